@@ -1,0 +1,150 @@
+package filelock
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Inspect returns, by path, the state of those locks that someone holds or
+// waits for. It takes no lock, so the answer may be out of date at once. On
+// systems other than Linux the answer is always empty.
+func Inspect(paths ...string) (map[string]State, error) {
+	table, err := os.ReadFile("/proc/locks")
+	if err != nil {
+		return nil, fmt.Errorf("list locks: %w", err)
+	}
+	all, open := parseKernelLocks(string(table)), visibleClaims(paths)
+	states := map[string]State{}
+	for _, path := range paths {
+		claims := append(open[path], otherClaims(path, all, open[path])...)
+		if len(claims) == 0 {
+			continue
+		}
+		slices.SortFunc(claims, func(a, b claim) int {
+			return cmp.Or(cmp.Compare(a.ticket, b.ticket), cmp.Compare(a.pid, b.pid))
+		})
+		state := State{Holders: []Process{}, Waiters: []Process{}}
+		for _, c := range claims {
+			name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", c.pid)) // it may have exited
+			process := Process{PID: c.pid, Command: strings.TrimSpace(string(name)), Mode: c.mode}
+			if c.held {
+				state.Holders = append(state.Holders, process)
+			} else {
+				state.Waiters = append(state.Waiters, process)
+			}
+		}
+		states[path] = state
+	}
+	return states, nil
+}
+
+// claim is one process's hold on a lock, or its place in the queue.
+type claim struct {
+	pid    int
+	mode   Mode
+	held   bool
+	ticket int64 // 0 for a plain flock
+	taker  int   // the process that took the flock, which pid may have inherited
+}
+
+// visibleClaims finds claims through the descriptors of the processes that this
+// user may look into. Nothing else tells who owns a ticket or inherited a lock.
+func visibleClaims(paths []string) map[string][]claim {
+	byTarget := map[string]string{}
+	for _, path := range paths {
+		absolute, _ := filepath.Abs(path)
+		if target, err := filepath.EvalSymlinks(absolute); err == nil {
+			byTarget[target] = path
+		}
+	}
+	claims := map[string][]claim{}
+	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
+	for _, descriptor := range descriptors {
+		target, _ := os.Readlink(descriptor)
+		path, ok := byTarget[target]
+		if !ok {
+			continue
+		}
+		info, _ := os.ReadFile(strings.Replace(descriptor, "/fd/", "/fdinfo/", 1))
+		var c claim
+		c.pid, _ = strconv.Atoi(strings.Split(descriptor, "/")[2])
+		for _, lock := range parseKernelLocks(string(info)) {
+			if lock.flock {
+				c.mode, c.held, c.taker = lock.mode, true, lock.pid
+			} else if lock.last < regionSize {
+				c.mode, c.ticket = lock.mode, lock.last
+			}
+		}
+		if c.mode != "" {
+			claims[path] = append(claims[path], c)
+		}
+	}
+	return claims
+}
+
+// otherClaims adds, from the kernel's table, other users' processes and those
+// that wait in a plain flock.
+func otherClaims(path string, all []kernelLock, known []claim) []claim {
+	var stat unix.Stat_t
+	if unix.Stat(path, &stat) != nil {
+		return nil
+	}
+	file := fmt.Sprintf("%02x:%02x:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev), stat.Ino)
+	var claims []claim
+	for _, lock := range all {
+		isKnown := func(c claim) bool {
+			if lock.flock {
+				return c.pid == lock.pid || c.held && c.taker == lock.pid
+			}
+			return c.ticket == lock.last
+		}
+		switch {
+		case lock.file != file || slices.ContainsFunc(known, isKnown):
+		case lock.flock:
+			claims = append(claims, claim{pid: lock.pid, mode: lock.mode, held: !lock.blocked})
+		case lock.blocked && lock.last < regionSize:
+			claims = append(claims, claim{mode: lock.mode, ticket: lock.last})
+		}
+	}
+	return claims
+}
+
+// kernelLock is a line of /proc/locks or of a descriptor's fdinfo, such as
+//
+//	2: -> OFDLCK ADVISORY WRITE -1 fe:01:1234 0 5678
+type kernelLock struct {
+	flock   bool // otherwise a byte range
+	blocked bool
+	mode    Mode
+	pid     int
+	file    string
+	last    int64
+}
+
+func parseKernelLocks(text string) []kernelLock {
+	var locks []kernelLock
+	for line := range strings.Lines(text) {
+		fields := strings.Fields(line)
+		kind := slices.IndexFunc(fields, func(f string) bool { return f == "FLOCK" || f == "OFDLCK" })
+		if kind < 1 || len(fields) != kind+7 {
+			continue
+		}
+		lock := kernelLock{
+			flock:   fields[kind] == "FLOCK",
+			blocked: fields[kind-1] == "->",
+			mode:    Mode(strings.ToLower(fields[kind+2])),
+			file:    fields[kind+4],
+		}
+		lock.pid, _ = strconv.Atoi(fields[kind+3])
+		lock.last, _ = strconv.ParseInt(fields[kind+6], 10, 64) // "EOF" for a flock
+		locks = append(locks, lock)
+	}
+	return locks
+}
