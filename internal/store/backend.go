@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"iter"
+)
+
+// Errors that callers may tell apart with errors.Is.
+var (
+	// ErrUnavailable marks a failure that should pass by itself. A commit that
+	// fails with it may or may not have happened.
+	ErrUnavailable = errors.New("the store is unavailable")
+	// ErrDiskFull marks a write that found no space.
+	ErrDiskFull = errors.New("the disk is full")
+	// ErrNoCollection is a back end's answer to reading what was never written.
+	ErrNoCollection = errors.New("no such collection")
+)
+
+// Backend keeps rows and cursors durably, and knows nothing of versions.
+// Package storetest holds every implementation to this contract.
+type Backend interface {
+	// Collections lists every collection, system ones too, in byte order.
+	Collections(ctx context.Context) ([]string, error)
+	// Read calls fn with a snapshot, and takes no lock.
+	Read(ctx context.Context, collection string, fn func(Reader) error) error
+	// Write calls fn under the collection's write lock, and commits durably if
+	// fn succeeds. Only the wait for the lock heeds ctx.
+	Write(ctx context.Context, collection string, fn func(Writer) error) error
+	// ReadLock keeps writers out of the collections, which come sorted.
+	ReadLock(ctx context.Context, collections []string) (release func(), err error)
+	// Listen arranges, until Close, for changed to be called after any process
+	// saves rows. An empty name means that any collection may have changed.
+	Listen(changed func(collection string)) error
+	// Claim takes the named lease, waiting for it or failing with ErrLeaseHeld.
+	Claim(ctx context.Context, name string, wait bool) (Claim, error)
+	Close() error
+}
+
+// Reader reads one collection. What it returns belongs to the caller.
+type Reader interface {
+	// Load returns a row for each id, the zero Row where there is none.
+	Load(ids []string) ([]Row, error)
+	// ByID yields the rows in a range, in byte order of id.
+	ByID(ids Range, onlyConflicts bool) iter.Seq2[Row, error]
+	// BySeq yields the rows in a range that follow a log position, in log order.
+	BySeq(after int64, ids Range) iter.Seq2[Row, error]
+	// Cursor returns nil for a cursor that is not set.
+	Cursor(name string) ([]byte, error)
+	// Cursors yields the cursors in a range of names, in byte order.
+	Cursors(names Range) iter.Seq2[Cursor, error]
+}
+
+// Writer is a transaction on one collection. It reads its own writes.
+type Writer interface {
+	Reader
+	// Save stores rows with distinct ids and new, ascending log positions.
+	Save(rows []Row) error
+	// Remove drops the rows at the given log positions.
+	Remove(seqs []int64) error
+	// SetCursors stores cursors with distinct names; a nil value deletes one.
+	SetCursors(cursors []Cursor) error
+	// Witness returns what the latest Advance on this collection returned,
+	// unless the store may have been copied or set back since.
+	Witness() (string, error)
+	// Advance is called before rows are committed.
+	Advance() (witness string, err error)
+	// Holds fails with ErrLeaseLost unless the claim stands. No commit of the
+	// lease's next holder to this collection can precede this transaction's.
+	Holds(claim Claim) error
+}
+
+// Row is an entry as a back end keeps it.
+type Row struct {
+	Seq       int64
+	ID        string
+	Data      []byte // of the shown version; nil in a tombstone
+	UpdatedAt int64  // Unix milliseconds; written for other programs, never read back
+	Meta      []byte
+	Conflict  bool  // written for ByID, never read back
+	Replaces  int64 // in Save, the Seq of the row that has this id now, if any
+}
+
+// Cursor is a named value that commits with a collection's records. Names
+// that start with "." are the store's own.
+type Cursor struct {
+	Name  string
+	Value []byte
+}
+
+// Claim is a back end's hold on a lease.
+type Claim interface {
+	// Lost is closed when another process may have taken the lease.
+	Lost() <-chan struct{}
+	Release()
+}

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+)
+
+// The ways a lease can be denied.
+var (
+	ErrLeaseHeld = errors.New("another process is doing this work")
+	ErrLeaseLost = errors.New("this work has passed to another node")
+)
+
+// Lease waits until this caller alone, among all processes on the store, holds
+// name, which may be any short text. A holder that dies frees it.
+//
+// The returned context ends if the lease is lost, and fences the work: no
+// Update made with it commits after the lease has passed on.
+func (s *Store) Lease(ctx context.Context, name string) (leased context.Context, release func(), err error) {
+	return s.lease(ctx, name, true)
+}
+
+// TryLease is Lease, but fails with ErrLeaseHeld instead of waiting.
+func (s *Store) TryLease(ctx context.Context, name string) (leased context.Context, release func(), err error) {
+	return s.lease(ctx, name, false)
+}
+
+type claimsKey struct{}
+
+func (s *Store) lease(ctx context.Context, name string, wait bool) (context.Context, func(), error) {
+	claim, err := s.backend.Claim(ctx, name, wait)
+	if err != nil {
+		return nil, nil, err
+	}
+	claims := append(slices.Clip(claimsOf(ctx)), claim)
+	leased, cancel := context.WithCancelCause(context.WithValue(ctx, claimsKey{}, claims))
+	go func() {
+		select {
+		case <-claim.Lost():
+			cancel(ErrLeaseLost)
+		case <-leased.Done():
+		}
+	}()
+	return leased, sync.OnceFunc(func() {
+		cancel(ErrLeaseLost)
+		claim.Release()
+	}), nil
+}
+
+func claimsOf(ctx context.Context) []Claim {
+	claims, _ := ctx.Value(claimsKey{}).([]Claim)
+	return claims
+}
+
+func checkLeases(ctx context.Context, writer Writer) error {
+	for _, claim := range claimsOf(ctx) {
+		if err := writer.Holds(claim); err != nil {
+			return err
+		}
+	}
+	return nil
+}

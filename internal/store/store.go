@@ -1,0 +1,115 @@
+// Package store keeps collections: named sets of versioned records, each with
+// a change log and with cursors that commit together with its records.
+//
+// Everything that decides what a write means lives here, once. A Backend only
+// keeps rows.
+package store
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/syncline/syncline/internal/record"
+)
+
+// maxNameBytes leaves room for a suffix in a file or table name.
+const maxNameBytes = 100
+
+var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
+
+// CheckName reports why name cannot be a user's collection. Store's methods
+// also accept system collections, whose names start with "_", so every name
+// that comes from outside must pass through here.
+func CheckName(name string) error {
+	if !validName.MatchString(name) || len(name) > maxNameBytes {
+		return fmt.Errorf("%q is not a collection name: use up to %d of a-z, 0-9, - and _, starting with a letter or digit",
+			name, maxNameBytes)
+	}
+	return nil
+}
+
+// IsSystem reports whether a collection holds the node's own state, which is
+// never listed, served or synced.
+func IsSystem(name string) bool { return strings.HasPrefix(name, "_") }
+
+// Rules are what a node is configured to apply to its writes to a collection.
+type Rules struct {
+	Priority int32
+	Tie      time.Duration
+	MaxData  int
+}
+
+// DefaultRules apply where nothing is configured.
+var DefaultRules = Rules{Tie: record.DefaultTie, MaxData: record.DefaultMaxData}
+
+// Check reports why a record cannot be stored, as a *RecordError.
+func (r Rules) Check(id string, data record.Data) error {
+	if err := record.CheckID(id); err != nil {
+		return &RecordError{ID: id, Err: err}
+	}
+	if len(data) > r.MaxData {
+		return &RecordError{ID: id, Err: fmt.Errorf("%w: %d bytes, and the collection's max_record is %d", ErrTooLarge, len(data), r.MaxData)}
+	}
+	return nil
+}
+
+// Options configure a Store. The zero value is ready to use.
+type Options struct {
+	// Rules returns a collection's rules; by default, DefaultRules.
+	Rules func(collection string) Rules
+	// Now is the clock; by default, time.Now.
+	Now func() time.Time
+}
+
+// Store is safe for concurrent use, and any number of processes may use the
+// same data at once.
+type Store struct {
+	backend Backend
+	options Options
+
+	mu     sync.Mutex
+	queues map[string]*writeQueue
+
+	watchers watchers
+}
+
+// New returns a store over backend, which it takes over. It does no I/O.
+func New(backend Backend, options Options) *Store {
+	if options.Rules == nil {
+		options.Rules = func(string) Rules { return DefaultRules }
+	}
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	return &Store{backend: backend, options: options, queues: map[string]*writeQueue{}}
+}
+
+// Close releases the store's files or connections.
+func (s *Store) Close() error { return s.backend.Close() }
+
+// Rules returns the rules of a collection.
+func (s *Store) Rules(collection string) Rules { return s.options.Rules(collection) }
+
+// Collections lists the users' collections in byte order.
+func (s *Store) Collections(ctx context.Context) ([]string, error) {
+	names, err := s.backend.Collections(ctx)
+	return slices.DeleteFunc(names, IsSystem), err
+}
+
+// ReadLock keeps every writer out of the collections until release is called.
+// Views taken meanwhile are consistent across them.
+func (s *Store) ReadLock(ctx context.Context, collections ...string) (release func(), err error) {
+	for _, name := range collections {
+		if err := checkAnyName(name); err != nil {
+			return nil, err
+		}
+	}
+	return s.backend.ReadLock(ctx, slices.Compact(slices.Sorted(slices.Values(collections))))
+}
+
+func checkAnyName(name string) error { return CheckName(strings.TrimPrefix(name, "_")) }
