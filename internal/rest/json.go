@@ -1,0 +1,68 @@
+package rest
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strconv"
+)
+
+// WriteJSON answers with value as JSON.
+func WriteJSON(w http.ResponseWriter, status int, value any) error {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	mediaType := "application/json"
+	if _, isProblem := value.(*Problem); isProblem {
+		mediaType = ProblemType
+	}
+	w.Header().Set("Content-Type", mediaType)
+	w.WriteHeader(status)
+	_, err := w.Write(body.Bytes())
+	return err
+}
+
+// ReadBody returns the whole body, decompressed. Past the server's limits of
+// size and time, the error is the problem to answer with.
+func (r *Request) ReadBody() ([]byte, error) {
+	// The stated length is only a claim, so it reserves little.
+	const reserve = 1 << 20
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), reserve)+bytes.MinRead))
+	_, err := body.ReadFrom(r.Body)
+	return body.Bytes(), err
+}
+
+// ReadJSON decodes the body into the struct that into points to, and refuses
+// unknown fields.
+func (r *Request) ReadJSON(into any) error {
+	body, err := r.ReadBody()
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return Errorf(http.StatusBadRequest, "the body is not the JSON that this route takes: %v", err)
+	}
+	if _, err := decoder.Token(); err != io.EOF {
+		return Errorf(http.StatusBadRequest, "the body goes on after its JSON value")
+	}
+	return nil
+}
+
+// Limit returns the query's limit parameter, cut to most, or else usual.
+func (r *Request) Limit(usual, most int) (int, error) {
+	text := r.URL.Query().Get("limit")
+	if text == "" {
+		return usual, nil
+	}
+	limit, err := strconv.Atoi(text)
+	if err != nil || limit < 1 {
+		return 0, Errorf(http.StatusBadRequest, "limit must be a number from 1 to %d, not %q", most, text)
+	}
+	return min(limit, most), nil
+}
