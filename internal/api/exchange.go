@@ -1,0 +1,116 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/syncline/syncline/internal/record"
+	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/token"
+)
+
+// serve carries one request through admission, its handler and, should either
+// fail, the problem that says why.
+func (s *Server) serve(route rest.Route, w http.ResponseWriter, r *http.Request) {
+	a := &answer{ResponseWriter: w, control: http.NewResponseController(w), paced: !route.Stream}
+	if !route.Stream {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+	}
+	err := s.handle(route, a, r)
+	if err == nil && !a.interrupted.Load() {
+		return
+	}
+	if !a.begun {
+		s.writeProblem(a, r, err)
+		return
+	}
+	if err != nil {
+		s.problemFor(r, err)
+	}
+	// Only a cut connection tells the caller that what it has is not all.
+	_ = a.control.Flush()
+	panic(http.ErrAbortHandler)
+}
+
+func (s *Server) handle(route rest.Route, a *answer, r *http.Request) error {
+	request := &rest.Request{BaseURL: s.baseURL(r)}
+	ctx := r.Context()
+	if route.Access != rest.Public {
+		t, err := bearerToken(r)
+		if err != nil {
+			return err
+		}
+		pass, err := s.options.Tokens.Admit(ctx, t)
+		if err != nil {
+			return err
+		}
+		defer pass.Release()
+		ctx, request.Grant = pass.Context, pass.Grant
+	}
+	request.Request = r.WithContext(ctx)
+	if err := authorize(route.Access, request); err != nil {
+		return err
+	}
+	defer a.interruptWhenDone(ctx)()
+	if !route.Stream {
+		if err := limitBody(a, request.Request); err != nil {
+			return err
+		}
+	}
+	err := route.Handle(a, request)
+	if cause := context.Cause(ctx); cause != nil && (err != nil || !a.begun) && !errors.Is(err, errStalled) {
+		return cause
+	}
+	return err
+}
+
+func bearerToken(r *http.Request) (token.Token, error) {
+	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return token.Token{}, rest.Errorf(http.StatusUnauthorized,
+			`send the header "Authorization: Bearer TOKEN"; "syncline token create" on this node prints a token`)
+	}
+	return token.Parse(text)
+}
+
+// authorize checks the route's demand, and sets the collection and the scope.
+func authorize(access rest.Access, r *rest.Request) error {
+	if access == rest.Admin && !r.Grant.Admin {
+		return rest.Errorf(http.StatusForbidden, "token %q is not an admin token", r.Grant.Name)
+	}
+	if access != rest.Read && access != rest.Write {
+		return nil
+	}
+	r.Collection = r.PathValue("collection")
+	if err := store.CheckName(r.Collection); err != nil {
+		return rest.Errorf(http.StatusNotFound, "%v", err)
+	}
+	verb, scope := "read", r.Grant.Readable
+	if access == rest.Write {
+		verb, scope = "write", r.Grant.Writable
+	}
+	if r.Scope = scope(r.Collection); r.Scope.Empty() {
+		return rest.Errorf(http.StatusForbidden, "token %q may not %s collection %q", r.Grant.Name, verb, r.Collection)
+	}
+	return nil
+}
+
+// checkID refuses an id that no record can have, or that is out of scope.
+func checkID(r *rest.Request, id string) error {
+	if err := record.CheckID(id); err != nil {
+		return rest.Errorf(http.StatusBadRequest, "%v", err)
+	}
+	if !r.Scope.Contains(id) {
+		return rest.Errorf(http.StatusForbidden, "id %q is out of reach: here token %q covers the ids that start with %q",
+			id, r.Grant.Name, []string(r.Scope))
+	}
+	return nil
+}
+
+// lastWords is how long a request that has been ended may take to say why.
+const lastWords = time.Second
