@@ -1,0 +1,62 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/syncline/syncline/internal/store"
+)
+
+// maxRecordLimit is the highest max_record: a record is held in memory whole.
+const maxRecordLimit = 16 << 20
+
+// Collection holds a node's settings for one collection.
+type Collection struct {
+	// Decides between concurrent writes made at about the same time; the highest wins. Default 0.
+	Priority int32 `yaml:"priority"`
+	// How much older than a rival this node's write may be and still win by priority. Default 2s.
+	Tie Duration `yaml:"tie"`
+	// The largest data of one record. Default 4MiB, at most 16MiB.
+	MaxRecord Size `yaml:"max_record"`
+}
+
+// SetDefaults implements the loader's hook.
+func (c *Collection) SetDefaults() {
+	c.Tie, c.MaxRecord = Duration(store.DefaultRules.Tie), Size(store.DefaultRules.MaxData)
+}
+
+// Validate implements the loader's hook.
+func (c *Collection) Validate() error {
+	if c.MaxRecord == 0 || c.MaxRecord > maxRecordLimit {
+		return At(fmt.Errorf("must be above 0 and at most %s", Size(maxRecordLimit)), "max_record")
+	}
+	return nil
+}
+
+// Collection returns the settings that apply to a collection.
+func (c *Config) Collection(name string) Collection {
+	settings, ok := c.Collections.Get(name)
+	if !ok && !store.IsSystem(name) {
+		settings, ok = c.Collections.Get("*")
+	}
+	if !ok {
+		settings.SetDefaults()
+	}
+	return settings
+}
+
+// Rules returns what the store applies to writes to a collection.
+func (c *Config) Rules(collection string) store.Rules {
+	settings := c.Collection(collection)
+	return store.Rules{Priority: settings.Priority, Tie: settings.Tie.Std(), MaxData: int(settings.MaxRecord)}
+}
+
+func checkCollectionNames(collections Named[Collection]) error {
+	var errs []error
+	for name := range collections.All() {
+		if name != "*" {
+			errs = append(errs, At(store.CheckName(name), name))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,59 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+)
+
+// field is a key of a struct, those of inlined structs included.
+type field struct {
+	reflect.StructField
+	key       string
+	shorthand bool
+}
+
+func fieldsOf(structure reflect.Type) []field {
+	var fields []field
+	for f := range structure.Fields() {
+		switch key, option, _ := strings.Cut(f.Tag.Get("yaml"), ","); {
+		case option == "inline":
+			for _, inner := range fieldsOf(f.Type) {
+				inner.Index = append([]int{f.Index[0]}, inner.Index...)
+				fields = append(fields, inner)
+			}
+		case key != "" && key != "-":
+			fields = append(fields, field{StructField: f, key: key, shorthand: option == "shorthand"})
+		}
+	}
+	return fields
+}
+
+// findField ignores letter case, and takes - for _.
+func findField(fields []field, key string) (field, error) {
+	keys, nearest := make([]string, len(fields)), ""
+	for i, f := range fields {
+		if strings.EqualFold(f.key, strings.ReplaceAll(key, "-", "_")) {
+			return f, nil
+		}
+		if keys[i] = f.key; isTypoOf(strings.ToLower(key), f.key) {
+			nearest = f.key
+		}
+	}
+	if nearest != "" {
+		return field{}, fmt.Errorf("unknown key; did you mean %q?", nearest)
+	}
+	return field{}, fmt.Errorf("unknown key; the keys here are %s", strings.Join(keys, ", "))
+}
+
+// isTypoOf reports whether two words differ in one place, by at most two letters.
+func isTypoOf(a, b string) bool {
+	shared := 0
+	for ; a != "" && b != "" && a[0] == b[0]; shared++ {
+		a, b = a[1:], b[1:]
+	}
+	for ; a != "" && b != "" && a[len(a)-1] == b[len(b)-1]; shared++ {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return shared >= max(2, len(a), len(b)) && len(a) <= 2 && len(b) <= 2
+}

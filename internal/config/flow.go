@@ -1,0 +1,4 @@
+package config
+
+// Flow is a graph of local services.
+type Flow struct{}

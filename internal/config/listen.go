@@ -1,0 +1,4 @@
+package config
+
+// Listen says where serve listens.
+type Listen struct{}

@@ -1,0 +1,4 @@
+package config
+
+// Peer is a node to sync with.
+type Peer struct{}

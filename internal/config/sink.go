@@ -1,0 +1,4 @@
+package config
+
+// Sink is a system to deliver to.
+type Sink struct{}

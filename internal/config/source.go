@@ -1,0 +1,4 @@
+package config
+
+// Source is a platform to poll.
+type Source struct{}

@@ -1,0 +1,157 @@
+// Package sqlite keeps each collection in a SQLite file of its own:
+//
+//	DATA/NAME.db    records and cursors
+//	DATA/NAME.lock  the lock that every writer takes
+//	DATA/run/       leases, change signals and witnesses; safe to lose
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/syncline/syncline/filelock"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// Data is private to its owner and group.
+const (
+	dirMode  = 0o770
+	fileMode = 0o660
+)
+
+// Backend is a data directory. It is created by the first write.
+type Backend struct {
+	dir string
+
+	mu        sync.Mutex
+	databases map[string]*database
+	listener  *fsnotify.Watcher
+}
+
+// New returns the back end for a data directory, without touching it.
+func New(dir string) *Backend {
+	return &Backend{dir: dir, databases: map[string]*database{}}
+}
+
+// LockPath returns the lock file of a collection in a data directory.
+func LockPath(dir, collection string) string { return filepath.Join(dir, collection+".lock") }
+
+// Prepare creates a data directory if it is missing.
+func Prepare(dir string) error {
+	if err := os.MkdirAll(filepath.Join(dir, "run"), dirMode); err != nil {
+		return fmt.Errorf("create the data directory: %w", classify(err))
+	}
+	return nil
+}
+
+func (b *Backend) runPath(name string) string { return filepath.Join(b.dir, "run", name) }
+
+// Collections implements store.Backend.
+func (b *Backend) Collections(context.Context) ([]string, error) {
+	files, err := os.ReadDir(b.dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var names []string
+	for _, file := range files {
+		name, ok := strings.CutSuffix(file.Name(), ".db")
+		if ok && store.CheckName(strings.TrimPrefix(name, "_")) == nil && isOurs(filepath.Join(b.dir, file.Name())) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// Read implements store.Backend.
+func (b *Backend) Read(ctx context.Context, collection string, fn func(store.Reader) error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	db := b.database(collection)
+	c, err := db.takeReader()
+	if err != nil {
+		return err
+	}
+	defer db.returnReader(c)
+	return c.transact("BEGIN", func() error { return fn(&reader{conn: c}) })
+}
+
+// Write implements store.Backend.
+func (b *Backend) Write(ctx context.Context, collection string, fn func(store.Writer) error) error {
+	lock, err := b.acquire(ctx, LockPath(b.dir, collection), filelock.Write)
+	if err != nil {
+		return err
+	}
+	w := &writer{witnessPath: b.runPath(collection + ".witness")}
+	err = func() error {
+		defer lock.Release()
+		return b.database(collection).write(func(c *conn) error {
+			w.conn = c
+			return fn(w)
+		})
+	}()
+	if err == nil && w.advanced {
+		b.signal(collection)
+	}
+	return err
+}
+
+// ReadLock implements store.Backend.
+func (b *Backend) ReadLock(ctx context.Context, collections []string) (func(), error) {
+	var locks []*filelock.Lock
+	release := func() {
+		for _, lock := range locks {
+			_ = lock.Release()
+		}
+	}
+	for _, collection := range collections {
+		lock, err := b.acquire(ctx, LockPath(b.dir, collection), filelock.Read)
+		if err != nil {
+			release()
+			return nil, err
+		}
+		locks = append(locks, lock)
+	}
+	return release, nil
+}
+
+func (b *Backend) acquire(ctx context.Context, path string, mode filelock.Mode) (*filelock.Lock, error) {
+	if err := Prepare(b.dir); err != nil {
+		return nil, err
+	}
+	lock, err := filelock.Acquire(ctx, path, mode)
+	return lock, classify(err)
+}
+
+func (b *Backend) database(collection string) *database {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.databases[collection] == nil {
+		b.databases[collection] = &database{path: filepath.Join(b.dir, collection+".db")}
+	}
+	return b.databases[collection]
+}
+
+// Close implements store.Backend.
+func (b *Backend) Close() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var errs []error
+	if b.listener != nil {
+		errs = append(errs, b.listener.Close())
+	}
+	for _, db := range b.databases {
+		errs = append(errs, db.close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,104 @@
+package sqlite
+
+import (
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/syncline/syncline/internal/store"
+)
+
+// One statement for many rows keeps SQLite's place in the table between them.
+// OR FAIL spares it a journal to undo half a statement: any failure rolls the
+// whole transaction back.
+const (
+	rowsPerInsert = 50
+	columnsPerRow = 6
+	// Bound values stay in the connection's memory, so large rows go one by one.
+	maxBytesPerInsert = 1 << 20
+
+	insertOne = `INSERT OR FAIL INTO records (seq, id, updated_at, conflict, meta, data) VALUES (?,?,?,?,?,?)`
+)
+
+var insertMany = insertOne + strings.Repeat(`,(?,?,?,?,?,?)`, rowsPerInsert-1)
+
+type writer struct {
+	reader
+	witnessPath string
+	advanced    bool
+}
+
+func (w *writer) Save(rows []store.Row) error {
+	var replaced []int64
+	for i := range rows {
+		if rows[i].Replaces != 0 {
+			replaced = append(replaced, rows[i].Replaces)
+		}
+	}
+	if err := w.Remove(replaced); err != nil {
+		return err
+	}
+	for len(rows) > 0 {
+		sql, batch := insertOne, rows[:1]
+		if len(rows) >= rowsPerInsert && dataBytes(rows[:rowsPerInsert]) <= maxBytesPerInsert {
+			sql, batch = insertMany, rows[:rowsPerInsert]
+		}
+		err := w.conn.with(sql, func(stmt *sqlite3.Stmt) error {
+			for i := range batch {
+				bindRow(stmt, i*columnsPerRow, &batch[i])
+			}
+			return stmt.Exec()
+		})
+		if err != nil {
+			return err
+		}
+		rows = rows[len(batch):]
+	}
+	return nil
+}
+
+func dataBytes(rows []store.Row) (total int) {
+	for i := range rows {
+		total += len(rows[i].Data) + len(rows[i].Meta)
+	}
+	return total
+}
+
+func bindRow(stmt *sqlite3.Stmt, before int, row *store.Row) {
+	_ = stmt.BindInt64(before+1, row.Seq)
+	_ = stmt.BindText(before+2, row.ID)
+	_ = stmt.BindInt64(before+3, row.UpdatedAt)
+	_ = stmt.BindBool(before+4, row.Conflict)
+	_ = stmt.BindBlob(before+5, row.Meta)
+	_ = stmt.BindRawText(before+6, row.Data)
+}
+
+func (w *writer) Remove(seqs []int64) error {
+	return w.conn.with(`DELETE FROM records WHERE seq = ?`, func(stmt *sqlite3.Stmt) error {
+		for _, seq := range seqs {
+			_ = stmt.BindInt64(1, seq)
+			if err := stmt.Exec(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (w *writer) SetCursors(cursors []store.Cursor) error {
+	for _, cursor := range cursors {
+		sql := `INSERT INTO cursors VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2`
+		if cursor.Value == nil {
+			sql = `DELETE FROM cursors WHERE name = ?1 AND ?2 IS NULL`
+		}
+		err := w.conn.with(sql, func(stmt *sqlite3.Stmt) error {
+			_ = stmt.BindText(1, cursor.Name)
+			_ = stmt.BindBlob(2, cursor.Value)
+			return stmt.Exec()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+// Package storetest opens real stores for tests, and holds the suite that
+// every back end must pass.
+package storetest
+
+import (
+	"testing"
+
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/sqlite"
+)
+
+// Open returns an empty SQLite store that is closed when the test ends.
+func Open(t testing.TB) *store.Store { return OpenDir(t, t.TempDir(), store.Options{}) }
+
+// OpenDir is Open for a given data directory and options. The store works
+// under testing/synctest, at the price of not hearing other processes' writes.
+func OpenDir(t testing.TB, dir string, options store.Options) *store.Store {
+	return Over(t, unwatched{sqlite.New(dir)}, options)
+}
+
+// Over returns a store over backend that is closed when the test ends.
+func Over(t testing.TB, backend store.Backend, options store.Options) *store.Store {
+	s := store.New(backend, options)
+	t.Cleanup(func() {
+		if err := s.Close(); err != nil {
+			t.Errorf("close the store: %v", err)
+		}
+	})
+	return s
+}
+
+// unwatched starts no goroutine that waits on the kernel, since that would
+// hold a virtual clock still.
+type unwatched struct{ store.Backend }
+
+func (unwatched) Listen(func(string)) error { return nil }
