@@ -2,7 +2,7 @@
 //
 // Its id is DEVICE/TIME or DEVICE/TIME/KEY, so a device's readings are
 // adjacent and in order of time. Its data is
-// {"device":...,"time":...,"values":...}, with "key" after "time" if it has one.
+// {"device":...,"time":...,"values":...}.
 package reading
 
 import (
@@ -67,9 +67,6 @@ func (r *Reading) AppendID(dst []byte) []byte {
 func (r *Reading) AppendData(dst []byte) []byte {
 	dst = expr.AppendQuote(append(dst, `{"device":`...), r.Device)
 	dst = append(r.Time.UTC().AppendFormat(append(dst, `,"time":"`...), time.RFC3339Nano), '"')
-	if r.Key != "" {
-		dst = expr.AppendQuote(append(dst, `,"key":`...), r.Key)
-	}
 	return append(append(append(dst, `,"values":`...), r.Values...), '}')
 }
 

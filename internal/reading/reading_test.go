@@ -22,7 +22,7 @@ func TestStoredForm(t *testing.T) {
 		},
 		{
 			reading.Reading{Device: `a/"5%`, Time: at.Add(12_000_500), Key: "m3/s", Values: []byte(`1`)},
-			`a%2F"5%25/2026-01-02T03:00:00.012Z000500/m3/s`, `{"device":"a/\"5%","time":"2026-01-02T03:00:00.0120005Z","key":"m3/s","values":1}`,
+			`a%2F"5%25/2026-01-02T03:00:00.012Z000500/m3/s`, `{"device":"a/\"5%","time":"2026-01-02T03:00:00.0120005Z","values":1}`,
 		},
 	} {
 		if id, data := c.reading.AppendID(nil), c.reading.AppendData(nil); string(id) != c.id || string(data) != c.data {
