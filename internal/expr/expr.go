@@ -4,7 +4,8 @@
 // expression sees its input and its variables, and neither the environment nor
 // any file. A leading plain path, such as .data[] or .period["from"], is
 // followed in the input's own bytes, so what it selects comes out byte for
-// byte; an object that jq builds or changes comes out with its keys sorted.
+// byte. The same goes for del(.a, .b) and {a, b: .c}, which keep the order of
+// keys. Any other object that jq builds or changes has its keys sorted.
 package expr
 
 import (
@@ -12,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/itchyny/gojq"
 )
@@ -27,7 +29,10 @@ type Expr struct {
 	source string
 	path   path       // followed first
 	rest   *gojq.Code // run on each value that path selects; nil for a plain path
-	lead   path       // where the expression first reaches into its input
+	// reshape, if not nil, does the work of rest on an object without parsing it.
+	reshape reshape
+	uses    []bool // which variables source names
+	lead    path   // where the expression first reaches into its input
 }
 
 // Compile compiles source. The variables are named without their "$", and
@@ -44,8 +49,13 @@ func Compile(source string, variables ...string) (*Expr, error) {
 	names := make([]string, len(variables))
 	for i, name := range variables {
 		names[i] = "$" + name
+		e.uses = append(e.uses, strings.Contains(source, names[i]))
 	}
+	e.reshape = reshapeOf(query)
 	if e.rest, err = gojq.Compile(query, gojq.WithVariables(names)); err != nil {
+		if identifier.MatchString(source) {
+			return nil, fmt.Errorf("invalid jq: a field is written with a dot before it: .%s", source)
+		}
 		return nil, fmt.Errorf("invalid jq: %w", err)
 	}
 	return e, nil
@@ -109,12 +119,19 @@ func (e *Expr) OneOf(ctx context.Context, input *Value, variables ...[]byte) ([]
 		return e.path.only(input.JSON())
 	}
 	if len(e.path) == 0 {
+		if reshaped := e.reshape.apply(input); reshaped != nil {
+			return reshaped, nil
+		}
 		if err := input.parse(); err != nil {
 			return nil, err
 		}
 	}
+	return e.only(ctx, *input, variables)
+}
+
+func (e *Expr) only(ctx context.Context, input Value, variables [][]byte) ([]byte, error) {
 	var only []byte
-	err := e.Run(ctx, *input, func(v Value) error {
+	err := e.Run(ctx, input, func(v Value) error {
 		if only != nil {
 			return ErrSeveral
 		}
@@ -140,6 +157,9 @@ func (e *Expr) Run(ctx context.Context, input Value, yield func(Value) error, va
 	}
 	values := make([]any, len(variables))
 	for i, raw := range variables {
+		if i < len(e.uses) && !e.uses[i] {
+			continue
+		}
 		v := Raw(raw)
 		if err := v.parse(); err != nil {
 			return err
@@ -162,6 +182,9 @@ func (e *Expr) Run(ctx context.Context, input Value, yield func(Value) error, va
 var errHalt = errors.New("halt")
 
 func (e *Expr) runRest(ctx context.Context, input Value, yield func(Value) error, variables []any) error {
+	if reshaped := e.reshape.apply(&input); reshaped != nil {
+		return yield(Value{raw: reshaped})
+	}
 	if err := input.parse(); err != nil {
 		return err
 	}

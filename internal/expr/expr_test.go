@@ -28,7 +28,8 @@ func TestResults(t *testing.T) {
 	for source, want := range map[string]string{
 		`.data[0]`:                    row,
 		`.data[] | select(.a > 2)`:    row,
-		`.data[0] | del(.s)`:          `{"a":41.030,"z":2882429806056571124}`,
+		`.data[0] | del(.s)`:          `{"z":2882429806056571124,"a":41.030}`,
+		`.data[0] | {s, "y": .z}`:     `{"s":"\u00e9","y":2882429806056571124}`,
 		`.data[0] | .a = 1`:           `{"a":1,"s":"é","z":2882429806056571124}`,
 		`.data[0].z + 1`:              `2882429806056571125`,
 		`.data[] | .a`:                `41.030 1`,
@@ -51,7 +52,8 @@ func TestCompileErrors(t *testing.T) {
 		`.水位`:                `."like this"`,
 		`.a | nosuch`:        "nosuch/0",
 		`$unknown`:           "$unknown",
-		`input`:              "not allowed",
+		`inputs | .`:         "not allowed",
+		`ts`:                 "before it: .ts",
 		`import "x" as x; .`: "cannot load module",
 		``:                   "missing query",
 	} {
@@ -139,6 +141,7 @@ func TestPlainPathsAgreeWithJQ(t *testing.T) {
 		input := drawJSON(t, 4)
 		source := strings.Join(rapid.SliceOfN(rapid.SampledFrom(steps), 1, 4).Draw(t, "steps"),
 			rapid.SampledFrom([]string{"", " | "}).Draw(t, "joint"))
+		source += rapid.SampledFrom([]string{``, ``, ` | del(.a)`, ` | del(.b, ."a.\"")`, ` | del(.a.b)`, ` | {b, "a": .b[0]}`, ` | {a, a: .b}`, ` | {a: .[]}`}).Draw(t, "reshape")
 		run := func(source string) ([]string, bool) {
 			all, err := results(expr.MustCompile(source), input)
 			for i, result := range all {

@@ -120,6 +120,10 @@ func (s *step) child(value []byte) []byte {
 			}
 			n++
 		}
+	case kind == String && s.takes == byIndex: // gojq takes a character
+		if characters := []rune(string(unquote(value))); s.index < len(characters) {
+			return Quote(string(characters[s.index]))
+		}
 	case kind != Null:
 		return nil
 	}

@@ -148,7 +148,7 @@ func Quote(text string) []byte { return AppendQuote(nil, text) }
 
 // AppendQuote appends text as a JSON string. Bytes that are not UTF-8 become
 // U+FFFD.
-func AppendQuote(dst []byte, text string) []byte {
+func AppendQuote[Text ~string | ~[]byte](dst []byte, text Text) []byte {
 	dst, _ = jsontext.AppendQuote(dst, text) // its only error reports that replacement
 	return dst
 }

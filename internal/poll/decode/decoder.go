@@ -1,0 +1,62 @@
+// Package decode turns a platform's response into readings. Every format first
+// becomes one JSON document, on which all of a source's expressions run.
+package decode
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/timetext"
+)
+
+// Decoder reads one source's responses. It is safe for concurrent use.
+type Decoder struct {
+	format   string            // or "" to go by the response
+	encoding encoding.Encoding // or nil to go by the response
+	columns  []string
+	expected []string // CSV columns that the expressions name
+	required string   // the column without which CSV is not what was asked for
+	lists    xmlLists
+
+	records, time, values *expr.Expr
+	device, key           *expr.Expr // optional
+	times                 timetext.Parser
+}
+
+// New returns a decoder, or an error that names the key at fault.
+func New(cfg config.Decoding) (*Decoder, error) {
+	compiled, err := cfg.Compile()
+	if err != nil {
+		return nil, fmt.Errorf("decode: %w", err)
+	}
+	d := &Decoder{
+		format: cfg.Format, encoding: compiled.Encoding, columns: cfg.Columns,
+		records: compiled.Records, time: compiled.Time, values: compiled.Values,
+		device: compiled.Device, key: compiled.Key, times: compiled.Times,
+		lists: listsIn(cfg.Records, cfg.Time, cfg.Device, cfg.Key, cfg.Values),
+	}
+	for _, e := range []*expr.Expr{d.time, d.device, d.key, d.values} {
+		if e != nil && e.FirstField() != "" {
+			d.expected = append(d.expected, e.FirstField())
+		}
+	}
+	if cmp.Or(cfg.Records, config.DefaultRecords) == config.DefaultRecords {
+		d.required = d.time.FirstField()
+	}
+	return d, nil
+}
+
+// Zone returns the source's time zone, or nil.
+func (d *Decoder) Zone() *time.Location { return d.times.Zone }
+
+// Auto is Parse for a response that no source describes, such as a login or a
+// list of devices. It takes the expressions that will read the document, to
+// know which XML elements are lists.
+func Auto(body []byte, contentType string, expressions ...string) ([]byte, error) {
+	return (&Decoder{lists: listsIn(expressions...)}).Parse(body, contentType)
+}

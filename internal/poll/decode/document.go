@@ -1,0 +1,131 @@
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"mime"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/syncline/syncline/internal/config"
+)
+
+// noContent is the document of an empty response.
+const noContent = "null"
+
+var (
+	htmlStart   = regexp.MustCompile(`(?is)^(<\?xml[^>]*>\s*|<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|h1|script|br|center|meta)[\s/>]`)
+	htmlTitle   = regexp.MustCompile(`(?is)<(?:title|h1)[^>]*>([^<]+)<`)
+	xmlEncoding = regexp.MustCompile(`^<\?xml[^>]*encoding\s*=\s*["']([\w-]+)`)
+)
+
+// Parse returns a response as compact JSON. NDJSON and CSV become an array of
+// rows, and an empty response is null. The body is not changed.
+func (d *Decoder) Parse(body []byte, contentType string) ([]byte, error) {
+	doc, _, err := d.parse(body, contentType)
+	return doc, err
+}
+
+// Detect is Auto that also names the response's format.
+func Detect(body []byte, contentType string) (doc []byte, format string, err error) {
+	return new(Decoder).parse(body, contentType)
+}
+
+func (d *Decoder) parse(body []byte, contentType string) (doc []byte, format string, err error) {
+	mediaType, parameters, _ := mime.ParseMediaType(contentType) // a malformed type says nothing
+	text, err := d.utf8Text(body, parameters["charset"])
+	if err != nil {
+		return nil, "", err
+	}
+	trimmed := bytes.TrimSpace(text)
+	switch {
+	case len(trimmed) == 0:
+		return []byte(noContent), config.FormatJSON, nil
+	case trimmed[0] == '<' && htmlStart.Match(trimmed[:min(len(trimmed), 1024)]):
+		return nil, "", htmlError(trimmed)
+	case !utf8.Valid(text):
+		return nil, "", errors.New("the response is not UTF-8 and names no other charset: set encoding, such as gbk or windows-1252")
+	}
+	switch format = d.formatOf(trimmed, mediaType); format {
+	case config.FormatNDJSON:
+		doc, err = fromNDJSON(text)
+	case config.FormatCSV:
+		doc, err = d.fromCSV(text)
+	case config.FormatXML:
+		doc, err = fromXML(text, d.lists)
+	default:
+		doc, err = fromJSON(text)
+	}
+	return doc, format, err
+}
+
+func (d *Decoder) utf8Text(body []byte, charset string) ([]byte, error) {
+	from := d.encoding
+	if charset == "" && bytes.HasPrefix(body, []byte("<?xml")) {
+		if m := xmlEncoding.FindSubmatch(body); m != nil && !bytes.EqualFold(m[1], []byte("utf-16")) {
+			charset = string(m[1]) // a declaration that reads as ASCII is not in UTF-16, whatever it says
+		}
+	}
+	if from == nil && charset != "" {
+		var err error
+		if from, err = htmlindex.Get(charset); err != nil {
+			return nil, fmt.Errorf("the response is in the unknown charset %.40q: set encoding", charset)
+		}
+	}
+	if from == nil || from == unicode.UTF8 {
+		if len(body) == 0 || body[0] < utf8.RuneSelf {
+			return body, nil
+		}
+		from = encoding.Nop
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(from.NewDecoder()), body)
+	return text, err
+}
+
+// formatOf goes by the text before the media type, which is often wrong. A
+// platform that serves CSV or XML may still report its errors in JSON.
+func (d *Decoder) formatOf(text []byte, mediaType string) string {
+	bracket := text[0] == '{' || text[0] == '['
+	switch {
+	case d.format == config.FormatCSV && text[0] == '{', d.format == config.FormatXML && bracket:
+		return config.FormatJSON
+	case d.format != "":
+		return d.format
+	case text[0] == '<':
+		return config.FormatXML
+	case strings.HasSuffix(mediaType, "ndjson"), strings.Contains(mediaType, "jsonl"), bracket && hasJSONLines(text):
+		return config.FormatNDJSON
+	case bracket, string(text) == noContent:
+		return config.FormatJSON
+	case bytes.IndexByte(text, '\n') < 0 && strings.HasSuffix(mediaType, "json"):
+		return config.FormatJSON
+	default:
+		return config.FormatCSV
+	}
+}
+
+func htmlError(page []byte) error {
+	title := ""
+	if m := htmlTitle.FindSubmatch(page[:min(len(page), 64<<10)]); m != nil {
+		title = " titled " + excerpt(m[1])
+	}
+	return fmt.Errorf("the response is an HTML page%s, not data: check the URL, the login and any proxy", title)
+}
+
+// excerpt shows the start of a platform's text. It cuts between words, so that
+// a secret which the platform echoes stays whole and can be masked.
+func excerpt(text []byte) string {
+	const limit = 160
+	text = bytes.TrimSpace(text)
+	if len(text) <= limit {
+		return "`" + strings.Join(strings.Fields(string(text)), " ") + "`"
+	}
+	return excerpt(text[:max(bytes.LastIndexAny(text[:limit], " \n\t\",<>"), 0)]) + "..."
+}

@@ -1,0 +1,176 @@
+package decode
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/reading"
+	"github.com/syncline/syncline/internal/record"
+	"github.com/syncline/syncline/internal/timetext"
+)
+
+// MaxRows is the most rows that one response may give.
+const MaxRows = 2_000_000
+
+// Batch is what one response holds, in the order of its rows. It shares memory
+// with the document.
+type Batch struct {
+	Readings []reading.Reading
+	Rejected []Rejected
+}
+
+// Rejected is a row that gives no reading.
+type Rejected struct {
+	// Row is compact JSON, which Decoder.Row can try again.
+	Row []byte
+	// Device is the row's own, if it has one, or else the one asked for.
+	Device string
+	Cause  string
+}
+
+// Len returns the number of rows, usable or not.
+func (b Batch) Len() int { return len(b.Readings) + len(b.Rejected) }
+
+// Rows finds the readings in a document from Parse. A row that names no device
+// belongs to asked. From, unless zero, is where the query started; it helps to
+// place local times in an hour that repeats.
+//
+// A document of another shape than records expects is an error, never an empty batch.
+func (d *Decoder) Rows(ctx context.Context, doc []byte, asked string, from time.Time) (Batch, error) {
+	var batch Batch
+	if string(doc) == noContent {
+		return batch, nil
+	}
+	bad, doc := splitUnreadable(doc)
+	for _, row := range bad {
+		batch.Rejected = append(batch.Rejected, Rejected{row, asked, unreadableCause(row).Error()})
+	}
+	mapper := d.newMapper(asked)
+	var repeated []repeatedTime
+	err := d.records.Run(ctx, expr.Raw(doc), func(row expr.Value) error {
+		if batch.Len() == MaxRows {
+			return fmt.Errorf("gives more than the limit of %d rows: ask for less at a time", MaxRows)
+		}
+		r, later, err := mapper.read(ctx, row)
+		if err != nil {
+			batch.Rejected = append(batch.Rejected, Rejected{row.JSON(), r.Device, err.Error()})
+			return ctx.Err()
+		}
+		if later != r.Time {
+			repeated = append(repeated, repeatedTime{len(batch.Readings), later})
+		}
+		if batch.Readings == nil {
+			batch.Readings = make([]reading.Reading, 0, min(len(doc)/len(row.JSON())+1, 4096))
+		}
+		batch.Readings = append(batch.Readings, r)
+		return nil
+	}, mapper.variables...)
+	if ctx.Err() != nil {
+		return Batch{}, ctx.Err()
+	}
+	if err = d.checkShape(doc, batch, err); err != nil {
+		return Batch{}, err
+	}
+	placeRepeatedTimes(batch.Readings, repeated, from)
+	return batch, nil
+}
+
+// Row reads one row that Rows has rejected before.
+func (d *Decoder) Row(ctx context.Context, row []byte, asked string) (reading.Reading, error) {
+	if err := unreadableCause(row); err != nil {
+		return reading.Reading{}, err
+	}
+	r, _, err := d.newMapper(asked).read(ctx, expr.Raw(row))
+	return r, err
+}
+
+// mapper makes readings of one response's rows.
+type mapper struct {
+	*Decoder
+	asked     string
+	variables [][]byte
+	row       expr.Value
+	// Neighbouring rows mostly share these, and so share one string.
+	lastDevice, lastKey string
+}
+
+func (d *Decoder) newMapper(asked string) *mapper {
+	return &mapper{Decoder: d, asked: asked, variables: [][]byte{expr.Quote(asked)}}
+}
+
+// read also returns the later meaning of the row's time. Even with an error,
+// the reading has its device.
+func (m *mapper) read(ctx context.Context, row expr.Value) (r reading.Reading, later time.Time, err error) {
+	m.row, r.Device = row, m.asked
+	if m.device != nil {
+		if err := m.text(ctx, "device", m.device, &m.lastDevice); err != nil {
+			return r, later, err
+		} else if m.lastDevice == "" {
+			return r, later, fmt.Errorf("device: %s gives nothing", m.device)
+		}
+		r.Device = m.lastDevice
+	}
+	if r.Time, later, err = m.readTime(ctx); err != nil {
+		return r, later, err
+	}
+	if m.key != nil {
+		if err := m.text(ctx, "key", m.key, &m.lastKey); err != nil {
+			return r, later, err
+		}
+		r.Key = m.lastKey
+	}
+	if r.Values, err = m.values.OneOf(ctx, &m.row, m.variables...); err == nil {
+		err = m.checkValues(&r)
+	}
+	if err != nil {
+		return r, later, fmt.Errorf("values: %w", err)
+	}
+	return r, later, nil
+}
+
+func (m *mapper) text(ctx context.Context, key string, e *expr.Expr, into *string) error {
+	value, err := e.OneOf(ctx, &m.row, m.variables...)
+	if err == nil {
+		value, err = expr.TextBytes(value)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	if value = bytes.TrimSpace(value); *into != string(value) {
+		*into = string(value)
+	}
+	return nil
+}
+
+func (m *mapper) readTime(ctx context.Context) (earlier, later time.Time, err error) {
+	var text string
+	if err := m.text(ctx, "time", m.time, &text); err != nil {
+		return earlier, later, err
+	} else if text == "" {
+		return earlier, later, fmt.Errorf("time: %s gives nothing", m.time)
+	}
+	if earlier, later, err = m.times.ParseBoth(text); errors.Is(err, timetext.ErrAmbiguous) {
+		err = fmt.Errorf("time: %w (the key is row_time_format)", err)
+	} else if err != nil {
+		err = fmt.Errorf("time: %w", err)
+	}
+	return earlier, later, err
+}
+
+func (m *mapper) checkValues(r *reading.Reading) error {
+	if expr.KindOf(r.Values) == expr.Null {
+		if name, object := m.values.Absent(m.row.JSON()); object != nil {
+			return fmt.Errorf("the row has no %s", expr.Field(name))
+		}
+	}
+	if len(r.Values) >= 2*record.MaxNesting && bytes.Count(r.Values, []byte("{"))+bytes.Count(r.Values, []byte("[")) >= record.MaxNesting ||
+		bytes.Contains(r.Values, []byte(`\u`)) { // half a surrogate pair is not valid in a record
+		_, err := record.ParseData(r.AppendData(nil))
+		return err
+	}
+	return nil
+}
