@@ -1,0 +1,63 @@
+package policy
+
+// requestPrice is how much lag, in periods, one request is worth saving at
+// normal priority. It is the one setting that trades requests for freshness.
+const requestPrice = 0.03
+
+// Adaptive forecasts when a device's next upload will be visible, and asks at
+// the times that make the sum of lag and the price of requests least.
+//
+// What it learns has a file each: period, phase, uploads (lost readings,
+// batches and bursts), silence (quiet hours), delay and probe. forecast joins
+// them and timeline chooses the time.
+type Adaptive struct {
+	platform *Platform
+	forecast forecast
+}
+
+// NewAdaptive returns the policy for the devices of one platform. It is not
+// safe for concurrent use.
+func NewAdaptive(platform *Platform) *Adaptive {
+	return &Adaptive{platform: platform}
+}
+
+// Next implements Policy.
+func (a *Adaptive) Next(d *Device, terms Terms) Plan {
+	period, cadence := d.Period(0), d.Cadence()
+	if period == 0 {
+		return Plan{d.Asked + learningWait(d, terms), Learning}
+	}
+	age := d.Asked - d.Newest
+	horizon := max(min(2*terms.MaxLag, max(4*cadence, 2*age)), evenStops*2*Tick)
+	a.forecast.make(d, a.platform, horizon)
+	// Where arrivals are random, lag goes with the root of the price.
+	price := requestPrice * period / (terms.Urgency * terms.Urgency)
+	at := a.forecast.best(price, terms.MaxLag, terms.LateRate)
+
+	switch share, due := d.probe.share(); {
+	case age > silentAfter*cadence:
+		return Plan{at, Silent}
+	case d.misses == 0 && due && at > d.anchor()+cadence:
+		measured := d.anchor() + cadence
+		if early := measured + share*(at-measured); early > d.Asked {
+			return Plan{early, Probe}
+		}
+	case age > cadence:
+		return Plan{at, Retry}
+	}
+	if cadence > 1.5*period {
+		return Plan{at, Upload}
+	}
+	return Plan{at, Expected}
+}
+
+// learningWait backs off until two readings give a period: the longer nothing
+// has come, the longer the period is likely to be.
+func learningWait(d *Device, terms Terms) float64 {
+	const shortest = 30
+	wait := (d.Asked - d.Started) / 2
+	if d.Newest != Never {
+		wait = (d.Asked - d.Newest) / 4
+	}
+	return max(wait, min(shortest, terms.Period/5)) / terms.Urgency
+}

@@ -1,0 +1,68 @@
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/poll/policy"
+)
+
+// SetOverrides replaces the overrides of priority. The first that matches wins.
+func (s *Scheduler) SetOverrides(now time.Time, overrides []Override) {
+	s.priorities.overrides = slices.Clone(overrides)
+	s.reprioritize(seconds(now))
+}
+
+// SetBudgetShare limits the scheduler to a share, above 0 and at most 1, of the
+// source's budget, for when other nodes poll the rest of its devices.
+func (s *Scheduler) SetBudgetShare(share float64) {
+	s.budget.allow(s.settings.Budget, share)
+}
+
+// PollNow makes the live query of the matching devices due.
+func (s *Scheduler) PollNow(now time.Time, devices config.Pattern) {
+	for d := range s.matching(devices) {
+		d.forced, d.live.notBefore = true, policy.Never
+		s.plan(d, seconds(now))
+	}
+}
+
+// Refetch has the history lane fetch a range of the matching devices again, and
+// returns the states that remember it. A device with a query in flight may yet
+// be rolled back, so it is left alone and named in busy, to be tried again.
+func (s *Scheduler) Refetch(now time.Time, devices []string, from, to time.Time) (states []State, busy []string) {
+	for _, name := range devices {
+		switch d := s.devices[name]; {
+		case d == nil:
+		case d.inFlight:
+			busy = append(busy, name)
+		default:
+			d.backlog = d.backlog.with(span{seconds(from), max(min(seconds(to), seconds(now)), seconds(from)+policy.Tick)}, 0)
+			s.plan(d, seconds(now))
+			states = append(states, d.stored(true))
+		}
+	}
+	return states, busy
+}
+
+// Matching returns the names of the devices that match, in order. The one
+// device of a source without a list serves all, so it matches everything.
+func (s *Scheduler) Matching(devices config.Pattern) []string {
+	var names []string
+	for d := range s.matching(devices) {
+		names = append(names, d.name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (s *Scheduler) matching(devices config.Pattern) func(yield func(*device) bool) {
+	return func(yield func(*device) bool) {
+		for _, d := range s.devices {
+			if (d.name == "" || devices.Matches(d.name)) && !yield(d) {
+				return
+			}
+		}
+	}
+}

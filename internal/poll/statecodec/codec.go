@@ -1,0 +1,132 @@
+// Package statecodec stores the poller's state compactly. A type lists its
+// fields once, in a function that takes a Codec, and that function both writes
+// and reads them, so the two directions cannot disagree.
+package statecodec
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// ErrDamaged reports state that ends early or holds impossible values.
+var ErrDamaged = errors.New("stored polling state is damaged")
+
+// Codec writes or reads the values that it is shown, in order.
+type Codec struct {
+	data    []byte
+	reading bool
+	damaged bool
+}
+
+// Encode returns the version, followed by what fields shows to the codec.
+func Encode(version byte, fields func(*Codec)) []byte {
+	c := Codec{data: append(make([]byte, 0, 512), version)}
+	fields(&c)
+	return c.data
+}
+
+// Decode fills what fields shows to the codec from data that Encode made.
+func Decode(version byte, data []byte, fields func(*Codec)) error {
+	if len(data) == 0 {
+		return ErrDamaged
+	}
+	if data[0] != version {
+		return fmt.Errorf("stored polling state has format %d and this release reads format %d: run the release that wrote it", data[0], version)
+	}
+	c := Codec{data: data[1:], reading: true}
+	fields(&c)
+	if c.damaged || len(c.data) > 0 {
+		return ErrDamaged
+	}
+	return nil
+}
+
+// Uint64 takes one byte for each seven bits of the value.
+func (c *Codec) Uint64(v *uint64) {
+	if !c.reading {
+		c.data = binary.AppendUvarint(c.data, *v)
+		return
+	}
+	value, size := binary.Uvarint(c.data)
+	if size <= 0 {
+		c.data, c.damaged, *v = nil, true, 0
+		return
+	}
+	c.data, *v = c.data[size:], value
+}
+
+// Count handles a number from 0 to limit.
+func (c *Codec) Count(v *int, limit int) {
+	value := uint64(*v)
+	c.Uint64(&value)
+	if value > uint64(limit) {
+		c.damaged, value = true, 0
+	}
+	*v = int(value)
+}
+
+// Bool takes one byte.
+func (c *Codec) Bool(v *bool) {
+	n := 0
+	if *v {
+		n = 1
+	}
+	c.Count(&n, 1)
+	*v = n == 1
+}
+
+// Time handles Unix seconds to the millisecond, and minus infinity.
+func (c *Codec) Time(v *float64) {
+	var value uint64
+	if !math.IsInf(*v, -1) {
+		ms := int64(math.Round(*v * 1000))
+		value = uint64(ms<<1^ms>>63) + 1
+	}
+	c.Uint64(&value)
+	switch {
+	case !c.reading:
+	case value == 0:
+		*v = math.Inf(-1)
+	default:
+		value--
+		*v = float64(int64(value>>1)^-int64(value&1)) / 1000
+	}
+}
+
+// Floats handles finite numbers; one that repeats its neighbour takes a byte.
+func (c *Codec) Floats(values []float32) {
+	var previous uint32
+	for i := range values {
+		change := uint64(math.Float32bits(values[i]) ^ previous)
+		c.Uint64(&change)
+		previous ^= uint32(change)
+		values[i] = math.Float32frombits(previous)
+		if v := float64(values[i]); math.IsNaN(v) || math.IsInf(v, 0) {
+			c.damaged = true
+		}
+	}
+}
+
+// Float handles one finite number.
+func (c *Codec) Float(v *float32) {
+	one := [1]float32{*v}
+	c.Floats(one[:])
+	*v = one[0]
+}
+
+// List handles a slice's length, then each item through fields.
+func List[T any](c *Codec, items *[]T, limit int, fields func(*T, *Codec)) {
+	n := len(*items)
+	c.Count(&n, limit)
+	if c.reading {
+		if n > len(c.data) {
+			c.damaged, n = true, 0
+		}
+		*items = make([]T, n)
+	}
+	for i := range *items {
+		fields(&(*items)[i], c)
+	}
+}
