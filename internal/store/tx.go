@@ -69,6 +69,17 @@ func (tx *Tx) Observe(changes ...Change) ([]Outcome, error) {
 	})
 }
 
+// Create writes only the ids that have neither a record nor a tombstone.
+func (tx *Tx) Create(changes ...Change) ([]Outcome, error) {
+	return tx.change(changes, func(c Change, e *Entry) bool {
+		if e.Exists() || c.Data == nil {
+			return false
+		}
+		tx.supersede(e, c, 0)
+		return true
+	})
+}
+
 // Resolve is a Write that always supersedes, and dismisses displaced versions.
 func (tx *Tx) Resolve(change Change) error {
 	_, err := tx.change([]Change{change}, func(c Change, e *Entry) bool {

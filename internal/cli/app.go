@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/node"
+)
+
+// app is what every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	log            *slog.Logger
+
+	configPath, dataDir string
+	logLevel, logFormat string
+
+	// started is set once the arguments have been accepted.
+	started bool
+	opened  *node.Node
+}
+
+func (a *app) addGlobalFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.configPath, "config", os.Getenv("SYNCLINE_CONFIG"), "configuration `FILE` (default syncline.yaml, if present)")
+	flags.StringVar(&a.dataDir, "data", os.Getenv("SYNCLINE_DATA"), "data `DIR` (default ./syncline-data)")
+	flags.StringVar(&a.logLevel, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&a.logFormat, "log-format", "text", "text or json")
+}
+
+func (a *app) startLog() error {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(a.logLevel)); err != nil {
+		return fmt.Errorf("--log-level: %w", config.OneOf(a.logLevel, "debug", "info", "warn", "error"))
+	}
+	if err := config.OneOf(a.logFormat, "text", "json"); err != nil {
+		return fmt.Errorf("--log-format: %w", err)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	a.log = slog.New(slog.NewTextHandler(a.stderr, options))
+	if a.logFormat == "json" {
+		a.log = slog.New(slog.NewJSONHandler(a.stderr, options))
+	}
+	return nil
+}
+
+// loadConfig reads the configuration afresh and applies the global flags.
+func (a *app) loadConfig() (*config.Config, error) {
+	path := a.configPath
+	if path == "" {
+		path = config.DefaultFile
+	}
+	cfg, err := config.Load(path)
+	if a.configPath == "" && errors.Is(err, fs.ErrNotExist) {
+		cfg, err = config.Default(), nil
+	}
+	if err != nil {
+		return nil, withExitCode(exitUsage, err)
+	}
+	if a.dataDir != "" {
+		cfg.Data = config.Path(a.dataDir)
+	}
+	return cfg, nil
+}
+
+// node opens the configured node, which is closed when the command ends.
+func (a *app) node() (*node.Node, error) {
+	if a.opened != nil {
+		return a.opened, nil
+	}
+	cfg, err := a.loadConfig()
+	if err == nil {
+		a.opened, err = node.Open(cfg, a.log)
+	}
+	return a.opened, err
+}
+
+// withNode adapts a command that works on the configured node.
+func (a *app) withNode(run func(cmd *cobra.Command, n *node.Node, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		n, err := a.node()
+		if err != nil {
+			return err
+		}
+		return run(cmd, n, args)
+	}
+}
+
+func (a *app) close() error {
+	if a.opened == nil {
+		return nil
+	}
+	return a.opened.Close()
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/syncline/syncline/internal/config"
+)
+
+// Exit codes, which scripts rely on.
+const (
+	exitFailure  = 1
+	exitUsage    = 2 // a mistake in the arguments or the configuration
+	exitNotFound = 3
+	exitProblems = 4 // the command worked, and found something wrong
+)
+
+type exitError struct {
+	code int
+	err  error
+}
+
+// withExitCode chooses the exit code of a failure. With a nil err nothing is printed.
+func withExitCode(code int, err error) error { return &exitError{code: code, err: err} }
+
+func (e *exitError) Unwrap() error { return e.err }
+
+func (e *exitError) Error() string {
+	if e.err == nil {
+		return ""
+	}
+	return e.err.Error()
+}
+
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		return exit.code
+	}
+	if _, ok := errors.AsType[*config.Error](err); ok {
+		return exitUsage
+	}
+	return exitFailure
+}

@@ -1,0 +1,86 @@
+// Package cli is the command line. Results go to stdout; progress and logs go to stderr.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs the command in os.Args and returns its exit code.
+func Main() int {
+	// The first signal asks for a graceful stop; a second one kills.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	cmd, err := a.rootCommand().ExecuteContextC(ctx)
+	if err = errors.Join(err, a.close()); err == nil {
+		return 0
+	}
+	if message := err.Error(); message != "" {
+		fmt.Fprintln(a.stderr, "syncline:", message)
+	}
+	if !a.started {
+		fmt.Fprintf(a.stderr, "See: %s --help\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitCode(err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "syncline",
+		Short: "Poll monitoring platforms, run flows over the readings, and sync them",
+		Long: `Syncline polls monitoring platforms, runs local flows over the readings, syncs
+them with other nodes and delivers them to your systems.
+
+To see it all at work, with no set-up: syncline demo`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), a.startLog()); err != nil {
+				return err
+			}
+			a.started = true
+			return nil
+		},
+	}
+	a.addGlobalFlags(root)
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Run a node", slices.Concat(a.demoCommands(), a.initCommands(), []*cobra.Command{a.checkCommand(), a.serveCommand(), a.statusCommand()})},
+		{"Records", slices.Concat(a.recordCommands(), a.transferCommands())},
+		{"Polling", slices.Concat(a.pollCommands(), a.policyCommands())},
+		{"Flows", a.flowCommands()},
+		{"Sync", slices.Concat(a.syncCommands(), a.conflictCommands(), a.tokenCommands())},
+		{"Sinks", a.sinkCommands()},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(refuseUnknownSubcommands(cmd))
+		}
+	}
+	return root
+}
+
+// refuseUnknownSubcommands makes a mistyped subcommand fail, where cobra would
+// print the help and succeed.
+func refuseUnknownSubcommands(cmd *cobra.Command) *cobra.Command {
+	if !cmd.Runnable() {
+		cmd.Args = cobra.NoArgs
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	return cmd
+}

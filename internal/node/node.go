@@ -1,0 +1,49 @@
+// Package node wires a configuration into a running node. It is the only
+// package that knows every feature.
+package node
+
+import (
+	"errors"
+	"log/slog"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/sqlite"
+)
+
+// Node is a configuration with its store.
+type Node struct {
+	Config *config.Config
+	Store  *store.Store
+	Log    *slog.Logger
+}
+
+// Open returns the node that cfg describes. It touches neither disk nor network.
+func Open(cfg *config.Config, log *slog.Logger) (*Node, error) {
+	backend := sqlite.New(string(cfg.Data))
+	return &Node{Config: cfg, Store: store.New(backend, store.Options{Rules: cfg.Rules}), Log: log}, nil
+}
+
+// Close releases the store.
+func (n *Node) Close() error { return n.Store.Close() }
+
+// Check finds the mistakes that would stop Serve, without running anything.
+// The warnings are for what will run, but not as its author may expect.
+func (n *Node) Check() (warnings []Problem, err error) {
+	if _, err := n.jobs(); err != nil {
+		return nil, err
+	}
+	return n.sourceWarnings(), nil
+}
+
+// jobs compiles the configuration. Each feature's errors carry key paths from
+// the top of the file.
+func (n *Node) jobs() ([]job, error) {
+	var all []job
+	var errs []error
+	for _, compile := range []func() ([]job, error){n.apiJobs, n.sourceJobs, n.flowJobs, n.peerJobs, n.sinkJobs} {
+		jobs, err := compile()
+		all, errs = append(all, jobs...), append(errs, err)
+	}
+	return all, n.Config.Locate(errors.Join(errs...))
+}
