@@ -1,0 +1,111 @@
+package outbound
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+const maxRedirects = 10
+
+// follow sends first, or goes to link in its place, and follows redirects.
+// Only first's own origin ever gets its headers, body and credentials.
+func (c *Client) follow(ctx context.Context, first message, link *url.URL, token string, secrets *secrets) (*Response, error) {
+	next := first
+	if link != nil {
+		next.url = withKeysOf(first.url, upgraded(first.url, link))
+	}
+	for range maxRedirects + 1 {
+		// Waiting comes before signing, which stamps the time.
+		if c.opts.Pace != nil {
+			if err := c.opts.Pace(ctx); err != nil {
+				return nil, err
+			}
+		}
+		resp, err := c.hop(ctx, first.url, next, token, secrets)
+		if err != nil || !isRedirect(resp) {
+			return resp, err
+		}
+		target, err := resp.URL.Parse(resp.Header.Get("Location"))
+		if err != nil {
+			return nil, fmt.Errorf("%s redirects to an address that is not a URL", resp.URL.Host)
+		}
+		next.url = upgraded(first.url, target)
+		// A POST keeps its body on 301 and 302: turned into a GET, it could
+		// succeed without having delivered anything.
+		if resp.Status == http.StatusSeeOther {
+			next.method, next.body = http.MethodGet, nil
+		}
+	}
+	return nil, fmt.Errorf("%s redirects more than %d times", first.url.Host, maxRedirects)
+}
+
+func (c *Client) hop(ctx context.Context, home *url.URL, m message, token string, secrets *secrets) (*Response, error) {
+	if sameOrigin(home, m.url) {
+		m.url.User = home.User
+		signed, err := c.authorize(m, token, secrets)
+		if err != nil {
+			return nil, err
+		}
+		return c.exchange(ctx, c.trusted, signed)
+	}
+	if m.method != http.MethodGet || len(m.body) > 0 || secrets.foundIn(m.url.String()) {
+		return nil, fmt.Errorf("%s points to another host, %s, which would get parts of the request that may be secret; if you trust it, put it in url",
+			home.Host, m.url.Host)
+	}
+	return c.exchange(ctx, c.anonymous, message{method: http.MethodGet, url: m.url, header: http.Header{}})
+}
+
+func isRedirect(resp *Response) bool {
+	switch resp.Status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
+		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return resp.Header.Get("Location") != ""
+	}
+	return false
+}
+
+// sameOrigin also accepts a host's move from plain HTTP to HTTPS.
+func sameOrigin(home, other *url.URL) bool {
+	if !strings.EqualFold(home.Hostname(), other.Hostname()) {
+		return false
+	}
+	if home.Scheme == other.Scheme {
+		return port(home) == port(other)
+	}
+	return other.Scheme == "https" && port(home) == "80" && port(other) == "443"
+}
+
+func port(u *url.URL) string {
+	if u.Scheme == "https" {
+		return cmp.Or(u.Port(), "443")
+	}
+	return cmp.Or(u.Port(), "80")
+}
+
+// upgraded returns a copy of link that stays on HTTPS: servers behind a proxy
+// often give plain links to themselves.
+func upgraded(home, link *url.URL) *url.URL {
+	result := *link
+	if home.Scheme == "https" && link.Scheme == "http" && strings.EqualFold(home.Host, link.Host) {
+		result.Scheme = "https"
+	}
+	return &result
+}
+
+// withKeysOf gives a link on the same origin the credentials in home's query
+// that the server left out of it.
+func withKeysOf(home, link *url.URL) *url.URL {
+	if sameOrigin(home, link) {
+		present := link.Query()
+		for name, values := range home.Query() {
+			if secretName.MatchString(name) && !present.Has(name) {
+				link.RawQuery = SetParam(link.RawQuery, name, values[0])
+			}
+		}
+	}
+	return link
+}

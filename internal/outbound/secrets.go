@@ -1,0 +1,201 @@
+package outbound
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"html"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/syncline/syncline/internal/config"
+)
+
+const (
+	mask = "***"
+	// maxScrubbed bounds the text searched for secrets. It is far more than is
+	// shown, so that cutting never leaves half a secret in view.
+	maxScrubbed = 64 << 10
+	// minGuessed is the length from which a value of unknown meaning counts as
+	// a secret, and minKnown the length from which a known one is searched for.
+	minGuessed, minKnown = 6, 3
+)
+
+var (
+	secretName  = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|sign|^sig$|auth|credential|cookie|session|^appid$`)
+	plainHeader = regexp.MustCompile(`^(Accept.*|Content-.*|User-Agent|Host|Idempotency-Key)$`)
+	// bodyField finds a named value in JSON, a form or XML.
+	bodyField = regexp.MustCompile(`"([\w.-]+)"\s*:\s*"((?:[^"\\]|\\.)*)"|([\w.-]+)=([^&\s"]+)|<([\w.:-]+)>([^<]+)`)
+)
+
+// secrets are what one request must not reveal. Users put keys anywhere in a
+// URL, a header or a body, so all that could be one counts. The search runs
+// only when there is something to report.
+type secrets struct {
+	known  []string
+	sent   message
+	public []string
+}
+
+func configuredSecrets(cfg config.HTTP, further []string) []string {
+	found := slices.DeleteFunc(slices.Clone(further), func(text string) bool { return len(text) < minGuessed })
+	a := cfg.Auth
+	if a.Basic != nil {
+		found = append(found, string(a.Basic.Password), basicCredentials(a.Basic.User, string(a.Basic.Password)))
+	}
+	if a.APIKey != nil {
+		found = append(found, string(a.APIKey.Value))
+	}
+	if a.OAuth2 != nil {
+		found = append(found, string(a.OAuth2.ClientSecret))
+	}
+	if a.Sign != nil {
+		found = append(found, string(a.Sign.Secret))
+	}
+	if proxy, err := url.Parse(string(cfg.Proxy)); err == nil {
+		found = append(found, userSecrets(proxy.User)...)
+	}
+	return append(found, string(a.Bearer))
+}
+
+func (c *Client) secretsOf(m message, public []string, token string) *secrets {
+	return &secrets{known: append(slices.Clip(c.secrets), token), sent: m, public: public}
+}
+
+func basicCredentials(user, password string) string {
+	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+}
+
+func userSecrets(user *url.Userinfo) []string {
+	if user == nil {
+		return nil
+	}
+	password, _ := user.Password()
+	return []string{cmp.Or(password, user.Username()), basicCredentials(user.Username(), password)}
+}
+
+// opaque reports whether a value looks more like a key than a word.
+func opaque(value string) bool {
+	return len(value) >= 16 || len(value) >= 8 && strings.ContainsAny(value, "0123456789")
+}
+
+// values lists the secrets. With wary set, every value of some length in the
+// query or a header is one; without, it takes a telling name or look.
+func (s *secrets) values(wary bool) []string {
+	found := append(slices.Clone(s.known), userSecrets(s.sent.url.User)...)
+	consider := func(name, value string, wary bool) {
+		guessed := opaque(value) || wary && len(value) >= minGuessed
+		if (guessed || secretName.MatchString(name)) && !slices.Contains(s.public, value) {
+			found = append(found, value)
+		}
+	}
+	for segment := range strings.SplitSeq(s.sent.url.Path, "/") {
+		consider("", segment, false)
+	}
+	for pair := range strings.SplitSeq(s.sent.url.RawQuery, "&") {
+		name, value, named := strings.Cut(pair, "=")
+		if !named {
+			name, value = "", name
+		}
+		consider(name, unescaped(value), wary)
+		if strings.Contains(value, "+") && !slices.Contains(s.public, unescaped(value)) {
+			consider(name, value, wary)
+		}
+	}
+	for name, values := range s.sent.header {
+		if !plainHeader.MatchString(name) {
+			for _, value := range values {
+				consider(name, value, wary)
+				consider(name, value[strings.LastIndexAny(value, " =")+1:], wary)
+			}
+		}
+	}
+	for _, m := range bodyField.FindAllStringSubmatch(string(s.sent.body[:min(len(s.sent.body), maxScrubbed)]), -1) {
+		if name, value := m[1]+m[3]+m[5], m[2]+m[4]+m[6]; secretName.MatchString(name) {
+			var unquoted string
+			_ = json.Unmarshal([]byte(`"`+value+`"`), &unquoted) // Stays empty unless the value is JSON.
+			found = append(found, value, unescaped(value), unquoted, html.UnescapeString(value))
+		}
+	}
+	return slices.DeleteFunc(found, func(value string) bool { return len(value) < minKnown })
+}
+
+func unescaped(value string) string {
+	if plain, err := url.QueryUnescape(value); err == nil {
+		return plain
+	}
+	return value
+}
+
+// hide masks each of values in text, in the spellings that servers echo.
+func hide(text string, values []string) string {
+	var spellings []string
+	for _, value := range values {
+		quoted, _ := json.Marshal(value) // A string always encodes.
+		inJSON := string(quoted[1 : len(quoted)-1])
+		spellings = append(spellings, value, url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value),
+			url.QueryEscape(url.QueryEscape(value)), inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
+	}
+	slices.SortFunc(spellings, func(a, b string) int { return len(b) - len(a) })
+	for _, spelling := range spellings {
+		text = strings.ReplaceAll(text, spelling, mask)
+	}
+	return text
+}
+
+func (s *secrets) foundIn(text string) bool {
+	return hide(text, s.values(true)) != text
+}
+
+func (s *secrets) excerpt(text string, limit int) string {
+	return oneLine(hide(text[:min(len(text), maxScrubbed)], s.values(true)), limit)
+}
+
+// scrub returns err with a text that is free of secrets. Its causes stay
+// reachable for errors.Is and errors.As, but are not for printing.
+func (s *secrets) scrub(err error) error {
+	if _, clean := errors.AsType[*StatusError](err); clean {
+		return err
+	}
+	if refusal, ok := errors.AsType[*RefusalError](err); ok {
+		return &RefusalError{Message: s.excerpt(refusal.Message, 200), expired: refusal.expired}
+	}
+	return &scrubbedError{text: s.excerpt(err.Error(), 600), cause: err}
+}
+
+type scrubbedError struct {
+	text  string
+	cause error
+}
+
+func (e *scrubbedError) Error() string { return e.text }
+func (e *scrubbedError) Unwrap() error { return e.cause }
+
+// Describe shows a request as it would be sent, with its secrets masked.
+func (c *Client) Describe(req Request) string {
+	m, err := c.prepare(req)
+	if err != nil {
+		return err.Error()
+	}
+	secrets := c.secretsOf(m, req.Public, "")
+	if req.Link != nil {
+		m.url = req.Link
+	}
+	if m, err = c.authorize(m, mask, secrets); err != nil {
+		return err.Error()
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s %s", m.method, strings.ReplaceAll(m.url.String(), url.QueryEscape(mask), mask))
+	for _, name := range slices.Sorted(maps.Keys(m.header)) {
+		fmt.Fprintf(&text, "\n%s: %s", name, m.header.Get(name))
+	}
+	if len(m.body) > 0 {
+		fmt.Fprintf(&text, "\n\n%s", m.body)
+	}
+	return hide(text.String(), secrets.values(false))
+}
