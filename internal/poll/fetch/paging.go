@@ -1,0 +1,155 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/outbound"
+	"github.com/syncline/syncline/internal/template"
+)
+
+// A pager finds the page that follows a reply.
+type pager struct {
+	next, cursor, more *expr.Expr // each optional
+	// counted is set for paging by page number or offset.
+	counted          bool
+	firstPage, limit int
+}
+
+func newPager(cfg *config.Source, compiled *config.CompiledRequest) pager {
+	return pager{
+		next: compiled.Next, cursor: compiled.Cursor, more: compiled.More,
+		counted:   compiled.Uses(template.Page) || compiled.Uses(template.Offset),
+		firstPage: cfg.Paging.FirstPage, limit: cfg.Limit,
+	}
+}
+
+func (p *pager) start() position { return position{page: p.firstPage} }
+
+// pages reports whether the rows that first lacks are to be had by paging.
+func (p *pager) pages(first *reply) bool {
+	return p.next != nil || p.cursor != nil || p.counted || nextLink(first.Header) != ""
+}
+
+// after returns the position that follows the reply to at, if there is one.
+func (p *pager) after(ctx context.Context, at position, got *reply) (next position, more bool, err error) {
+	next = position{page: at.page + 1, offset: at.offset + got.Len()}
+	if p.more != nil {
+		if more, err = p.more.Test(ctx, got.doc, got.HeaderJSON()); err != nil {
+			return next, false, fmt.Errorf("paging.more: %w", err)
+		} else if !more {
+			return next, false, nil
+		}
+	}
+	switch {
+	case p.cursor != nil:
+		next.cursor, next.quoted, err = marker(ctx, "paging.cursor", p.cursor, got)
+		// Some platforms hand back the same cursor to say that nothing follows yet.
+		return next, next.cursor != "" && (next.cursor != at.cursor || more), err
+	case p.next == nil && p.counted:
+		return next, got.Len() > 0 && (more || got.Len() >= p.limit), nil
+	}
+	link := nextLink(got.Header)
+	if p.next != nil {
+		link, _, err = marker(ctx, "paging.next", p.next, got)
+	}
+	if link == "" || err != nil {
+		return next, false, err
+	}
+	if next.link, err = got.URL.Parse(link); err != nil {
+		return next, false, errors.New("the link to the next page is not a URL")
+	}
+	return next, got.Len() > 0 || !sameLink(at.link, next.link), nil
+}
+
+// marker reads a cursor or a link, which is empty on the last page.
+func marker(ctx context.Context, key string, e *expr.Expr, got *reply) (text string, quoted bool, err error) {
+	value, err := e.One(ctx, got.doc, got.HeaderJSON())
+	if err == nil && string(value) != "false" {
+		text, err = expr.Text(value)
+	}
+	if err != nil {
+		return "", false, fmt.Errorf("%s: cannot be read from the response as one text", key)
+	}
+	return text, expr.KindOf(value) == expr.String, nil
+}
+
+func sameLink(a, b *url.URL) bool { return a != nil && a.String() == b.String() }
+
+var linkToNext = regexp.MustCompile(`(?i)<([^>]*)>[^<]*;\s*rel="?(?:[^";,]* )?next\b`)
+
+// nextLink reads a Link header (RFC 8288).
+func nextLink(header http.Header) string {
+	if m := linkToNext.FindStringSubmatch(strings.Join(header["Link"], ",")); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+// page follows the pages of a window, starting with the reply to its first.
+func (r *run) page(q Query, got *reply, last bool) error {
+	seen := map[uint64]int{}
+	for at, number := r.pager.start(), 1; ; number++ {
+		next, more, err := r.pager.after(r.ctx, at, got)
+		if more && got.Len() > 0 {
+			digest := digestOf(got)
+			if earlier, repeated := seen[digest]; repeated {
+				more, err = false, r.pager.judgeRepeat(earlier, number)
+			}
+			seen[digest] = number
+		}
+		if err := r.emit(Page{got.Batch, last && !more && err == nil}); err != nil {
+			return err
+		}
+		if err != nil || !more {
+			return err
+		}
+		at = next
+		if got, err = r.get(q, at); r.pager.isPastEnd(err) {
+			return r.emit(Page{Last: last})
+		} else if err != nil {
+			return fmt.Errorf("page %d: %w", number+1, err)
+		}
+	}
+}
+
+// judgeRepeat accepts a platform that answers a page number past the end with
+// its last page again. Any other repeat means that rows are out of reach.
+func (p *pager) judgeRepeat(earlier, number int) error {
+	if p.counted && p.more == nil && earlier == number-1 && (earlier > 1 || p.limit == 0) {
+		return nil
+	}
+	return fmt.Errorf("page %d repeats page %d: the platform is not paging as configured", number, earlier)
+}
+
+// isPastEnd accepts "not found" for a page that was only a guess.
+func (p *pager) isPastEnd(err error) bool {
+	status, ok := errors.AsType[*outbound.StatusError](err)
+	return ok && p.counted && p.more == nil &&
+		(status.Status == http.StatusNotFound || status.Status == http.StatusRequestedRangeNotSatisfiable)
+}
+
+var digestSeed = maphash.MakeSeed()
+
+func digestOf(got *reply) uint64 {
+	var h maphash.Hash
+	h.SetSeed(digestSeed)
+	for i := range got.Readings {
+		r := &got.Readings[i]
+		maphash.WriteComparable(&h, r.Time.UnixNano())
+		_, _ = h.WriteString(r.Device + r.Key) // A hash never fails.
+		_, _ = h.Write(r.Values)
+	}
+	for _, row := range got.Rejected {
+		_, _ = h.Write(row.Row)
+	}
+	return h.Sum64()
+}

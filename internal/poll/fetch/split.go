@@ -1,0 +1,160 @@
+package fetch
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/syncline/syncline/internal/template"
+)
+
+// fill is how much of the cap a split window aims to use.
+const fill = 0.9
+
+// isFull reports whether the platform may have cut a reply short. With no
+// limit configured, a round number of rows is suspect: finding out costs a
+// few requests, and not asking could lose readings.
+func (r *run) isFull(got *reply) bool {
+	if limit := r.blueprint.limit; limit > 0 {
+		return got.Len() >= limit
+	}
+	return got.Len() > 0 && got.Len()%50 == 0 && r.Uses(template.From) && !r.windowIgnored.Load()
+}
+
+// giveUp ends a window that cannot be narrowed. That is an error, unless the
+// cap was only suspected.
+func (r *run) giveUp(last bool, why string) error {
+	if r.blueprint.limit == 0 {
+		return r.emit(Page{Last: last})
+	}
+	return fmt.Errorf("a response reached the limit of %d rows and %s", r.blueprint.limit, why)
+}
+
+// split walks a window in parts, each small enough to come back short of the
+// cap. Only that proves a part complete: a full reply may have lost its oldest
+// rows, its newest, or a whole series, whatever its order. The walk follows the
+// platform's order, so that a full reply shows where to cut.
+func (r *run) split(q Query, got *reply, last bool) error {
+	limit := got.Len()
+	if r.blueprint.limit > 0 {
+		limit = r.blueprint.limit
+	}
+	w := walk{Query: q, backward: newestFirst(got), step: r.step}
+	total, done := q.To.Sub(q.From), time.Duration(0)
+	for end := total; ; {
+		offsets := w.offsets(got, done, end)
+		switch width := end - done; {
+		case got.Len() < limit:
+			done, end = end, total
+			if len(offsets) > 1 && offsets[0] < done {
+				ahead := float64(done-offsets[0]) * fill * float64(limit) / float64(len(offsets))
+				end = done + max(w.step, time.Duration(min(ahead, float64(total)))).Truncate(w.step)
+			}
+		case len(offsets) < len(got.Readings)/2:
+			r.windowIgnored.Store(true)
+			return r.giveUp(last, "most lie outside the window asked for: check time_format and timezone, or configure paging")
+		case width <= w.step:
+			return r.splitDevices(q, w.part(done, end), last)
+		default:
+			// A cut that would gain little, as when rows come series by series, halves the part.
+			cut := width / 2
+			if len(offsets) > 0 {
+				if seen := offsets[int(fill*float64(len(offsets)))] - done; seen < width/10*9 {
+					cut = seen
+				}
+			}
+			end = done + max(w.step, cut.Truncate(w.step))
+		}
+		end = min(end, total)
+		var err error
+		if got, err = r.get(w.part(done, end), r.pager.start()); err != nil {
+			return err
+		}
+		finished := end == total && got.Len() < limit
+		if err := r.emit(Page{got.Batch, last && finished}); err != nil || finished {
+			return err
+		}
+	}
+}
+
+// splitDevices asks for each half of the devices, when the least part of a
+// window is still too much for all of them.
+func (r *run) splitDevices(q, part Query, last bool) error {
+	half := len(q.Devices) / 2
+	if half == 0 {
+		return r.giveUp(last, fmt.Sprintf("the window at %s cannot be made shorter: configure paging, or a finer time_format",
+			part.From.UTC().Format(time.RFC3339)))
+	}
+	if err := r.window(Query{q.Devices[:half], q.From, q.To}, false); err != nil {
+		return err
+	}
+	return r.window(Query{q.Devices[half:], q.From, q.To}, last)
+}
+
+// A walk measures a window by offsets from the end where it starts.
+type walk struct {
+	Query
+	backward bool
+	step     time.Duration
+}
+
+// part returns the query between two offsets. It reaches one step into the
+// part before, for platforms that leave out both ends of a window.
+func (w walk) part(start, end time.Duration) Query {
+	if start > 0 && end-start > 4*w.step {
+		start -= w.step
+	}
+	if w.backward {
+		return Query{w.Devices, w.To.Add(-end), w.To.Add(-start)}
+	}
+	return Query{w.Devices, w.From.Add(start), w.From.Add(end)}
+}
+
+// offsets returns, in order, where a reply's rows lie, leaving out those that
+// are further from the part asked for than rounding explains.
+func (w walk) offsets(got *reply, start, end time.Duration) []time.Duration {
+	offsets := make([]time.Duration, 0, len(got.Readings))
+	for i := range got.Readings {
+		offset := got.Readings[i].Time.Sub(w.From)
+		if w.backward {
+			offset = w.To.Sub(got.Readings[i].Time)
+		}
+		if offset >= start-2*w.step && offset <= end+2*w.step {
+			offsets = append(offsets, offset)
+		}
+	}
+	slices.Sort(offsets)
+	return offsets
+}
+
+func newestFirst(got *reply) bool {
+	rows := got.Readings
+	return len(rows) > 1 && rows[0].Time.After(rows[len(rows)-1].Time)
+}
+
+// advance completes a full reply when requests have no {to}, by asking again
+// from its newest row.
+func (r *run) advance(q Query, got *reply, last bool) error {
+	limit := got.Len()
+	for got.Len() >= limit {
+		// One step back covers a platform that leaves out rows at {from} itself.
+		var from time.Time
+		for i := range got.Readings {
+			if t := got.Readings[i].Time.Add(-r.step); t.After(from) && t.Before(q.To) {
+				from = t
+			}
+		}
+		if !r.Uses(template.From) || newestFirst(got) || !from.After(q.From) {
+			return r.giveUp(last, "the request has no {from} and {to} to ask for the rest with: add them, or configure paging")
+		}
+		q.From = from
+		var err error
+		if got, err = r.get(q, r.pager.start()); err != nil {
+			return err
+		}
+		if err := r.emit(Page{got.Batch, last && got.Len() < limit}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
