@@ -43,10 +43,10 @@ func New(pin Pin) Token {
 	return t
 }
 
-// Parse reads a token's text. Space around it, such as a file's final
+// Parse reads a token's text. What a file adds around it, such as a final
 // newline, is ignored.
 func Parse(text string) (Token, error) {
-	encoded, marked := strings.CutPrefix(strings.TrimSpace(text), marker)
+	encoded, marked := strings.CutPrefix(strings.Trim(text, " \t\r\n\uFEFF"), marker)
 	raw, err := base64.RawURLEncoding.DecodeString(encoded)
 	if !marked || err != nil || len(raw) != secretSize+len(Pin{}) {
 		return Token{}, ErrMalformed
