@@ -46,6 +46,8 @@ func limitBody(a *answer, r *http.Request) error {
 	if r.ContentLength > maxBody {
 		return errTooLarge
 	}
+	// This bounds the server's own draining of a body that no handler reads.
+	_ = a.control.SetReadDeadline(time.Now().Add(stallTimeout))
 	body := http.MaxBytesReader(nil, &pacedBody{ReadCloser: r.Body, answer: a}, maxBody)
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
