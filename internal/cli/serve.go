@@ -1,18 +1,64 @@
 package cli
 
 import (
+	"context"
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	return &cobra.Command{
+	var address string
+	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run sources, flows, peers, sinks and the API until stopped",
 		Args:  exactArgs(0),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, _ []string) error {
+			if cmd.Flags().Changed("listen") {
+				if err := config.CheckAddress(address); err != nil {
+					return withExitCode(exitUsage, fmt.Errorf("--listen: %w", err))
+				}
+				n.Config.Listen.Address = address
+			}
+			n.Listening = func(url string) { a.announce(cmd.Context(), n, url) }
 			return n.Serve(cmd.Context())
 		}),
 	}
+	cmd.Flags().StringVar(&address, "listen", "",
+		"the `ADDR` to listen on, with TLS unless it is loopback (default "+config.DefaultAddress+")")
+	return cmd
+}
+
+// announce says where the node listens, and what to do next.
+func (a *app) announce(ctx context.Context, n *node.Node, url string) {
+	fmt.Fprintf(a.stdout, "Syncline is listening on %s\n", url)
+	// A store that cannot be read reports itself; the hint can do without.
+	if grants, err := n.Tokens.List(ctx); err == nil && len(grants) == 0 {
+		fmt.Fprintf(a.stderr, "Every request needs a token. Make one in another terminal:\n"+
+			"  export SYNCLINE_TOKEN=$(%s token create me --admin)\n", a.sameNode())
+	}
+	if n.Config.Listen.URL != "" {
+		url = strings.TrimRight(n.Config.Listen.URL, "/")
+	}
+	curl := "curl"
+	if strings.HasPrefix(url, "https:") && n.Config.Listen.Cert == "" && n.Config.Listen.URL == "" {
+		curl += fmt.Sprintf(` --insecure --pinnedpubkey "$(%s token pin)"`, a.sameNode())
+	}
+	fmt.Fprintf(a.stderr, "With a token in SYNCLINE_TOKEN, ask this node, or sync another with it:\n"+
+		"  %s -H \"Authorization: Bearer $SYNCLINE_TOKEN\" %s/-/collections\n  syncline sync %[2]s\n", curl, url)
+}
+
+// sameNode starts a shell command that works on the node that this one does.
+func (a *app) sameNode() string {
+	command := "syncline"
+	for _, flag := range [][2]string{{"config", a.configPath}, {"data", a.dataDir}} {
+		if flag[1] != "" {
+			command += fmt.Sprintf(" --%s '%s'", flag[0], strings.ReplaceAll(flag[1], "'", `'\''`))
+		}
+	}
+	return command
 }

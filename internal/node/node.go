@@ -7,8 +7,10 @@ import (
 	"log/slog"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/logwait"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/sqlite"
+	"github.com/syncline/syncline/internal/token/keyring"
 )
 
 // Node is a configuration with its store.
@@ -16,12 +18,18 @@ type Node struct {
 	Config *config.Config
 	Store  *store.Store
 	Log    *slog.Logger
+	Tokens *keyring.Keyring
+	// Waiter is shared by everything that follows a log for a remote caller.
+	Waiter *logwait.Waiter
+	// Listening, if set, is told the API's URL once Serve has bound its port.
+	Listening func(url string)
 }
 
 // Open returns the node that cfg describes. It touches neither disk nor network.
 func Open(cfg *config.Config, log *slog.Logger) (*Node, error) {
 	backend := sqlite.New(string(cfg.Data))
-	return &Node{Config: cfg, Store: store.New(backend, store.Options{Rules: cfg.Rules}), Log: log}, nil
+	s := store.New(backend, store.Options{Rules: cfg.Rules})
+	return &Node{Config: cfg, Store: s, Log: log, Tokens: keyring.New(s), Waiter: logwait.New(s)}, nil
 }
 
 // Close releases the store.

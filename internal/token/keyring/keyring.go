@@ -26,6 +26,9 @@ func nameCursor(name string) string { return "name/" + name }
 
 var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.@-]{0,99}$`)
 
+// ErrUnknownName does not repeat the name, which may be a token given by mistake.
+var ErrUnknownName = errors.New(`no token has that name; "syncline token list" shows the names`)
+
 // A Keyring is safe for concurrent use.
 type Keyring struct {
 	store *store.Store
@@ -79,7 +82,7 @@ func (k *Keyring) Revoke(ctx context.Context, name string) error {
 	return k.store.Update(ctx, collection, func(tx *store.Tx) error {
 		old, err := remove(tx, name)
 		if err == nil && old == nil {
-			return fmt.Errorf(`no token is named %.120q; "syncline token list" shows the names`, name)
+			return ErrUnknownName
 		}
 		return err
 	})
