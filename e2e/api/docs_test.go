@@ -1,0 +1,73 @@
+package api
+
+import (
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/syncline/syncline/e2e"
+	"github.com/syncline/syncline/internal/token"
+)
+
+func fenced(text, language string) (blocks []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(text, -1) {
+		blocks = append(blocks, match[1])
+	}
+	return blocks
+}
+
+func TestTheWalkThroughSyncsBothWays(t *testing.T) {
+	page, err := os.ReadFile("../../docs/api.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, section, _ := strings.Cut(string(page), "## A two-way sync with curl")
+	section, _, _ = strings.Cut(section, "\n## ")
+	blocks, promised := fenced(section, "sh"), strings.TrimSpace(fenced(section, "json")[0])
+
+	n := e2e.NewNode(t, "")
+	_, url := n.Serve()
+	whole := strings.ReplaceAll(strings.Join(blocks, ""), "http://127.0.0.1:7380", url)
+	fourSteps := strings.Join(blocks[len(blocks)-4:], "")
+	const onNode = `api "$NODE/prices/records?include=data" | jq -c '.entries | INDEX(.itemId) | map_values(.data.price)'` + "\n"
+
+	// A second round carries a delete each way.
+	lines := strings.Split(shell(t, n, whole+onNode+`
+syncline delete prices day
+jq '.records.peak += {data: null, edited: true}' local.json > edited && mv edited local.json
+`+fourSteps+onNode), "\n")
+	if len(lines) != 7 {
+		t.Fatalf("the script printed %q", lines)
+	}
+	want(t, lines[2], promised)
+	want(t, lines[3], promised)
+	want(t, lines[5], `{"day":null,"night":0.11,"peak":null,"weekend":0.18}`)
+	want(t, lines[6], `{"night":0.11,"weekend":0.18}`)
+}
+
+// The server refuses to describe features whose routes and descriptions differ.
+func TestTheWholeNodeHasAValidOpenAPIDocument(t *testing.T) {
+	n := e2e.NewNode(t, "")
+	_, url := n.Serve()
+	link, err := token.Dial(url, n.Run("token", "create", "reader", "--allow", "c:r"), token.DialOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	response, err := link.Client.Get(url + "/-/openapi.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	document, err := openapi3.NewLoader().LoadFromData(body)
+	if err == nil {
+		err = document.Validate(t.Context())
+	}
+	if err != nil || document.Paths.Value("/-/status") == nil {
+		t.Fatalf("%v: %.300s", err, body)
+	}
+}
