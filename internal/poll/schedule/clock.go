@@ -1,18 +1,21 @@
 package schedule
 
-import "github.com/syncline/syncline/internal/poll/policy"
+import (
+	"time"
 
-const (
-	// clockJitter is how far the clock may go back without any consequence.
-	clockJitter = 2.0
-	// earliestClock is 1990. A clock before it has not been set since the boot.
-	earliestClock = 631152000
+	"github.com/syncline/syncline/internal/poll/policy"
 )
+
+// clockJitter is how far the clock may go back without any consequence.
+const clockJitter = 2.0
+
+// EarliestClock is the time before which a clock counts as not yet set.
+var EarliestClock = time.Date(1990, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // clockUnset reports whether queries must wait for the clock: their windows
 // would be wrong, and a backfill would start decades early.
 func (s *Scheduler) clockUnset() bool {
-	return s.clock < earliestClock && s.bounds != NoBounds
+	return s.clock < seconds(EarliestClock) && s.bounds != NoBounds
 }
 
 // tick takes the time, deals with a clock that was set and with priorities that

@@ -92,7 +92,7 @@ func New(options Options, stored []byte) (*Scheduler, error) {
 		budget:            budget{spentUntil: policy.Never},
 		spareRows:         mostRowsSaved / 10,
 		devices:           map[string]*device{},
-		clock:             earliestClock,
+		clock:             seconds(EarliestClock),
 		historyWaitsSince: math.Inf(1),
 	}
 	s.SetBudgetShare(1)

@@ -1,0 +1,36 @@
+package simulate
+
+import (
+	"encoding/csv"
+	"io"
+	"time"
+
+	"github.com/syncline/syncline/internal/poll/schedule"
+)
+
+// Log writes queries as CSV, with a row for each device of a query.
+type Log struct{ rows *csv.Writer }
+
+// NewLog starts a log. Errors of writing show in Write or Flush.
+func NewLog(to io.Writer) *Log {
+	log := &Log{csv.NewWriter(to)}
+	_ = log.rows.Write([]string{"device", "at", "from", "to"}) // Buffered; Flush reports it.
+	return log
+}
+
+// Write serves as Options.OnQuery.
+func (l *Log) Write(at time.Time, q *schedule.Query) error {
+	row := []string{"", at.UTC().Format(time.RFC3339Nano), q.From.Format(time.RFC3339Nano), q.To.Format(time.RFC3339Nano)}
+	for _, row[0] = range q.Devices {
+		if err := l.rows.Write(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Flush writes what is buffered.
+func (l *Log) Flush() error {
+	l.rows.Flush()
+	return l.rows.Error()
+}
