@@ -1,8 +1,13 @@
 package policy
 
-// requestPrice is how much lag, in periods, one request is worth saving at
-// normal priority. It is the one setting that trades requests for freshness.
-const requestPrice = 0.03
+// requestPrice is the one setting that trades requests for freshness.
+const requestPrice = 0.04
+
+// Price is how much lag, in periods, one request is worth. Where arrivals are
+// random, lag goes with the root of the price, hence the square.
+func Price(urgency float64) float64 {
+	return requestPrice / (urgency * urgency)
+}
 
 // Adaptive forecasts when a device's next upload will be visible, and asks at
 // the times that make the sum of lag and the price of requests least.
@@ -30,8 +35,7 @@ func (a *Adaptive) Next(d *Device, terms Terms) Plan {
 	age := d.Asked - d.Newest
 	horizon := max(min(2*terms.MaxLag, max(4*cadence, 2*age)), evenStops*2*Tick)
 	a.forecast.make(d, a.platform, horizon)
-	// Where arrivals are random, lag goes with the root of the price.
-	price := requestPrice * period / (terms.Urgency * terms.Urgency)
+	price := Price(terms.Urgency) * period
 	at := a.forecast.best(price, terms.MaxLag, terms.LateRate)
 
 	switch share, due := d.probe.share(); {

@@ -26,7 +26,7 @@ func (p *period) learn(previous float64, times []float64) {
 	}
 	// Lost readings only ever lengthen an interval, so the period lies below
 	// the median. The mean around it cancels jitter and so shows the drift.
-	typical := p.intervals.quantile(0.35, 24)
+	typical := p.intervals.quantile(0.4, remembered)
 	if p.changed() {
 		typical = p.intervals.at(0)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // probeEvery is the number of uploads from one probe to the next.
-const probeEvery = 40
+const probeEvery = 64
 
 // probe makes an early query now and then. Queries that always succeed cannot
 // show that readings have begun to appear sooner.

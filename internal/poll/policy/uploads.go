@@ -9,10 +9,10 @@ import (
 const (
 	// A step's weight fades slowly, for steady habits such as a rate of loss,
 	// and has a part that fades fast, which follows an alarm burst at once.
-	slowFading   = 0.98
+	slowFading   = 0.99
 	fastFading   = 0.6
-	fastWeight   = 1.5
-	sequelWeight = 4.0 // for a step that followed one like the latest
+	fastWeight   = 1.0
+	sequelWeight = 3.0 // for a step that followed one like the latest
 )
 
 // uploads remembers the steps by which a device's newest reading advanced. A

@@ -85,7 +85,9 @@ func (s *Scheduler) answer(d *device, q *Query, reply Reply) (essential bool) {
 		d.learned.Recall(paced)
 	}
 	fresh := s.advance(d, q, all)
-	s.spareRows = min(max(0, s.spareRows+float64(rowsEarned*rows*fresh/max(1, len(all))-rows)), mostRowsSaved)
+	if d.backfilled {
+		s.download.add(float64(rows), float64(rows)*float64(fresh)/float64(max(1, len(all))), len(s.devices))
+	}
 	d.resize(q.window, rows, len(q.members))
 
 	switch {

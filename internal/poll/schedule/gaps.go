@@ -46,19 +46,19 @@ func (g *gaps) lateRate(now, period float64) (rate float64) {
 	return rate
 }
 
-// due reports whether a gap is worth the rows of another look. A look costs
-// rows in proportion to the gap's age and fills get rarer in the same
-// proportion, so the best wait is a share of the age; least is the smallest
-// share allowed.
-func (g *gaps) due(one gap, now, period, lookback, least float64) bool {
-	const rowPrice, longest, outage = 0.0003, 3, 8 // in periods of lag; in ages; in readings
-	missing := max(1, one.length()/period-1)
-	share := math.Sqrt(2 * rowPrice / (g.fillRate() * min(missing, outage)))
-	wait := min(max(share, least), longest) * (one.looked - one.found + period)
+// due reports whether a gap is worth another look at the given cost, in periods
+// of lag: it is once the readings that may have filled it have waited as long.
+// However unlikely a fill is, a look comes when the gap is four times as old,
+// at least daily (by default) for an outage, and at the end of lookback.
+func (g *gaps) due(one gap, now, period, lookback, cost float64) bool {
+	const longest, outage = 3, 8 // in ages; in readings
+	missing, age := max(1, one.length()/period-1), one.looked-one.found+period
+	rate := g.fillRate() * min(missing, outage) / age
+	wait := min(math.Sqrt(2*cost*period/rate), longest*age, one.found+lookback-one.looked)
 	if missing >= outage {
 		wait = min(wait, lookback/7)
 	}
-	return now-one.looked >= min(wait, one.found+lookback-one.looked)
+	return now-one.looked >= wait
 }
 
 // add opens a gap. Of too many, the one that is smallest for its age goes.

@@ -57,8 +57,7 @@ type Scheduler struct {
 	platform   policy.Platform
 	priorities priorities
 	budget     budget
-	// spareRows is what may be downloaded for eager looks at gaps.
-	spareRows float64
+	download download
 
 	devices map[string]*device
 	live    [len(config.Priorities)]queue
@@ -90,7 +89,6 @@ func New(options Options, stored []byte) (*Scheduler, error) {
 		once:              options.Once,
 		priorities:        priorities{rules: settings.Priorities, zone: options.Zone, until: policy.Never},
 		budget:            budget{spentUntil: policy.Never},
-		spareRows:         mostRowsSaved / 10,
 		devices:           map[string]*device{},
 		clock:             seconds(EarliestClock),
 		historyWaitsSince: math.Inf(1),

@@ -66,6 +66,10 @@ func (s spans) without(removed span) spans {
 	return left
 }
 
+func (s spans) cover(other span) bool {
+	return slices.ContainsFunc(s, func(one span) bool { return one.covers(other) })
+}
+
 func (s spans) length() (total float64) {
 	for _, one := range s {
 		total += one.length()
