@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// lastWords is how long a request that has been ended may take to say why.
+const lastWords = time.Second
+
 // An answer is a ResponseWriter that knows whether it has begun, and that
 // neither a stalled caller nor a revoked token can keep open.
 //
@@ -21,13 +24,23 @@ type answer struct {
 	begun       bool
 	bodyRead    bool
 	interrupted atomic.Bool
+	// last marks an answer that was ready although its request was interrupted.
+	// It is sent, if that is quick, and then the connection closes.
+	last bool
 }
+
+// cutShort reports whether the answer must not be taken for whole.
+func (a *answer) cutShort() bool { return a.interrupted.Load() && !a.last }
 
 // Unwrap lets http.ResponseController reach the connection.
 func (a *answer) Unwrap() http.ResponseWriter { return a.ResponseWriter }
 
 func (a *answer) WriteHeader(status int) {
 	a.begun = true
+	if a.last = a.paced && a.interrupted.Load(); a.last {
+		a.Header().Set("Connection", "close")
+		_ = a.control.SetWriteDeadline(time.Now().Add(lastWords))
+	}
 	a.ResponseWriter.WriteHeader(status)
 }
 
@@ -39,10 +52,10 @@ func (a *answer) FlushError() error {
 func (a *answer) Write(body []byte) (written int, err error) {
 	const pieceSize = 16 << 10
 	for piece := range slices.Chunk(body, pieceSize) {
-		if a.paced {
+		if a.paced && !a.last {
 			_ = a.control.SetWriteDeadline(time.Now().Add(stallTimeout))
 		}
-		if a.interrupted.Load() {
+		if a.cutShort() {
 			return written, context.Canceled
 		}
 		a.begun = true

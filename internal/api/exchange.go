@@ -1,11 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/rest"
@@ -22,15 +22,15 @@ func (s *Server) serve(route rest.Route, w http.ResponseWriter, r *http.Request)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 	}
 	err := s.handle(route, a, r)
-	if err == nil && !a.interrupted.Load() {
+	if err == nil && !a.cutShort() {
 		return
 	}
 	if !a.begun {
-		s.writeProblem(a, r, err)
+		s.writeProblem(a, r, cmp.Or(err, context.Canceled))
 		return
 	}
 	if err != nil {
-		s.problemFor(r, err)
+		_ = s.problemFor(r, err) // for the log
 	}
 	// Only a cut connection tells the caller that what it has is not all.
 	_ = a.control.Flush()
@@ -63,6 +63,7 @@ func (s *Server) handle(route rest.Route, a *answer, r *http.Request) error {
 		}
 	}
 	err := route.Handle(a, request)
+	// A stalled body ends the context too, but is the better explanation.
 	if cause := context.Cause(ctx); cause != nil && (err != nil || !a.begun) && !errors.Is(err, errStalled) {
 		return cause
 	}
@@ -111,6 +112,3 @@ func checkID(r *rest.Request, id string) error {
 	}
 	return nil
 }
-
-// lastWords is how long a request that has been ended may take to say why.
-const lastWords = time.Second

@@ -31,6 +31,7 @@ type caller struct {
 	url    string
 	token  string
 	client *http.Client
+	stop   func()
 	// seen collects "operationId status".
 	seen *sync.Map
 }
@@ -52,12 +53,13 @@ func startServer(t *testing.T, server *Server, options ListenOptions) caller {
 
 func serveOn(t *testing.T, server *Server, listener *Listener, transport *http.Transport) caller {
 	served := make(chan error)
-	go func() { served <- server.Serve(t.Context(), listener) }()
+	ctx, stop := context.WithCancel(t.Context())
+	go func() { served <- server.Serve(ctx, listener) }()
 	t.Cleanup(func() {
 		transport.CloseIdleConnections()
 		must(t, <-served)
 	})
-	c := caller{T: t, server: server, url: listener.URL, client: &http.Client{Transport: transport}, seen: &sync.Map{}}
+	c := caller{T: t, server: server, url: listener.URL, client: &http.Client{Transport: transport}, stop: stop, seen: &sync.Map{}}
 	return c.as("admin-" + rand.Text())
 }
 

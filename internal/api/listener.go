@@ -5,11 +5,13 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/syncline/syncline/internal/token/keyring"
@@ -67,7 +69,7 @@ func reachableAt(bound *net.TCPAddr) string {
 func (l *Listener) Close() error { return l.socket.Close() }
 
 // Serve answers on the listener and Runs, until ctx ends. That ends the open
-// requests too: a write is then either durable or refused with 503.
+// requests too: those that were not yet committing get 503.
 func (s *Server) Serve(ctx context.Context, listener *Listener) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -79,8 +81,7 @@ func (s *Server) Serve(ctx context.Context, listener *Listener) error {
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeader,
-		// Failed handshakes are routine on a public port.
-		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
+		ErrorLog:          log.New(serverLog{s.log}, "", 0),
 	}
 	failed := make(chan error, 1)
 	go func() {
@@ -99,4 +100,16 @@ func (s *Server) Serve(ctx context.Context, listener *Listener) error {
 		return fmt.Errorf("serve %s: %w", listener.URL, err)
 	}
 	return nil
+}
+
+// serverLog passes on what net/http reports, such as a handler's panic.
+type serverLog struct{ log *slog.Logger }
+
+func (l serverLog) Write(line []byte) (int, error) {
+	if text := strings.TrimSpace(string(line)); strings.HasPrefix(text, "http: TLS handshake error") {
+		l.log.Debug(text) // routine on a public port
+	} else {
+		l.log.Error(text)
+	}
+	return len(line), nil
 }

@@ -10,8 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/syncline/syncline/internal/rest"
 	"github.com/syncline/syncline/internal/store/storetest"
 	"github.com/syncline/syncline/internal/token"
 )
@@ -93,4 +97,21 @@ func TestOperatorsCertificateAndReverseProxy(t *testing.T) {
 	c.linked(token.DialOptions{CAFile: certFile}).list("/c/records")
 	c.url = strings.Replace(proxy.URL, "127.0.0.1", "localhost", 1)
 	c.linked(token.DialOptions{CAFile: certFile}).wantUntrusted()
+}
+
+func TestStoppingEndsLongPollsAndDeliversFinishedWork(t *testing.T) {
+	finish := func(w http.ResponseWriter, r *rest.Request) error {
+		<-r.Context().Done()
+		time.Sleep(2 * lastWords)
+		return rest.WriteJSON(w, http.StatusOK, "committed")
+	}
+	synctest.Test(t, func(t *testing.T) {
+		c, _ := startOnPipes(t, rest.Feature{Routes: []rest.Route{{Method: http.MethodPost, Path: "/-/slow", Handle: finish}}})
+		var callers sync.WaitGroup
+		callers.Go(func() { c.do("GET /c/transactions?wait=60", "").want(503, "stopping") })
+		callers.Go(func() { c.do("POST /-/slow", "").want(200, "committed") })
+		synctest.Wait()
+		c.stop()
+		callers.Wait()
+	})
 }

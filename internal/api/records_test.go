@@ -33,27 +33,36 @@ func TestRecordLifeWithETags(t *testing.T) {
 	c.do("GET /c/transactions", "").want(200, `"deleted":true`)
 }
 
+var awkwardIDs = []string{
+	"a+b", "a b", "a/b", "a%2Fb", "a%20b", "..", ".", "é", "e\u0301", "/", "/a", "a/", "a//b", "a/../b", "a/./b",
+	"b", "a", "a?b", "a#b", "a;b", "a&id=b", `a\b`, `"`, "%2E%2E", "\x00", "a\nb", " ", "...", "{a}", "[1-2]",
+}
+
+func namingItself(id string) string {
+	quoted, _ := json.Marshal(id)
+	return fmt.Sprintf(`{"id":%s}`, quoted)
+}
+
+func (c caller) putAwkwardIDs() {
+	var list []string
+	for _, id := range awkwardIDs {
+		quoted, _ := json.Marshal(id)
+		list = append(list, fmt.Sprintf(`{"itemId":%s,"data":%s}`, quoted, namingItself(id)))
+	}
+	c.do("PUT /c/transactions", entries(list...)).want(200)
+}
+
 func TestAwkwardIDsStayDistinct(t *testing.T) {
 	c := start(t)
-	ids := []string{
-		"a+b", "a b", "a/b", "a%2Fb", "a%20b", "..", ".", "é", "e\u0301", "/", "/a", "a/", "a//b", "a/../b", "a/./b",
-		"b", "a", "a?b", "a#b", "a;b", "a&id=b", `a\b`, `"`, "%2E%2E", "\x00", "a\nb", " ", "...", "{a}", "[1-2]",
-	}
-	var entries []string
-	for i, id := range ids {
-		quoted, _ := json.Marshal(id)
-		entries = append(entries, fmt.Sprintf(`{"itemId":%s,"data":{"n":%d}}`, quoted, i))
-	}
-	c.do("PUT /c/transactions", `{"entries":[`+strings.Join(entries, ",")+`]}`).want(200)
-
-	for i, entry := range c.list("/c/transactions", ids...).Entries {
-		want := fmt.Sprintf(`{"n":%d}`, i)
+	c.putAwkwardIDs()
+	for _, entry := range c.list("/c/transactions", awkwardIDs...).Entries {
+		want := namingItself(entry.ItemID)
 		uri, err := url.Parse(entry.ItemURI)
 		must(t, err)
 		// What a browser or a proxy that decodes and cleans the path would send.
 		cleaned := uri.JoinPath()
 		cleaned.RawPath = ""
-		escaped := "/c/records/" + strings.ReplaceAll(url.PathEscape(ids[i]), ".", "%2E")
+		escaped := "/c/records/" + strings.ReplaceAll(url.PathEscape(entry.ItemID), ".", "%2E")
 		for _, target := range []string{entry.ItemURI, cleaned.String(), escaped} {
 			c.do("GET "+target, "").want(200, want)
 		}

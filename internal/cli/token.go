@@ -50,6 +50,9 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 				grant.Rules = append(grant.Rules, rule)
 			}
 			if cmd.Flags().Changed("expires") {
+				if lifetime == 0 {
+					return withExitCode(exitUsage, errors.New("--expires must be above 0; leave it out for a token that lasts"))
+				}
 				grant.ExpiresAt = time.Now().Add(lifetime.Std()).UTC()
 			}
 			created, err := n.Tokens.Create(cmd.Context(), grant)
