@@ -10,6 +10,9 @@ import (
 
 // SetOverrides replaces the overrides of priority. The first that matches wins.
 func (s *Scheduler) SetOverrides(now time.Time, overrides []Override) {
+	if slices.Equal(overrides, s.priorities.overrides) {
+		return
+	}
 	s.priorities.overrides = slices.Clone(overrides)
 	s.reprioritize(seconds(now))
 }
@@ -20,15 +23,17 @@ func (s *Scheduler) SetBudgetShare(share float64) {
 	s.budget.allow(s.settings.Budget, share)
 }
 
-// PollNow makes the live query of the matching devices due.
-func (s *Scheduler) PollNow(now time.Time, devices config.Pattern) {
-	for d := range s.matching(devices) {
-		d.forced, d.live.notBefore = true, policy.Never
-		s.plan(d, seconds(now))
+// PollNow makes the live query of the named devices due.
+func (s *Scheduler) PollNow(now time.Time, devices []string) {
+	for _, name := range devices {
+		if d := s.devices[name]; d != nil {
+			d.forced, d.live.notBefore = true, policy.Never
+			s.plan(d, seconds(now))
+		}
 	}
 }
 
-// Refetch has the history lane fetch a range of the matching devices again, and
+// Refetch has the history lane fetch a range of the named devices again, and
 // returns the states that remember it. A device with a query in flight may yet
 // be rolled back, so it is left alone and named in busy, to be tried again.
 func (s *Scheduler) Refetch(now time.Time, devices []string, from, to time.Time) (states []State, busy []string) {
@@ -46,23 +51,15 @@ func (s *Scheduler) Refetch(now time.Time, devices []string, from, to time.Time)
 	return states, busy
 }
 
-// Matching returns the names of the devices that match, in order. The one
-// device of a source without a list serves all, so it matches everything.
-func (s *Scheduler) Matching(devices config.Pattern) []string {
+// Matching returns the names of the devices that match any pattern, in order.
+// The one device of a source without a list serves all, so it always matches.
+func (s *Scheduler) Matching(patterns ...config.Pattern) []string {
 	var names []string
-	for d := range s.matching(devices) {
-		names = append(names, d.name)
+	for name := range s.devices {
+		if name == "" || slices.ContainsFunc(patterns, func(p config.Pattern) bool { return p.Matches(name) }) {
+			names = append(names, name)
+		}
 	}
 	slices.Sort(names)
 	return names
-}
-
-func (s *Scheduler) matching(devices config.Pattern) func(yield func(*device) bool) {
-	return func(yield func(*device) bool) {
-		for _, d := range s.devices {
-			if (d.name == "" || devices.Matches(d.name)) && !yield(d) {
-				return
-			}
-		}
-	}
 }

@@ -16,6 +16,11 @@ type Override struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
+// Ended reports whether the override no longer applies.
+func (o Override) Ended(now time.Time) bool {
+	return !o.Until.IsZero() && seconds(o.Until) <= seconds(now)
+}
+
 // priorities decides each device's priority: the first override that matches,
 // else the first rule that matches and applies at present, else its column.
 type priorities struct {
@@ -39,7 +44,7 @@ func (p *priorities) matching(d Device) (rules uint64) {
 
 func (p *priorities) of(d *device) config.Priority {
 	for _, o := range p.overrides {
-		if o.Devices.Matches(d.name) {
+		if d.name == "" || o.Devices.Matches(d.name) {
 			return o.Priority
 		}
 	}
@@ -61,7 +66,7 @@ func (p *priorities) update(now float64) {
 			p.until += 60
 		}
 	}
-	p.overrides = slices.DeleteFunc(p.overrides, func(o Override) bool { return !o.Until.IsZero() && seconds(o.Until) <= now })
+	p.overrides = slices.DeleteFunc(p.overrides, func(o Override) bool { return o.Ended(instant(now)) })
 	for _, o := range p.overrides {
 		if !o.Until.IsZero() {
 			p.until = min(p.until, seconds(o.Until))

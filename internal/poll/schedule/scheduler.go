@@ -57,7 +57,7 @@ type Scheduler struct {
 	platform   policy.Platform
 	priorities priorities
 	budget     budget
-	download download
+	download   download
 
 	devices map[string]*device
 	live    [len(config.Priorities)]queue

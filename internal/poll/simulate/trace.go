@@ -137,14 +137,18 @@ func medianPeriod(readings []Reading) time.Duration {
 	}
 	slices.Sort(times)
 	times = slices.Compact(times)
-	if len(times) < 2 {
+	var intervals []time.Duration
+	for i := 1; i < len(times); i++ {
+		intervals = append(intervals, time.Duration(times[i]-times[i-1])*time.Millisecond)
+	}
+	return median(intervals)
+}
+
+// median sorts the values, and returns zero if there are none.
+func median(values []time.Duration) time.Duration {
+	if len(values) == 0 {
 		return 0
 	}
-	intervals := make([]int64, len(times)-1)
-	for i := range intervals {
-		intervals[i] = times[i+1] - times[i]
-	}
-	slices.Sort(intervals)
-	middles := intervals[len(intervals)/2] + intervals[(len(intervals)-1)/2]
-	return time.Duration(middles) * time.Millisecond / 2
+	slices.Sort(values)
+	return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
 }
