@@ -37,8 +37,9 @@ func TestMain(m *testing.M) {
 	defer s.Close()
 	node := httptest.NewServer(api.New(api.Options{Store: s, Tokens: tokens}))
 	defer node.Close()
-	os.Setenv("SYNCLINE_URL", node.URL)
-	os.Setenv("SYNCLINE_TOKEN", admin.Reveal())
+	if err := errors.Join(os.Setenv("SYNCLINE_URL", node.URL), os.Setenv("SYNCLINE_TOKEN", admin.Reveal())); err != nil {
+		log.Fatal(err)
+	}
 	m.Run()
 }
 

@@ -83,7 +83,7 @@ func TestRevocationEndsALongPollAtOnce(t *testing.T) {
 
 func TestRevocationCutsAStreamThatWaitsForItsCaller(t *testing.T) {
 	echo := rest.Feature{Routes: []rest.Route{{
-		Method: http.MethodPost, Path: "/-/echo", Access: rest.AnyToken, Stream: true,
+		Method: http.MethodPost, Path: "/-/echo", Access: rest.AnyToken,
 		Handle: func(w http.ResponseWriter, r *rest.Request) error {
 			control := http.NewResponseController(w)
 			_ = control.EnableFullDuplex()
@@ -103,8 +103,8 @@ func TestRevocationCutsAStreamThatWaitsForItsCaller(t *testing.T) {
 		defer response.Body.Close()
 
 		began := time.Now()
-		time.AfterFunc(time.Hour, func() { must(t, admin.server.options.Tokens.Revoke(t.Context(), "edge")) })
-		if _, err := io.ReadAll(response.Body); err == nil || time.Since(began) != time.Hour {
+		time.AfterFunc(time.Second, func() { must(t, admin.server.options.Tokens.Revoke(t.Context(), "edge")) })
+		if _, err := io.ReadAll(response.Body); err == nil || time.Since(began) != time.Second {
 			t.Errorf("the stream ended with %v after %v", err, time.Since(began))
 		}
 	})

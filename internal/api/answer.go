@@ -18,9 +18,7 @@ const lastWords = time.Second
 // which the next read or write reports, or a writer without a connection.
 type answer struct {
 	http.ResponseWriter
-	control *http.ResponseController
-	// paced gives each piece of the body stallTimeout to leave.
-	paced       bool
+	control     *http.ResponseController
 	begun       bool
 	bodyRead    bool
 	interrupted atomic.Bool
@@ -29,42 +27,54 @@ type answer struct {
 	last bool
 }
 
-// cutShort reports whether the answer must not be taken for whole.
-func (a *answer) cutShort() bool { return a.interrupted.Load() && !a.last }
-
 // Unwrap lets http.ResponseController reach the connection.
 func (a *answer) Unwrap() http.ResponseWriter { return a.ResponseWriter }
 
 func (a *answer) WriteHeader(status int) {
 	a.begun = true
-	if a.last = a.paced && a.interrupted.Load(); a.last {
+	if a.last = a.interrupted.Load(); a.last {
+		// An interrupted read spoils the connection for later requests.
 		a.Header().Set("Connection", "close")
 		_ = a.control.SetWriteDeadline(time.Now().Add(lastWords))
 	}
 	a.ResponseWriter.WriteHeader(status)
 }
 
-func (a *answer) FlushError() error {
-	a.begun = true
-	return a.control.Flush()
-}
-
 func (a *answer) Write(body []byte) (written int, err error) {
-	const pieceSize = 16 << 10
+	const pieceSize = 16 << 10 // passes within stallTimeout at 2,400 bit/s
 	for piece := range slices.Chunk(body, pieceSize) {
-		if a.paced && !a.last {
-			_ = a.control.SetWriteDeadline(time.Now().Add(stallTimeout))
+		if err := a.pace(); err != nil {
+			return written, err
 		}
-		if a.cutShort() {
-			return written, context.Canceled
-		}
-		a.begun = true
 		n, err := a.ResponseWriter.Write(piece)
 		if written += n; err != nil {
 			return written, err
 		}
 	}
 	return written, nil
+}
+
+// FlushError is what http.ResponseController calls to flush.
+func (a *answer) FlushError() error {
+	if err := a.pace(); err != nil {
+		return err
+	}
+	return a.control.Flush()
+}
+
+// pace gives the next write stallTimeout, or fails if the answer must be cut short.
+func (a *answer) pace() error {
+	if !a.begun {
+		a.WriteHeader(http.StatusOK)
+	}
+	if a.last {
+		return nil
+	}
+	_ = a.control.SetWriteDeadline(time.Now().Add(stallTimeout))
+	if a.interrupted.Load() {
+		return context.Canceled
+	}
+	return nil
 }
 
 // interruptWhenDone unblocks the connection's reads and writes once ctx ends.

@@ -87,10 +87,10 @@ var badBatches = map[string]string{
 	entries(`{"itemId":"a"}`):           "data is missing",
 	entries(`{"itemId":"\ud800"}`):      "surrogate",
 	entries(`{"itemId":"a","data":[]}`): "JSON object",
-	entries(`{"itemId":"a","deleted":"yes"}`):                       "true or false",
-	entries(`{"itemId":"a","data":{},"deleted":true}`):              "not both",
-	entries(`{"itemId":"a","data":{},"updatedAt":"2026-01-02"}`):    "updatedAt must be",
-	entries(`{"itemId":"a","data":{}}`, `{"itemId":"a","data":{}}`): "twice",
+	entries(`{"itemId":"a","deleted":"yes"}`):                          "true or false",
+	entries(`{"itemId":"a","data":{},"deleted":true}`):                 "not both",
+	entries(`{"itemId":"a","data":{},"updatedAt":"2026-01-02T03:04"}`): "updatedAt must be",
+	entries(`{"itemId":"a","data":{}}`, `{"itemId":"a","data":{}}`):    "twice",
 }
 
 func TestBadBatchesNameTheCause(t *testing.T) {

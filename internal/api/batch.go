@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/rest"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/timetext"
 )
 
 // A batch is the body of a PUT to a log: changes, each with the fingerprint
@@ -155,9 +157,7 @@ func (p *batchParser) entryField(name []byte) error {
 			err = errors.New("deleted must be true or false")
 		}
 	case "updatedAt":
-		if p.change.UpdatedAt.UnmarshalJSON(value) != nil || record.CheckTime(p.change.UpdatedAt) != nil {
-			err = fmt.Errorf("updatedAt must be a time such as 2026-01-02T03:04:05Z, not %.80s", value)
-		}
+		p.change.UpdatedAt, err = p.instant(value)
 	case "fingerprint", "itemURI", "priority", "conflict":
 	default:
 		err = fmt.Errorf("unknown field %.80q", name)
@@ -170,4 +170,16 @@ func (p *batchParser) text(value jsontext.Value, field string) (_ string, err er
 		return "", fmt.Errorf("%s must be a string", field)
 	}
 	return string(p.unquoted), nil
+}
+
+func (p *batchParser) instant(value jsontext.Value) (time.Time, error) {
+	text, err := p.text(value, "updatedAt")
+	if err != nil {
+		return time.Time{}, err
+	}
+	t, err := timetext.Parse(text)
+	if err != nil {
+		return t, fmt.Errorf("updatedAt must be a time such as 2026-01-02T03:04:05Z: %w", err)
+	}
+	return t, nil
 }

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -16,25 +15,20 @@ import (
 // serve carries one request through admission, its handler and, should either
 // fail, the problem that says why.
 func (s *Server) serve(route rest.Route, w http.ResponseWriter, r *http.Request) {
-	a := &answer{ResponseWriter: w, control: http.NewResponseController(w), paced: !route.Stream}
-	if !route.Stream {
-		w.Header().Set("Cache-Control", "no-store")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-	}
-	err := s.handle(route, a, r)
-	if err == nil && !a.cutShort() {
-		return
-	}
-	if !a.begun {
-		s.writeProblem(a, r, cmp.Or(err, context.Canceled))
-		return
-	}
-	if err != nil {
+	a := &answer{ResponseWriter: w, control: http.NewResponseController(w)}
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	switch err := s.handle(route, a, r); {
+	case err != nil && !a.begun:
+		s.writeProblem(a, r, err)
+	case err != nil:
 		_ = s.problemFor(r, err) // for the log
+		fallthrough
+	// The server writes the end of the answer, perhaps long after the rest.
+	case a.pace() != nil:
+		// Only a cut connection tells the caller that what it has is not all.
+		panic(http.ErrAbortHandler)
 	}
-	// Only a cut connection tells the caller that what it has is not all.
-	_ = a.control.Flush()
-	panic(http.ErrAbortHandler)
 }
 
 func (s *Server) handle(route rest.Route, a *answer, r *http.Request) error {
@@ -57,12 +51,10 @@ func (s *Server) handle(route rest.Route, a *answer, r *http.Request) error {
 		return err
 	}
 	defer a.interruptWhenDone(ctx)()
-	if !route.Stream {
-		if err := limitBody(a, request.Request); err != nil {
-			return err
-		}
+	err := limitBody(a, request.Request)
+	if err == nil {
+		err = route.Handle(a, request)
 	}
-	err := route.Handle(a, request)
 	// A stalled body ends the context too, but is the better explanation.
 	if cause := context.Cause(ctx); cause != nil && (err != nil || !a.begun) && !errors.Is(err, errStalled) {
 		return cause

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/record"
+	"github.com/syncline/syncline/internal/rest"
 )
 
 func gzipped(text string) string {
@@ -104,4 +105,31 @@ func TestSilentConnectionsAreClosed(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnAnswerMayBeSilentForLongButMustBeRead(t *testing.T) {
+	gaveUp := make(chan time.Time, 1)
+	routes := []rest.Route{{Method: http.MethodPost, Path: "/-/quiet", Handle: func(w http.ResponseWriter, _ *rest.Request) error {
+		fmt.Fprint(w, "begun")
+		time.Sleep(time.Hour)
+		err := http.NewResponseController(w).Flush()
+		time.Sleep(time.Hour)
+		return err
+	}}, {Method: http.MethodPut, Path: "/-/large", Handle: func(w http.ResponseWriter, _ *rest.Request) error {
+		_, err := w.Write(make([]byte, 1<<20))
+		gaveUp <- time.Now()
+		return err
+	}}}
+	synctest.Test(t, func(t *testing.T) {
+		c, network := startOnPipes(t, rest.Feature{Routes: routes})
+		c.do("POST /-/quiet", "").want(200, "begun")
+
+		deaf, began := network.dial(), time.Now()
+		defer deaf.Close()
+		fmt.Fprintf(deaf, "PUT /-/large HTTP/1.1\r\nHost: node\r\nAuthorization: Bearer %s\r\n\r\n", c.token)
+		time.Sleep(time.Hour)
+		if len(gaveUp) == 0 || (<-gaveUp).Sub(began) != stallTimeout {
+			t.Error("a caller that reads nothing was not cut off in time")
+		}
+	})
 }

@@ -33,7 +33,7 @@ func (c caller) wantUntrusted() {
 	c.Helper()
 	response, err := c.client.Get(c.url + "/-/healthy")
 	if err == nil {
-		response.Body.Close()
+		defer response.Body.Close()
 	}
 	if !errors.Is(err, token.ErrUntrusted) {
 		c.Errorf("got %v, want the server to be refused", err)

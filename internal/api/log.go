@@ -3,15 +3,20 @@ package api
 import (
 	"context"
 	"net/http"
+	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/syncline/syncline/internal/logwait"
 	"github.com/syncline/syncline/internal/rest"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/timetext"
 	"github.com/syncline/syncline/internal/token"
 )
+
+// spacedOffset matches an offset whose plus sign was not escaped, and so
+// arrives as a space.
+var spacedOffset = regexp.MustCompile(`(:[\d.]+) (\d\d:?\d\d)$`)
 
 // A logReader fills one page of a collection's log.
 type logReader struct {
@@ -37,9 +42,8 @@ func newLogReader(r *rest.Request) (*logReader, error) {
 		return nil, err
 	}
 	if text := query.Get("earliest"); text != "" {
-		// An offset's plus sign that was not escaped arrives as a space.
-		if reader.earliest, err = time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+")); err != nil {
-			return nil, rest.Errorf(http.StatusBadRequest, "earliest must be a time such as 2026-01-02T03:04:05Z, not %.80q", text)
+		if reader.earliest, err = timetext.Parse(spacedOffset.ReplaceAllString(text, "$1+$2")); err != nil {
+			return nil, rest.Errorf(http.StatusBadRequest, "earliest must be a time such as 2026-01-02T03:04:05Z: %v", err)
 		}
 	}
 	if text := query.Get("after"); text != "" {

@@ -43,7 +43,7 @@ func TestEarliestIsWhenThisNodeStoredTheChange(t *testing.T) {
 		c, _ := startOnPipes(t)
 		c.write("early")
 		time.Sleep(time.Hour)
-		c.do("PUT /c/transactions", `{"entries":[{"itemId":"late","updatedAt":"1999-01-01T08:00:00.5+08:00","data":{}}]}`).want(200)
+		c.do("PUT /c/transactions", `{"entries":[{"itemId":"late","updatedAt":"1999-01-01 08:00:00.5+0800","data":{}}]}`).want(200)
 
 		c.list("/c/transactions?earliest=2000-01-01T00:00:00Z", "early", "late")
 		c.list("/c/transactions?earliest=2000-01-01T09:00:00.000+08:00", "late")

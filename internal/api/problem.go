@@ -59,14 +59,10 @@ func (s *Server) writeProblem(a *answer, r *http.Request, err error) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable, http.StatusInsufficientStorage:
 		header.Set("Retry-After", retryAfter)
 	}
-	if a.interrupted.Load() {
-		// An interrupted read spoils the connection for later requests.
-		header.Set("Connection", "close")
-	} else if r.ContentLength != 0 && !a.bodyRead {
+	if r.ContentLength != 0 && !a.bodyRead {
 		// The server drains what is left of the body, and must not do so for ever.
 		_ = a.control.SetReadDeadline(time.Now().Add(lastWords))
 		header.Set("Connection", "close")
 	}
-	_ = a.control.SetWriteDeadline(time.Now().Add(stallTimeout))
-	_ = rest.WriteJSON(a.ResponseWriter, problem.Status, problem) // nobody is left to tell
+	_ = rest.WriteJSON(a, problem.Status, problem) // nobody is left to tell
 }

@@ -81,8 +81,8 @@ func TestQueueAndOutcomesAreBounded(t *testing.T) {
 		t.Error("429 has no Retry-After")
 	}
 	must(t, c.server.store.View(t.Context(), queueCollection, func(snap *store.Snapshot) error {
-		for left := range snap.Cursors(store.Range{Prefix: "body/"}) {
-			t.Errorf("%s was left behind", left.Name)
+		for left, err := range snap.Cursors(store.Range{Prefix: "body/"}) {
+			t.Errorf("%s was left behind (%v)", left.Name, err)
 		}
 		return nil
 	}))

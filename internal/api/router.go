@@ -70,11 +70,15 @@ func (s *Server) newMux() *http.ServeMux {
 
 func (s *Server) handler(route rest.Route) http.Handler {
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(route, w, r) })
-	if route.Stream {
+	if route.Method != http.MethodGet {
 		return handler
 	}
-	return gzhttp.GzipHandler(handler)
+	return compress(handler)
 }
+
+// compress leaves out zstd, whose encoders take megabytes each. Valid options
+// cannot fail.
+var compress, _ = gzhttp.NewWrapper(gzhttp.EnableZstd(false))
 
 // refuse answers with the problem, or with 401 to a caller without a token.
 func (s *Server) refuse(w http.ResponseWriter, r *http.Request, problem *rest.Problem) {

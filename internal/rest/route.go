@@ -43,15 +43,15 @@ type Route struct {
 	// Path is a pattern of http.ServeMux, such as /-/sinks/{name}/retry.
 	Path   string
 	Access Access
-	// Stream hands the handler the connection as it is, without compression or
-	// limits of size and time: it must set its own.
-	Stream bool
 	Handle Handler
 }
 
 // A Handler answers a request, or returns an error. A *Problem is sent as it
 // is, an unavailable store becomes 503, and any other error is logged and
 // becomes 500. An error after the answer has begun cuts the connection.
+//
+// An answer may take any time, and be flushed through http.ResponseController,
+// as long as the caller keeps reading. Answers to GET are compressed.
 type Handler func(http.ResponseWriter, *Request) error
 
 // A Request is an HTTP request that has passed its route's access check. Its

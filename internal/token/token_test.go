@@ -123,6 +123,6 @@ func TestTokenGoesToItsOwnNodeOnly(t *testing.T) {
 		if err != nil || response.StatusCode != status {
 			t.Fatalf("got %v, %v", response, err)
 		}
-		response.Body.Close()
+		defer response.Body.Close()
 	}
 }
