@@ -27,28 +27,28 @@ const DefaultRecords = ".[]"
 // Decoding says how a source's responses become readings. Its expressions can
 // read $device, the device that was asked for.
 type Decoding struct {
-	// Records is jq that yields the rows of a response. CSV and NDJSON arrive
+	// jq that yields the rows of a response. CSV and NDJSON arrive
 	// as an array of rows. The default is .[].
 	Records string `yaml:"records"`
-	// Time is jq that gives a row's time.
+	// jq that gives a row's time.
 	Time string `yaml:"time"`
-	// Device is jq that gives a row's device. The default is the device asked for.
+	// jq that gives a row's device. The default is the device asked for.
 	Device string `yaml:"device"`
-	// Key is jq that tells apart rows that share a device and a time.
+	// jq that tells apart rows that share a device and a time.
 	Key string `yaml:"key"`
-	// Values is jq that gives what is stored of a row. The default is all of it.
+	// jq that gives what is stored of a row. The default is all of it.
 	Values string `yaml:"values"`
-	// Format is json, ndjson, csv or xml. By default each response shows its own.
+	// json, ndjson, csv or xml. By default each response shows its own.
 	Format string `yaml:"format"`
-	// Columns names the columns of CSV that has no header row.
+	// The names of the columns of CSV that has no header row.
 	Columns []string `yaml:"columns"`
-	// Encoding is the charset of responses, such as gbk. The default is the one
+	// The charset of responses, such as gbk. The default is the one
 	// that a response names, or else UTF-8.
 	Encoding string `yaml:"encoding"`
-	// Timezone is the zone of the platform's local times, as a name such as
+	// The zone of the platform's local times, as a name such as
 	// Asia/Shanghai or an offset such as +08:00.
 	Timezone string `yaml:"timezone"`
-	// RowTimeFormat is how rows write their time, where that is ambiguous: a
+	// How rows write their time, where that is ambiguous: a
 	// strftime pattern, or unix, unix_ms, unix_us or unix_ns.
 	RowTimeFormat string `yaml:"row_time_format"`
 }
@@ -63,7 +63,7 @@ type CompiledDecoding struct {
 // Compile checks every key and fills in the defaults.
 func (d Decoding) Compile() (c CompiledDecoding, err error) {
 	if d.Time == "" {
-		return c, keyed("time", errors.New("is missing: give the jq path to a row's time, such as .ts"))
+		return c, At(errors.New("is missing: give the jq path to a row's time, such as .ts"), "time")
 	}
 	for _, e := range []struct {
 		key, source string
@@ -79,32 +79,25 @@ func (d Decoding) Compile() (c CompiledDecoding, err error) {
 			continue
 		}
 		if *e.into, err = expr.Compile(e.source, "device"); err != nil {
-			return c, keyed(e.key, err)
+			return c, At(err, e.key)
 		}
 	}
 	if !slices.Contains([]string{"", FormatJSON, FormatNDJSON, FormatCSV, FormatXML}, d.Format) {
-		return c, keyed("format", fmt.Errorf("%q is not one of json, ndjson, csv and xml", d.Format))
+		return c, At(fmt.Errorf("%q is not one of json, ndjson, csv and xml", d.Format), "format")
 	}
 	if d.Columns != nil && (len(d.Columns) == 0 || cmp.Or(d.Format, FormatCSV) != FormatCSV) {
-		return c, keyed("columns", errors.New("must list the columns of a csv response"))
+		return c, At(errors.New("must list the columns of a csv response"), "columns")
 	}
 	if d.Encoding != "" {
 		if c.Encoding, err = htmlindex.Get(d.Encoding); err != nil {
-			return c, keyed("encoding", fmt.Errorf("unknown charset %q: use a name such as utf-8, gbk, shift_jis or windows-1252", d.Encoding))
+			return c, At(fmt.Errorf("unknown charset %q: use a name such as utf-8, gbk, shift_jis or windows-1252", d.Encoding), "encoding")
 		}
 	}
 	if c.Times.Zone, err = timetext.LoadZone(d.Timezone); err != nil {
-		return c, keyed("timezone", err)
+		return c, At(err, "timezone")
 	}
 	if c.Times.Format, err = timetext.ParseFormat(d.RowTimeFormat); err == nil {
 		err = c.Times.Format.CheckReadable()
 	}
-	return c, keyed("row_time_format", err)
-}
-
-func keyed(key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", key, err)
+	return c, At(err, "row_time_format")
 }

@@ -74,17 +74,24 @@ func (r *Reading) AppendData(dst []byte) []byte {
 // prefix a source put before it. A prefix that does not end in "/" cannot be
 // told from the device, so cut a known one off first.
 func ParseID(id string) (device string, t time.Time, ok bool) {
-	previous, rest, more := strings.Cut(id, "/")
+	series, t, ok := SplitID(id)
+	device = strings.TrimSuffix(series, "/")
+	if device = device[strings.LastIndexByte(device, '/')+1:]; strings.Contains(device, "%") {
+		device = unescaper.Replace(device)
+	}
+	return device, t, ok
+}
+
+// SplitID returns the time in a reading's id and all that comes before it.
+func SplitID(id string) (series string, t time.Time, ok bool) {
+	_, rest, more := strings.Cut(id, "/")
 	for more {
+		series = id[:len(id)-len(rest)]
 		var part string
 		part, rest, more = strings.Cut(rest, "/")
 		if t, ok := parseTime(part); ok {
-			if strings.Contains(previous, "%") {
-				previous = unescaper.Replace(previous)
-			}
-			return previous, t, true
+			return series, t, true
 		}
-		previous = part
 	}
 	return "", time.Time{}, false
 }

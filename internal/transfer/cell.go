@@ -1,0 +1,100 @@
+package transfer
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/syncline/syncline/internal/expr"
+)
+
+// guard before a cell makes a spreadsheet take it for text, not a formula.
+const guard = "'"
+
+func needsGuard(text string) bool {
+	if text == "" {
+		return false
+	}
+	switch []rune(text[:min(len(text), 4)])[0] {
+	case '=', '+', '@', '\'', '＝', '＋', '－', '＠':
+		return true
+	case '-':
+		return !isNumber(text)
+	default:
+		return false
+	}
+}
+
+// cellOf shows a JSON value as a spreadsheet should, and as it reads back:
+// without the spaces around it or a carriage return.
+func cellOf(value []byte) string {
+	if expr.KindOf(value) != expr.String {
+		return string(value)
+	}
+	text, _ := expr.Text(value) // a string always has text
+	text = strings.ReplaceAll(strings.TrimSpace(text), "\r", "")
+	if needsGuard(text) {
+		return guard + text
+	}
+	return text
+}
+
+// idCell is exact, so it quotes as JSON what cellOf would change.
+func idCell(id string) string {
+	if id != strings.TrimSpace(id) || strings.Contains(id, "\r") || id[0] == '"' {
+		return string(expr.Quote(id))
+	}
+	if needsGuard(id) {
+		return guard + id
+	}
+	return id
+}
+
+func idOf(cell string) string {
+	if strings.HasPrefix(cell, `"`) {
+		if id, err := jsontext.AppendUnquote(nil, cell); err == nil {
+			return string(id)
+		}
+	}
+	return strings.TrimPrefix(cell, guard)
+}
+
+func isNumber(text string) bool {
+	if text == "" || text[0] != '-' && text[0]-'0' >= 10 || text[len(text)-1]-'0' >= 10 {
+		return false
+	}
+	return !strings.ContainsAny(text, ":/ ") && jsontext.Value(text).IsValid()
+}
+
+var decimalComma = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+),\d+$`)
+
+// appendTyped appends the JSON value that a cell spells. Numbers keep their
+// digits, and 007 is text. Spreadsheets separate cells by semicolons exactly
+// where the comma is the decimal sign.
+func appendTyped(dst []byte, cell string, separator rune) []byte {
+	switch {
+	case isNumber(cell), cell == "null", cell == "true", cell == "false":
+		return append(dst, cell...)
+	case cell == "TRUE", cell == "FALSE":
+		return append(dst, strings.ToLower(cell)...)
+	case separator == ';' && strings.Contains(cell, ",") && decimalComma.MatchString(cell):
+		return append(dst, strings.Replace(strings.ReplaceAll(cell, ".", ""), ",", ".", 1)...)
+	case cell[0] == '[' || cell[0] == '{':
+		if value := jsontext.Value(cell); value.IsValid() {
+			return append(dst, value...)
+		}
+	}
+	return expr.AppendQuote(dst, cell)
+}
+
+// appendCSV appends one cell and a comma. It also quotes a cell with another
+// usual separator, after which some spreadsheets would see a formula begin.
+func appendCSV(dst []byte, cell string) []byte {
+	if !strings.ContainsAny(cell, ",\"\n;\t") {
+		return append(append(dst, cell...), ',')
+	}
+	return append(append(append(dst, '"'), strings.ReplaceAll(cell, `"`, `""`)...), `",`...)
+}
+
+func endRow(dst []byte) []byte { return append(dst[:len(dst)-1], '\n') }

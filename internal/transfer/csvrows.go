@@ -1,0 +1,145 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/syncline/syncline/internal/csvfile"
+	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/record"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// csvRows reads an exported sheet or any other table. A place is a line.
+type csvRows struct {
+	table   *csvfile.Reader
+	options ImportOptions
+	object  []byte
+
+	// Of a foreign table:
+	namer  *namer
+	isText []bool
+
+	// Of an exported sheet:
+	data                         *field
+	id, updatedAt, deleted, json int
+	untouched                    []string
+}
+
+func newCSVRows(text io.Reader, options ImportOptions) (*csvRows, error) {
+	named := options.columns()
+	table, err := csvfile.NewReader(text, csvfile.Options{Expect: named})
+	if err != nil {
+		return nil, err
+	}
+	header := table.Header()
+	r := &csvRows{
+		table: table, options: options,
+		id: table.Column(idColumn), updatedAt: table.Column(updatedAtColumn), deleted: table.Column(deletedColumn), json: table.Column(dataColumn),
+	}
+	if options.Naming == (Naming{}) && r.id >= 0 && r.json >= 0 && (r.updatedAt >= 0 || len(header) == 2) {
+		r.data, r.untouched = newField(""), make([]string, len(header))
+		for i, title := range header {
+			if !r.isOwn(i) {
+				r.data.add(title, i)
+			}
+		}
+		return r, nil
+	}
+	for _, title := range header {
+		r.isText = append(r.isText, slices.Contains(named, title))
+	}
+	for _, name := range named {
+		if _, err := table.Require(name); err != nil && options.Naming != (Naming{}) {
+			return nil, err
+		}
+	}
+	r.namer, err = newNamer(options.Naming, options.Times, header)
+	return r, err
+}
+
+func (r *csvRows) isOwn(column int) bool {
+	return column == r.id || column == r.updatedAt || column == r.deleted || column == r.json
+}
+
+func (*csvRows) line(place int64) int { return int(place) }
+
+func (r *csvRows) next(ctx context.Context) (row, error) {
+	cells, err := r.table.Read()
+	if err != nil {
+		return row{}, err
+	}
+	next := row{place: int64(r.table.Line()), foreign: r.namer != nil}
+	if next.foreign {
+		next.Change, err = r.namer.change(ctx, r.foreignObject(cells))
+	} else {
+		next.Change, err = r.exported(cells)
+	}
+	if err != nil {
+		return row{}, &rowError{next.place, err}
+	}
+	return next, nil
+}
+
+// foreignObject leaves out empty cells, and keeps those that name the row as text.
+func (r *csvRows) foreignObject(cells []string) []byte {
+	object := append(r.object[:0], '{')
+	for i, cell := range cells {
+		if cell == "" {
+			continue
+		}
+		if object = expr.AppendMember(object, r.table.Header()[i], nil); r.isText[i] {
+			object = expr.AppendQuote(object, cell)
+		} else {
+			object = appendTyped(object, cell, r.table.Separator())
+		}
+	}
+	r.object = append(object, '}')
+	return r.object
+}
+
+func (r *csvRows) exported(cells []string) (c store.Change, err error) {
+	c.ID = idOf(cells[r.id])
+	if r.updatedAt >= 0 {
+		if c.UpdatedAt, err = r.options.updatedAt(cells[r.updatedAt]); err != nil {
+			return c, err
+		}
+	}
+	if r.deleted >= 0 {
+		switch strings.ToLower(cells[r.deleted]) {
+		case "true":
+			return c, nil
+		case "", "false":
+		default:
+			return c, errors.New("deleted must be true, false or empty")
+		}
+	}
+	if cells[r.json] != "" {
+		if c.Data, err = record.ParseData([]byte(cells[r.json])); err != nil || r.agrees(c.Data, cells) {
+			return c, err
+		}
+	}
+	if r.object, err = r.data.gather(r.object[:0], cells, c.Data, r.table.Separator()); err == nil {
+		c.Data, err = record.ParseData(r.object)
+	}
+	return c, err
+}
+
+// agrees reports whether a row's cells are as the export of data wrote them.
+// If not, someone has edited them, and they count.
+func (r *csvRows) agrees(data record.Data, cells []string) bool {
+	if r.data.fields == nil {
+		return true
+	}
+	clear(r.untouched)
+	whole := r.data.spread(data, r.untouched)
+	for i, cell := range cells {
+		if !r.isOwn(i) && cell != r.untouched[i] {
+			return false
+		}
+	}
+	return whole
+}

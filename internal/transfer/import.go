@@ -1,0 +1,221 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/text/encoding"
+
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/timetext"
+)
+
+// A batch goes to the store when it reaches either size.
+const batchRecords, batchBytes = 2000, 2 << 20
+
+// ImportOptions say how to read a file. The zero value reads an export, or any
+// table or JSON whose rows have an id, or a device and a time.
+type ImportOptions struct {
+	// Format is by default what the file's first character suggests.
+	Format Format
+	// Encoding is by default UTF-8. A byte order mark overrides it.
+	Encoding encoding.Encoding
+	Naming
+	// Times reads every time in the file.
+	Times timetext.Parser
+	// Prefix goes before every id.
+	Prefix string
+	// Progress, if set, is told now and then how many rows are read.
+	Progress func(rows int64)
+}
+
+// Counts say what an import did with a file's rows.
+type Counts struct {
+	Created   int64 `json:"created"`
+	Updated   int64 `json:"updated"`
+	Deleted   int64 `json:"deleted"`
+	Unchanged int64 `json:"unchanged"`
+}
+
+// Rows returns the number of rows in all.
+func (c Counts) Rows() int64 { return c.Created + c.Updated + c.Deleted + c.Unchanged }
+
+// row is a change that a file asks for.
+type row struct {
+	store.Change
+	// place is where the row starts, in the terms of its rowReader.
+	place int64
+	// foreign marks a row that is not in the form of an export.
+	foreign bool
+}
+
+// rowReader reads one format. Its errors are a *rowError, or name their line.
+type rowReader interface {
+	next(ctx context.Context) (row, error)
+	line(place int64) int
+}
+
+// rowError is a mistake in a row, before its line is worked out.
+type rowError struct {
+	place int64
+	err   error
+}
+
+func (e *rowError) Error() string { return e.err.Error() }
+
+// Import stores all of a file's rows in one transaction, or none of them. It
+// holds the collection's write lock meanwhile, so the file must not be slow to read.
+func Import(ctx context.Context, to *store.Store, collection string, file io.ReaderAt, options ImportOptions) (Counts, error) {
+	rules := to.Rules(collection)
+	rows, err := openRows(file, options, rules.MaxData)
+	if err != nil {
+		return Counts{}, err
+	}
+	var counts Counts
+	batches := make(chan []row, 1)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return readBatches(ctx, rows, options.Prefix, rules, batches) })
+	group.Go(func() error {
+		// A mistake near the top is found before the lock is taken or a collection made.
+		batch, err := receive(ctx, batches)
+		if len(batch) == 0 {
+			return err
+		}
+		return to.UpdateLarge(ctx, collection, func(tx *store.Tx) error {
+			w := writer{tx: tx, start: tx.Head().Seq, counts: &counts}
+			for ; len(batch) > 0; batch, err = receive(ctx, batches) {
+				if err := w.write(batch); err != nil {
+					return err
+				}
+				if options.Progress != nil {
+					options.Progress(counts.Rows())
+				}
+			}
+			return err
+		})
+	})
+	err = group.Wait()
+	if bad, ok := errors.AsType[*rowError](err); ok {
+		err = fmt.Errorf("line %d: %w", rows.line(bad.place), bad.err)
+	}
+	if err != nil {
+		return Counts{}, err
+	}
+	return counts, nil
+}
+
+// readBatches closes batches only after the last row, so that a failure never
+// looks like the end of the file.
+func readBatches(ctx context.Context, rows rowReader, prefix string, rules store.Rules, batches chan<- []row) error {
+	for ended := false; !ended; {
+		batch := make([]row, 0, batchRecords)
+		for size := 0; len(batch) < batchRecords && size < batchBytes; {
+			r, err := rows.next(ctx)
+			if ended = errors.Is(err, io.EOF); ended {
+				break
+			} else if err != nil {
+				return err
+			}
+			if r.ID != "" {
+				r.ID = prefix + r.ID
+			}
+			if err := rules.Check(r.ID, r.Data); err != nil {
+				return &rowError{r.place, err}
+			}
+			batch, size = append(batch, r), size+len(r.Data)
+		}
+		select {
+		case batches <- batch:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	close(batches)
+	return nil
+}
+
+func receive(ctx context.Context, batches <-chan []row) ([]row, error) {
+	select {
+	case batch := <-batches:
+		return batch, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+type writer struct {
+	tx     *store.Tx
+	start  int64 // the log's end before the import
+	counts *Counts
+}
+
+func (w writer) write(batch []row) error {
+	changes := make([]store.Change, len(batch))
+	for i, r := range batch {
+		changes[i] = r.Change
+	}
+	if w.start > 0 || batch[0].foreign {
+		if err := w.compare(batch, changes); err != nil {
+			return err
+		}
+	}
+	outcomes, err := w.tx.Write(changes...)
+	for i, outcome := range outcomes {
+		switch {
+		case outcome == store.Unchanged:
+			w.counts.Unchanged++
+		case changes[i].Data == nil:
+			w.counts.Deleted++
+		case outcome == store.Created:
+			w.counts.Created++
+		default:
+			w.counts.Updated++
+		}
+	}
+	return err
+}
+
+// compare looks at what the batch will replace. One row of a table must not
+// overwrite another, and a row edited since its export is dated now.
+func (w writer) compare(batch []row, changes []store.Change) error {
+	ids := make([]string, len(batch))
+	for i, r := range batch {
+		ids[i] = r.ID
+	}
+	held, err := w.tx.Get(ids...)
+	if err != nil {
+		return err
+	}
+	inBatch := map[string]int{}
+	for i, r := range batch {
+		if !r.foreign {
+			if held[i].Exists() && held[i].UpdatedAt().Equal(r.UpdatedAt) {
+				changes[i].UpdatedAt = time.Time{}
+			}
+			continue
+		}
+		j, repeated := inBatch[r.ID]
+		if repeated && !batch[j].Data.Equal(r.Data) || held[i].Seq > w.start && !held[i].Data().Equal(r.Data) {
+			return &rowError{r.place, fmt.Errorf("an earlier row has the same id, %q, and other values: "+
+				"choose a column that tells them apart with --id or, for readings, --key", r.ID)}
+		}
+		inBatch[r.ID] = i
+	}
+	return nil
+}
+
+// updatedAt reads the time of an exported row, which may have none.
+func (o ImportOptions) updatedAt(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	t, err := o.Times.Parse(text)
+	if err != nil {
+		return t, fmt.Errorf("updatedAt: %w", withFlag(err))
+	}
+	return t, nil
+}
