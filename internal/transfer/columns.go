@@ -86,7 +86,7 @@ func titlePart(name string, first bool) string {
 		return strings.EqualFold(own, strings.NewReplacer("_", "", "-", "", " ", "").Replace(name))
 	}
 	if name == "" || name != strings.TrimSpace(name) || strings.ContainsAny(name, ".\"\r\n") ||
-		first && (needsGuard(name) || slices.ContainsFunc(ownColumns, isOwn)) {
+		first && (needsGuard(name+".") || slices.ContainsFunc(ownColumns, isOwn)) {
 		return string(expr.Quote(name))
 	}
 	return name

@@ -26,7 +26,7 @@ func (d *Decoder) fromCSV(text []byte) ([]byte, error) {
 	}
 	if d.required != "" {
 		if _, err := table.Require(d.required); err != nil {
-			return nil, fmt.Errorf("the response is not the expected CSV, with a column called %q for time; it starts %s", d.required, excerpt(text))
+			return nil, fmt.Errorf("the response is not the expected CSV, with a column called %q for time; it starts %s", d.required, Excerpt(text))
 		}
 	}
 	names := make([][]byte, len(table.Header()))
@@ -42,7 +42,7 @@ func (d *Decoder) fromCSV(text []byte) ([]byte, error) {
 		}
 		switch {
 		case errors.Is(err, io.EOF) && rows.empty() && len(names) == 1 && d.required == "":
-			return nil, fmt.Errorf("the response is a message, not data: %s", excerpt(text))
+			return nil, fmt.Errorf("the response is a message, not data: %s", Excerpt(text))
 		case errors.Is(err, io.EOF):
 			return rows.document(), nil
 		case err != nil:

@@ -29,16 +29,12 @@ var (
 // Parse returns a response as compact JSON. NDJSON and CSV become an array of
 // rows, and an empty response is null. The body is not changed.
 func (d *Decoder) Parse(body []byte, contentType string) ([]byte, error) {
-	doc, _, err := d.parse(body, contentType)
+	doc, _, err := d.Detect(body, contentType)
 	return doc, err
 }
 
-// Detect is Auto that also names the response's format.
-func Detect(body []byte, contentType string) (doc []byte, format string, err error) {
-	return new(Decoder).parse(body, contentType)
-}
-
-func (d *Decoder) parse(body []byte, contentType string) (doc []byte, format string, err error) {
+// Detect is Parse that also names the response's format.
+func (d *Decoder) Detect(body []byte, contentType string) (doc []byte, format string, err error) {
 	mediaType, parameters, _ := mime.ParseMediaType(contentType) // a malformed type says nothing
 	text, err := d.utf8Text(body, parameters["charset"])
 	if err != nil {
@@ -114,18 +110,18 @@ func (d *Decoder) formatOf(text []byte, mediaType string) string {
 func htmlError(page []byte) error {
 	title := ""
 	if m := htmlTitle.FindSubmatch(page[:min(len(page), 64<<10)]); m != nil {
-		title = " titled " + excerpt(m[1])
+		title = " titled " + Excerpt(m[1])
 	}
 	return fmt.Errorf("the response is an HTML page%s, not data: check the URL, the login and any proxy", title)
 }
 
-// excerpt shows the start of a platform's text. It cuts between words, so that
+// Excerpt shows the start of a platform's text. It cuts between words, so that
 // a secret which the platform echoes stays whole and can be masked.
-func excerpt(text []byte) string {
+func Excerpt(text []byte) string {
 	const limit = 160
 	text = bytes.TrimSpace(text)
 	if len(text) <= limit {
 		return "`" + strings.Join(strings.Fields(string(text)), " ") + "`"
 	}
-	return excerpt(text[:max(bytes.LastIndexAny(text[:limit], " \n\t\",<>"), 0)]) + "..."
+	return Excerpt(text[:max(bytes.LastIndexAny(text[:limit], " \n\t\",<>"), 0)]) + "..."
 }

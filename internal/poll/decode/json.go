@@ -23,7 +23,7 @@ func fromJSON(text []byte) ([]byte, error) {
 		return nil, fmt.Errorf("the response's JSON is cut short after %d bytes", len(text))
 	default:
 		line := 1 + bytes.Count(text[:min(syntax.ByteOffset, int64(len(text)))], []byte("\n"))
-		return nil, fmt.Errorf("the response is not JSON: %w on line %d, byte %d; it starts %s", syntax.Err, line, syntax.ByteOffset, excerpt(text))
+		return nil, fmt.Errorf("the response is not JSON: %w on line %d, byte %d; it starts %s", syntax.Err, line, syntax.ByteOffset, Excerpt(text))
 	}
 }
 
@@ -48,7 +48,7 @@ func fromNDJSON(text []byte) ([]byte, error) {
 		}
 		// A bad first line is not NDJSON at all, and a bad last one was cut short.
 		if rows.empty() || line[len(line)-1] != '\n' {
-			return nil, fmt.Errorf("line %d of the response is not JSON: %s", number, excerpt(line))
+			return nil, fmt.Errorf("line %d of the response is not JSON: %s", number, Excerpt(line))
 		}
 		rows.setAside(fmt.Sprintf("line %d is not JSON", number), string(bytes.TrimSpace(line)))
 	}

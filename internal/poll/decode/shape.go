@@ -17,16 +17,16 @@ func (d *Decoder) checkShape(doc []byte, batch Batch, failure error) error {
 	switch {
 	case object != nil && (failure != nil || batch.Len() == 0 && holdsRows(object, 0)):
 		return fmt.Errorf("records: the response has no %s where %s looks for it, only %s%s",
-			expr.Field(name), d.records, excerpt(object), adviceOnEmpty(object))
+			expr.Field(name), d.records, Excerpt(object), adviceOnEmpty(object))
 	case failure != nil && strings.Contains(failure.Error(), "null"):
-		return fmt.Errorf("records: %w; the response starts %s%s", failure, excerpt(doc), adviceOnEmpty(doc))
+		return fmt.Errorf("records: %w; the response starts %s%s", failure, Excerpt(doc), adviceOnEmpty(doc))
 	case failure != nil:
-		return fmt.Errorf("records: %w; the response starts %s", failure, excerpt(doc))
+		return fmt.Errorf("records: %w; the response starts %s", failure, Excerpt(doc))
 	}
 	for _, rejected := range batch.Rejected {
 		if !d.couldBeRow(rejected.Row) {
 			return fmt.Errorf("records: %s gives %s, not a row: it should give the rows one by one, as .data[] does; the response starts %s",
-				d.records, expr.KindOf(rejected.Row), excerpt(doc))
+				d.records, expr.KindOf(rejected.Row), Excerpt(doc))
 		}
 	}
 	return nil

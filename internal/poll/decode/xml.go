@@ -59,7 +59,7 @@ func fromXML(text []byte, lists xmlLists) ([]byte, error) {
 			current.text = nil
 			return lists.appendElement(make([]byte, 0, len(text)), current), nil
 		case errors.Is(err, io.EOF):
-			return nil, fmt.Errorf("the response is not XML; it starts %s", excerpt(text))
+			return nil, fmt.Errorf("the response is not XML; it starts %s", Excerpt(text))
 		case err != nil:
 			return nil, fmt.Errorf("the response is not XML: %w", err)
 		}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/progress"
+	"github.com/syncline/syncline/internal/timetext"
+	"github.com/syncline/syncline/internal/transfer"
+)
+
+// importFlags are those that need reading before they are options.
+type importFlags struct {
+	transfer.ImportOptions
+	timezone, timeFormat, encoding string
+	asJSON                         bool
+}
+
+func (a *app) importCommand() *cobra.Command {
+	var f importFlags
+	cmd := &cobra.Command{
+		Use:   "import COLLECTION FILE",
+		Short: "Store the records in an NDJSON, JSON or CSV file; - is stdin",
+		Long: `Store all of a file's rows, or none if one of them is wrong. The file is an
+export, or any table or JSON whose rows have an id, or a device and a time.`,
+		Example: `  syncline import tariffs tariffs.ndjson
+  syncline import tariffs prices.csv --id Band
+  syncline import river logger.csv --device Station --time Date --timezone Asia/Shanghai`,
+		Args: collectionArgs(2),
+		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
+			if err := f.read(); err != nil {
+				return err
+			}
+			counts, err := a.importFile(cmd.Context(), n, args[0], args[1], f.ImportOptions)
+			if err != nil {
+				return fmt.Errorf("import %s: %w\nNothing was stored", args[1], err)
+			}
+			if f.asJSON {
+				return a.printJSON(counts)
+			}
+			fmt.Fprintf(a.stdout, "Imported %s into %s: %s created, %s updated, %s deleted, %s unchanged.\n", counted(counts.Rows(), "row"),
+				args[0], count(counts.Created), count(counts.Updated), count(counts.Deleted), count(counts.Unchanged))
+			return nil
+		}),
+	}
+	flags := cmd.Flags()
+	flags.Var(fileFormat{&f.Format}, "format", "the file's format (default: as it starts)")
+	flags.StringVar(&f.ID, "id", "", "the `COLUMN` of each row's id, or jq (default id)")
+	flags.StringVar(&f.Device, "device", "", "store readings, with the device in this `COLUMN`, or jq (default device)")
+	flags.StringVar(&f.Time, "time", "", "store readings, with the time in this `COLUMN`, or jq (default time)")
+	flags.StringVar(&f.Key, "key", "", "the `COLUMN` that tells apart readings of one device and time, or jq")
+	flags.StringVar(&f.Prefix, "prefix", "", "`TEXT` to put before every id")
+	flags.StringVar(&f.timezone, "timezone", "", "the `ZONE` of times that name none")
+	flags.StringVar(&f.timeFormat, "time-format", "", "how times are written, as a strftime `PATTERN`")
+	flags.StringVar(&f.encoding, "encoding", "", "the file's `CHARSET`, such as gbk (default utf-8)")
+	jsonFlag(cmd, &f.asJSON)
+	for _, ofReadings := range []string{"device", "time", "key"} {
+		cmd.MarkFlagsMutuallyExclusive("id", ofReadings)
+	}
+	return cmd
+}
+
+func (f *importFlags) read() (err error) {
+	if f.Times.Zone, err = timetext.LoadZone(f.timezone); err != nil {
+		return badFlag("timezone", err)
+	}
+	if f.Times.Format, err = timetext.ParseFormat(f.timeFormat); err != nil {
+		return badFlag("time-format", err)
+	}
+	// The UTF-8 decoder would replace bad bytes, where the default refuses them.
+	if f.encoding != "" && !strings.EqualFold(strings.ReplaceAll(f.encoding, "-", ""), "utf8") {
+		if f.Encoding, err = htmlindex.Get(f.encoding); err != nil {
+			return badFlag("encoding", errors.New("unknown charset: use a name such as gbk, shift_jis or windows-1252"))
+		}
+	}
+	return badFlag("time-format", f.Times.Format.CheckReadable())
+}
+
+func (a *app) importFile(ctx context.Context, n *node.Node, collection, path string, options transfer.ImportOptions) (transfer.Counts, error) {
+	input := a.stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return transfer.Counts{}, errors.Unwrap(err)
+		}
+		defer file.Close()
+		input = file
+	}
+	var received, rows atomic.Int64
+	options.Progress = rows.Store
+	defer progress.Start(a.stderr, func() string {
+		if rows.Load() == 0 && received.Load() > 0 {
+			return "received " + humanize.IBytes(uint64(received.Load()))
+		}
+		return "imported " + counted(rows.Load(), "row")
+	})()
+	whole, discard, err := settle(ctx, input, &received)
+	if err != nil {
+		return transfer.Counts{}, err
+	}
+	defer discard()
+	return transfer.Import(ctx, n.Store, collection, whole, options)
+}
+
+// settle waits for the end of a pipe, so that a slow writer never holds up the
+// collection. What does not fit in a megabyte goes to a temporary file.
+func settle(ctx context.Context, input io.Reader, received *atomic.Int64) (whole io.ReaderAt, discard func(), err error) {
+	if file, ok := input.(*os.File); ok {
+		info, statErr := file.Stat()
+		if start, err := file.Seek(0, io.SeekCurrent); err == nil && statErr == nil && info.Mode().IsRegular() {
+			return io.NewSectionReader(file, start, info.Size()-start), func() {}, nil
+		}
+	}
+	pipe, filler := io.Pipe()
+	go func() {
+		_, err := io.Copy(filler, input)
+		filler.CloseWithError(err)
+	}()
+	defer context.AfterFunc(ctx, func() { filler.CloseWithError(ctx.Err()) })()
+	defer pipe.Close()
+
+	const step = 1 << 20
+	var start bytes.Buffer
+	if _, err := io.CopyN(&start, pipe, step); errors.Is(err, io.EOF) {
+		return bytes.NewReader(start.Bytes()), func() {}, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	spool, err := os.CreateTemp("", "syncline-import-")
+	if err != nil {
+		return nil, nil, err
+	}
+	_ = os.Remove(spool.Name()) // where the system allows it, not even a kill leaves the file behind
+	discard = func() { _, _ = spool.Close(), os.Remove(spool.Name()) }
+	for rest := io.MultiReader(&start, pipe); err == nil; received.Add(step) {
+		_, err = io.CopyN(spool, rest, step)
+	}
+	if !errors.Is(err, io.EOF) {
+		discard()
+		return nil, nil, fmt.Errorf("keep the input in a temporary file (TMPDIR says where): %w", err)
+	}
+	return spool, discard, nil
+}

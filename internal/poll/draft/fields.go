@@ -1,0 +1,146 @@
+package draft
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/timetext"
+)
+
+// maxFieldDepth is how far below a row its time, device or key is looked for.
+const maxFieldDepth = 4
+
+// field is a place in a set of rows, with the text that each row has there.
+type field struct {
+	path  string   // jq
+	texts []string // "" where a row has none
+}
+
+// fieldsOf lists the scalars in rows, in order of appearance. Of a nested list
+// it takes the first element, as in .siteCode[0].value.
+func fieldsOf(rows [][]byte) []*field {
+	var fields []*field
+	byPath := map[string]*field{}
+	var visit func(row int, path string, value []byte, depth int)
+	visit = func(row int, path string, value []byte, depth int) {
+		if text, err := expr.Text(value); err == nil && depth > 0 {
+			if byPath[path] == nil {
+				byPath[path] = &field{"." + strings.TrimPrefix(path, "."), make([]string, len(rows))}
+				fields = append(fields, byPath[path])
+			}
+			byPath[path].texts[row] = text
+		}
+		if depth == maxFieldDepth || len(fields) >= maxSample {
+			return
+		}
+		for name, member := range expr.Members(value) {
+			visit(row, path+expr.Field(string(name)), member, depth+1)
+		}
+		for i, element := range slices.Collect(expr.Elements(value)) {
+			if i == 0 || depth == 0 || strings.HasSuffix(path, ".row") {
+				visit(row, path+"["+strconv.Itoa(i)+"]", element, depth+1)
+			}
+		}
+	}
+	for i, row := range rows {
+		visit(i, "", row, 0)
+	}
+	return fields
+}
+
+// A hint is a pattern of names, and how much it says about what a field holds.
+type hint struct {
+	pattern *regexp.Regexp
+	weight  int
+}
+
+func hints(weights map[string]int) []hint {
+	var all []hint
+	for pattern, weight := range weights {
+		all = append(all, hint{regexp.MustCompile(`(?i)` + pattern), weight})
+	}
+	return all
+}
+
+var (
+	timeHints = hints(map[string]int{
+		`time|date|stamp|(\b|_)(ts|tm|t|dt|at)\b|period|interval|epoch|时间|日期`:                    4,
+		`measur|observ|sampl|record|collect|start|from|begin|utc|gmt`:                            2,
+		`creat|updat|modif|insert|receiv|publish|upload|request|expir|coverage|local|end\b|to\b`: -3,
+	})
+	deviceHints = hints(map[string]int{
+		`(device|dev|station|site|sensor|[^a]meter|gauge|logger|location|terminal|node|box|buoy|well)[ _."]*(id|no|number|code|ref|reference|sn|name)?(\[0\]\.value)?"?$`: 6,
+		`^\."?(sn|serial\w*|stcd|imei|mac|mpan|设备\S*|站\S*|测站\S*)"?$`:                                                                                                      6,
+		`^\."?(id|code)"?$`: 3,
+		`name"?$`:           -1,
+	})
+	keyHints = hints(map[string]int{
+		`(variable|parameter|param|measure|metric|channel|quantity|element|phenomenon|property|pollutant|sensor|tag|type|unit)[ _."]*(id|code|name|symbol)?(\[0\]\.value)?"?$`: 4,
+		`unit|type|property`: -2,
+	})
+)
+
+func weigh(name string, hints []hint) (total int) {
+	for _, h := range hints {
+		if h.pattern.MatchString(name) {
+			total += h.weight
+		}
+	}
+	return total
+}
+
+// best returns the first of the fields with the highest score above zero, or nil.
+func best(fields []*field, score func(*field) int) (found *field) {
+	highest := 0
+	for _, f := range fields {
+		if s := score(f); s > highest {
+			found, highest = f, s
+		}
+	}
+	return found
+}
+
+func (f *field) distinct() int { return len(slices.Compact(slices.Sorted(slices.Values(f.texts)))) }
+
+// naming scores a field that every row has by its name.
+func naming(hints []hint) func(*field) int {
+	return func(f *field) int {
+		if slices.Contains(f.texts, "") {
+			return 0
+		}
+		return weigh(f.path, hints)
+	}
+}
+
+// timeScore is positive if most of a field's texts are times. A number could
+// be anything, so it needs a telling name too, or to be a cell without one.
+func timeScore(f *field) int {
+	times, score := 0, weigh(f.path, timeHints)
+	for _, text := range f.texts {
+		if _, err := strconv.ParseFloat(text, 64); looksLikeTime(text) && (err != nil || score > 0 || strings.HasSuffix(f.path, "]")) {
+			times++
+		}
+	}
+	if 2*times <= len(f.texts) {
+		return 0
+	}
+	if f.distinct() > 1 {
+		score += 5
+	}
+	return 10 + score
+}
+
+// looksLikeTime also allows a time that needs a setting to be read.
+func looksLikeTime(text string) bool {
+	_, err := timetext.Parse(text)
+	return err == nil || errors.Is(err, timetext.ErrNoZone) || errors.Is(err, timetext.ErrAmbiguous) && !isShortNumber(text)
+}
+
+func isShortNumber(text string) bool {
+	n, err := strconv.ParseFloat(text, 64)
+	return err == nil && (n < 1e9 || n >= 1e10)
+}
