@@ -37,6 +37,13 @@ type Backend interface {
 	Close() error
 }
 
+// SharedBackend is a Backend that nodes on several machines use at once.
+type SharedBackend interface {
+	Backend
+	// Claimed lists the leases now held whose names start with prefix, in byte order.
+	Claimed(ctx context.Context, prefix string) ([]string, error)
+}
+
 // Reader reads one collection. What it returns belongs to the caller.
 type Reader interface {
 	// Load returns a row for each id, the zero Row where there is none.
@@ -65,9 +72,9 @@ type Writer interface {
 	Witness() (string, error)
 	// Advance is called before rows are committed.
 	Advance() (witness string, err error)
-	// Holds fails with ErrLeaseLost unless the claim stands. No commit of the
-	// lease's next holder to this collection can precede this transaction's.
-	Holds(claim Claim) error
+	// Holds fails with ErrLeaseLost unless the claims stand. They then cannot
+	// be taken over before this transaction ends.
+	Holds(claims []Claim) error
 }
 
 // Row is an entry as a back end keeps it.
@@ -93,4 +100,15 @@ type Claim interface {
 	// Lost is closed when another process may have taken the lease.
 	Lost() <-chan struct{}
 	Release()
+}
+
+// Replaced returns the log positions that saving rows vacates.
+func Replaced(rows []Row) []int64 {
+	var seqs []int64
+	for i := range rows {
+		if rows[i].Replaces != 0 {
+			seqs = append(seqs, rows[i].Replaces)
+		}
+	}
+	return seqs
 }

@@ -54,11 +54,16 @@ func claimsOf(ctx context.Context) []Claim {
 	return claims
 }
 
-func checkLeases(ctx context.Context, writer Writer) error {
-	for _, claim := range claimsOf(ctx) {
-		if err := writer.Holds(claim); err != nil {
-			return err
-		}
+// Shared reports whether the store is meant for several nodes at once.
+func (s *Store) Shared() bool {
+	_, shared := s.backend.(SharedBackend)
+	return shared
+}
+
+// Leased lists the leases now held on a Shared store whose names start with prefix.
+func (s *Store) Leased(ctx context.Context, prefix string) ([]string, error) {
+	if shared, ok := s.backend.(SharedBackend); ok {
+		return shared.Claimed(ctx, prefix)
 	}
-	return nil
+	return nil, errors.ErrUnsupported
 }

@@ -137,7 +137,10 @@ func (r *request) run(tx *Tx) {
 		if err := r.fn(tx); err != nil {
 			return err
 		}
-		return checkLeases(r.ctx, tx.stage.writer)
+		if claims := claimsOf(r.ctx); claims != nil {
+			return tx.stage.writer.Holds(claims)
+		}
+		return nil
 	})
 }
 

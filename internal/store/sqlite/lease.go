@@ -41,9 +41,11 @@ func (c *claim) Release() {
 	_ = c.lock.Release() // closing the file frees the lock whatever it reports
 }
 
-func (w *writer) Holds(held store.Claim) error {
-	if c, ok := held.(*claim); ok && c.released.Load() {
-		return store.ErrLeaseLost
+func (w *writer) Holds(claims []store.Claim) error {
+	for _, held := range claims {
+		if c, ok := held.(*claim); ok && c.released.Load() {
+			return store.ErrLeaseLost
+		}
 	}
 	return nil
 }

@@ -29,13 +29,7 @@ type writer struct {
 }
 
 func (w *writer) Save(rows []store.Row) error {
-	var replaced []int64
-	for i := range rows {
-		if rows[i].Replaces != 0 {
-			replaced = append(replaced, rows[i].Replaces)
-		}
-	}
-	if err := w.Remove(replaced); err != nil {
+	if err := w.Remove(store.Replaced(rows)); err != nil {
 		return err
 	}
 	for len(rows) > 0 {

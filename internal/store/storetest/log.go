@@ -1,0 +1,102 @@
+package storetest
+
+import (
+	"time"
+
+	"github.com/syncline/syncline/internal/store"
+)
+
+var logCases = map[string]func(*fixture){
+	"a change moves a record to the end of the log": func(f *fixture) {
+		for _, id := range []string{"gw-1/a", "gw-17/a", "gw-1/b"} {
+			f.put(id, `{}`)
+		}
+		before := f.head()
+		f.put("gw-1/a", "")
+		f.view(func(snap *store.Snapshot) {
+			same(f, "all", f.ids(snap.Log(0, "")), "gw-17/a", "gw-1/b", "gw-1/a")
+			same(f, "prefix", f.ids(snap.Log(0, "gw-1/")), "gw-1/b", "gw-1/a")
+			same(f, "since", f.ids(snap.Log(before.Seq, "")), "gw-1/a")
+		})
+	},
+
+	"a snapshot stands still and its scans nest": func(f *fixture) {
+		f.put("a", `{}`)
+		f.put("b", `{}`)
+		f.view(func(snap *store.Snapshot) {
+			f.put("c", `{}`)
+			outer := 0
+			for range snap.Scan(store.Range{}) {
+				outer++
+				same(f, "inner", f.ids(snap.Scan(store.Range{})), "a", "b")
+			}
+			equal(f, "outer", outer, 2)
+		})
+	},
+
+	"a clock that goes back hides no change from a search by time": func(f *fixture) {
+		noon := time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
+		now := noon
+		f.Store = f.open(store.Options{Now: func() time.Time { return now }})
+		f.put("noon", `{}`)
+		f.put("moved", `{}`)
+		now = noon.Add(time.Hour)
+		f.put("one", `{}`)
+		now = time.Unix(0, 0)
+		f.put("moved", `{"v":2}`)
+		f.view(func(snap *store.Snapshot) {
+			for offset, want := range map[time.Duration][]string{0: {"noon", "one", "moved"}, 1: {"one", "moved"}, 2 * time.Hour: nil} {
+				seq, err := snap.SeqBefore(noon.Add(offset))
+				f.must(err)
+				same(f, offset.String(), f.ids(snap.Log(seq, "")), want...)
+			}
+		})
+	},
+
+	"another process starts an epoch, and keeps the writer and old positions": func(f *fixture) {
+		f.put("a", `{"v":1}`)
+		first := f.head()
+		f.Store = f.open(store.Options{})
+		f.put("a", `{"v":2}`)
+		equal(f, "a new epoch", f.head().Epoch != first.Epoch, true)
+		equal(f, "writers in the vector", len(f.get("a").Versions[0].Vector), 1)
+		equal(f, "knows", f.knows(first), true)
+		equal(f, "knows the start", f.knows(store.Position{}), true)
+	},
+
+	"a copy keeps everything and reissues nothing": func(f *fixture) {
+		f.put("a", `{"v":1}`)
+		f.put("gone", `{}`)
+		f.put("gone", "")
+		f.must(f.Store.SetCursor(f.Context(), c, "sink", []byte("at")))
+		copied, backup := f.head(), f.elsewhere()
+		for range 2 {
+			f.must(f.Store.CopyTo(f.Context(), backup.Store, c, func(int) {}))
+		}
+		equal(f, "stats", backup.stats(), f.stats())
+		cursor, err := backup.Store.Cursor(f.Context(), c, "sink")
+		f.must(err)
+		equal(f, "cursor", string(cursor), "at")
+
+		f.put("a", `{"by":"original"}`)
+		backup.put("a", `{"by":"copy"}`)
+		backup.put("b", `{}`)
+		original, clone := f.get("a").Versions[0], backup.get("a").Versions[0]
+		equal(f, "concurrent", original.Writer() != clone.Writer() && !clone.Supersedes(original), true)
+		equal(f, "knows a position from before", backup.knows(copied), true)
+		equal(f, "knows a position from after", backup.knows(f.head()), false)
+		f.view(func(snap *store.Snapshot) {
+			equal(f, "knows an early position read after", backup.knows(snap.At(1)), false)
+		})
+		equal(f, "overwriting is refused", f.Store.CopyTo(f.Context(), backup.Store, c, func(int) {}) != nil, true)
+	},
+}
+
+func (f *fixture) knows(p store.Position) (known bool) {
+	f.view(func(snap *store.Snapshot) {
+		var err error
+		known, err = snap.Knows(p)
+		f.must(err)
+	})
+	return known
+}
