@@ -95,10 +95,24 @@ func (s *Store) Close() error { return s.backend.Close() }
 // Rules returns the rules of a collection.
 func (s *Store) Rules(collection string) Rules { return s.options.Rules(collection) }
 
-// Collections lists the users' collections in byte order.
+// Collections lists, in byte order, the users' collections that have had a record.
 func (s *Store) Collections(ctx context.Context) ([]string, error) {
 	names, err := s.backend.Collections(ctx)
-	return slices.DeleteFunc(names, IsSystem), err
+	return slices.DeleteFunc(names, func(name string) bool { return IsSystem(name) || s.unwritten(ctx, name) }), err
+}
+
+// unwritten finds what a refused write or a lone cursor left behind. A
+// collection that cannot be read is listed, so that its reader reports why.
+func (s *Store) unwritten(ctx context.Context, collection string) (empty bool) {
+	written := &s.queue(collection).written
+	if !written.Load() {
+		_ = s.View(ctx, collection, func(snap *Snapshot) error {
+			empty = snap.Head().Seq == 0
+			written.Store(!empty)
+			return nil
+		})
+	}
+	return empty
 }
 
 // ReadLock keeps every writer out of the collections until release is called.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -62,6 +63,8 @@ type writeQueue struct {
 	turn chan struct{}
 	// hasEpoch, guarded by turn, is set once this process has started an epoch.
 	hasEpoch bool
+	// written remembers that some process has logged a change.
+	written atomic.Bool
 
 	mu      sync.Mutex
 	waiting []*request

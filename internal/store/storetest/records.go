@@ -14,6 +14,7 @@ import (
 var recordCases = map[string]func(*fixture){
 	"a collection appears on its first write": func(f *fixture) {
 		equal(f, "exists", f.get("a").Exists(), false)
+		equal(f, "a write that changes nothing", f.put("a", ""), store.Unchanged)
 		names, err := f.Store.Collections(f.Context())
 		f.must(err)
 		same(f, "collections", names)
