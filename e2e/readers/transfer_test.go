@@ -21,7 +21,7 @@ func TestAnExportPipesIntoAnotherNode(t *testing.T) {
 	from, to := e2e.NewNode(t, ""), e2e.NewNode(t, "")
 	from.WriteFile("logger.csv", logger.String())
 	load := []string{"import", "river", "logger.csv", "--device", "station", "--time", "date", "--timezone", "+08:00"}
-	if result := from.Fail("line 3", load...); !strings.Contains(result.Stderr, "Nothing was stored") {
+	if result := from.Fail("line 3", load...); !strings.Contains(result.Stderr, "nothing was stored") {
 		t.Error(result)
 	}
 	if got := from.Run(append(load, "--time-format", "%d/%m/%Y %H:%M")...); !strings.Contains(got, "7,000 created") {

@@ -23,8 +23,8 @@ import (
 // importFlags are those that need reading before they are options.
 type importFlags struct {
 	transfer.ImportOptions
-	timezone, timeFormat, encoding string
-	asJSON                         bool
+	timezone, timeFormat, encoding, decimal string
+	asJSON                                  bool
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -44,7 +44,7 @@ export, or any table or JSON whose rows have an id, or a device and a time.`,
 			}
 			counts, err := a.importFile(cmd.Context(), n, args[0], args[1], f.ImportOptions)
 			if err != nil {
-				return fmt.Errorf("import %s: %w\nNothing was stored", args[1], err)
+				return fmt.Errorf("import %s: nothing was stored: %w", args[1], err)
 			}
 			if f.asJSON {
 				return a.printJSON(counts)
@@ -64,6 +64,7 @@ export, or any table or JSON whose rows have an id, or a device and a time.`,
 	flags.StringVar(&f.timezone, "timezone", "", "the `ZONE` of times that name none")
 	flags.StringVar(&f.timeFormat, "time-format", "", "how times are written, as a strftime `PATTERN`")
 	flags.StringVar(&f.encoding, "encoding", "", "the file's `CHARSET`, such as gbk (default utf-8)")
+	flags.StringVar(&f.decimal, "decimal", "", "the decimal `SIGN` of a table, point or comma (default: as its numbers show)")
 	jsonFlag(cmd, &f.asJSON)
 	for _, ofReadings := range []string{"device", "time", "key"} {
 		cmd.MarkFlagsMutuallyExclusive("id", ofReadings)
@@ -77,6 +78,9 @@ func (f *importFlags) read() (err error) {
 	}
 	if f.Times.Format, err = timetext.ParseFormat(f.timeFormat); err != nil {
 		return badFlag("time-format", err)
+	}
+	if f.Decimal = map[string]transfer.Decimal{"point": transfer.Point, "comma": transfer.Comma}[f.decimal]; f.Decimal == 0 && f.decimal != "" {
+		return badFlag("decimal", errors.New("use point or comma"))
 	}
 	// The UTF-8 decoder would replace bad bytes, where the default refuses them.
 	if f.encoding != "" && !strings.EqualFold(strings.ReplaceAll(f.encoding, "-", ""), "utf8") {

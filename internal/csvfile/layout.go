@@ -86,8 +86,11 @@ func readSample(sample []byte, start int, separator rune) []sampleRow {
 	return rows
 }
 
-// isComment leaves alone a column that is called "#".
-func isComment(firstCell string) bool { return len(firstCell) > 1 && firstCell[0] == '#' }
+// isComment leaves alone a column that is called "#". A fence comes with a
+// table that was copied out of Markdown.
+func isComment(firstCell string) bool {
+	return len(firstCell) > 1 && firstCell[0] == '#' || strings.HasPrefix(firstCell, "```")
+}
 
 // headerByShape returns the first row that is as wide as the table. If that
 // holds numbers, it is data, and the header above it left a column unnamed.

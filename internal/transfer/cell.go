@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -60,32 +59,21 @@ func idOf(cell string) string {
 	return strings.TrimPrefix(cell, guard)
 }
 
-func isNumber(text string) bool {
-	if text == "" || text[0] != '-' && text[0]-'0' >= 10 || text[len(text)-1]-'0' >= 10 {
-		return false
-	}
-	return !strings.ContainsAny(text, ":/ ") && jsontext.Value(text).IsValid()
-}
-
-var decimalComma = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+),\d+$`)
-
-// appendTyped appends the JSON value that a cell spells. Numbers keep their
-// digits, and 007 is text. Spreadsheets separate cells by semicolons exactly
-// where the comma is the decimal sign.
-func appendTyped(dst []byte, cell string, separator rune) []byte {
+// appendTyped appends the JSON value that a cell spells. 007 is text.
+func appendTyped(dst []byte, cell string, decimal Decimal) ([]byte, error) {
 	switch {
-	case isNumber(cell), cell == "null", cell == "true", cell == "false":
-		return append(dst, cell...)
+	case cell == "null", cell == "true", cell == "false":
+		return append(dst, cell...), nil
 	case cell == "TRUE", cell == "FALSE":
-		return append(dst, strings.ToLower(cell)...)
-	case separator == ';' && strings.Contains(cell, ",") && decimalComma.MatchString(cell):
-		return append(dst, strings.Replace(strings.ReplaceAll(cell, ".", ""), ",", ".", 1)...)
-	case cell[0] == '[' || cell[0] == '{':
-		if value := jsontext.Value(cell); value.IsValid() {
-			return append(dst, value...)
-		}
+		return append(dst, strings.ToLower(cell)...), nil
+	case (cell[0] == '[' || cell[0] == '{') && jsontext.Value(cell).IsValid():
+		return append(dst, cell...), nil
 	}
-	return expr.AppendQuote(dst, cell)
+	number, err := decimal.number(cell)
+	if number == "" {
+		return expr.AppendQuote(dst, cell), err
+	}
+	return append(dst, number...), nil
 }
 
 // appendCSV appends one cell and a comma. It also quotes a cell with another

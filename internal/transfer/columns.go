@@ -123,7 +123,7 @@ func (f *field) spread(object []byte, cells []string) (whole bool) {
 
 // gather appends the object that cells spell. Where the row came with its
 // original, an untouched cell keeps its exact value, and text stays text.
-func (f *field) gather(dst []byte, cells []string, original []byte, separator rune) ([]byte, error) {
+func (f *field) gather(dst []byte, cells []string, original []byte, decimal Decimal) ([]byte, error) {
 	dst = append(dst, '{')
 	for _, child := range f.fields {
 		before, was := len(dst), expr.Member(original, child.name)
@@ -133,7 +133,7 @@ func (f *field) gather(dst []byte, cells []string, original []byte, separator ru
 		}
 		if child.fields != nil {
 			named := expr.AppendMember(dst, child.name, nil)
-			nested, err := child.gather(named, cells, was, separator)
+			nested, err := child.gather(named, cells, was, decimal)
 			switch empty := len(nested) == len(named)+len("{}"); {
 			case err != nil:
 				return nil, err
@@ -153,7 +153,10 @@ func (f *field) gather(dst []byte, cells []string, original []byte, separator ru
 		case guarded || expr.KindOf(was) == expr.String:
 			dst = expr.AppendQuote(expr.AppendMember(dst, child.name, nil), text)
 		default:
-			dst = appendTyped(expr.AppendMember(dst, child.name, nil), cell, separator)
+			var err error
+			if dst, err = appendTyped(expr.AppendMember(dst, child.name, nil), cell, decimal); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return append(dst, '}'), nil

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -29,7 +30,7 @@ type csvRows struct {
 	untouched                    []string
 }
 
-func newCSVRows(text io.Reader, options ImportOptions) (*csvRows, error) {
+func newCSVRows(text io.Reader, reopen func() *bufio.Reader, options ImportOptions) (*csvRows, error) {
 	named := options.columns()
 	table, err := csvfile.NewReader(text, csvfile.Options{Expect: named})
 	if err != nil {
@@ -40,7 +41,17 @@ func newCSVRows(text io.Reader, options ImportOptions) (*csvRows, error) {
 		table: table, options: options,
 		id: table.Column(idColumn), updatedAt: table.Column(updatedAtColumn), deleted: table.Column(deletedColumn), json: table.Column(dataColumn),
 	}
-	if options.Naming == (Naming{}) && r.id >= 0 && r.json >= 0 && (r.updatedAt >= 0 || len(header) == 2) {
+	exported := options.Naming == (Naming{}) && r.id >= 0 && r.json >= 0 && (r.updatedAt >= 0 || len(header) == 2)
+	if options.Decimal == 0 && exported && table.Separator() == ',' {
+		r.options.Decimal = Point
+	} else if options.Decimal == 0 {
+		sample, err := csvfile.NewReader(reopen(), csvfile.Options{Expect: named})
+		if err != nil {
+			return nil, err
+		}
+		r.options.Decimal = decimalOf(sample)
+	}
+	if exported {
 		r.data, r.untouched = newField(""), make([]string, len(header))
 		for i, title := range header {
 			if !r.isOwn(i) {
@@ -74,7 +85,7 @@ func (r *csvRows) next(ctx context.Context) (row, error) {
 	}
 	next := row{place: int64(r.table.Line()), foreign: r.namer != nil}
 	if next.foreign {
-		next.Change, err = r.namer.change(ctx, r.foreignObject(cells))
+		next.Change, err = r.foreign(ctx, cells)
 	} else {
 		next.Change, err = r.exported(cells)
 	}
@@ -84,8 +95,8 @@ func (r *csvRows) next(ctx context.Context) (row, error) {
 	return next, nil
 }
 
-// foreignObject leaves out empty cells, and keeps those that name the row as text.
-func (r *csvRows) foreignObject(cells []string) []byte {
+// foreign leaves out empty cells, and keeps those that name the row as text.
+func (r *csvRows) foreign(ctx context.Context, cells []string) (c store.Change, err error) {
 	object := append(r.object[:0], '{')
 	for i, cell := range cells {
 		if cell == "" {
@@ -93,12 +104,12 @@ func (r *csvRows) foreignObject(cells []string) []byte {
 		}
 		if object = expr.AppendMember(object, r.table.Header()[i], nil); r.isText[i] {
 			object = expr.AppendQuote(object, cell)
-		} else {
-			object = appendTyped(object, cell, r.table.Separator())
+		} else if object, err = appendTyped(object, cell, r.options.Decimal); err != nil {
+			return c, err
 		}
 	}
 	r.object = append(object, '}')
-	return r.object
+	return r.namer.change(ctx, r.object)
 }
 
 func (r *csvRows) exported(cells []string) (c store.Change, err error) {
@@ -122,7 +133,7 @@ func (r *csvRows) exported(cells []string) (c store.Change, err error) {
 			return c, err
 		}
 	}
-	if r.object, err = r.data.gather(r.object[:0], cells, c.Data, r.table.Separator()); err == nil {
+	if r.object, err = r.data.gather(r.object[:0], cells, c.Data, r.options.Decimal); err == nil {
 		c.Data, err = record.ParseData(r.object)
 	}
 	return c, err

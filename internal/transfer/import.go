@@ -27,6 +27,8 @@ type ImportOptions struct {
 	Naming
 	// Times reads every time in the file.
 	Times timetext.Parser
+	// Decimal is by default what the numbers near the top of a table show.
+	Decimal Decimal
 	// Prefix goes before every id.
 	Prefix string
 	// Progress, if set, is told now and then how many rows are read.

@@ -32,5 +32,5 @@ func openRows(file io.ReaderAt, options ImportOptions, maxData int) (rowReader, 
 	if len(start) == 0 || options.Format == NDJSON || options.Format == "" && (start[0] == '{' || start[0] == '[') {
 		return newJSONRows(text, open, options, maxData), nil
 	}
-	return newCSVRows(text, options)
+	return newCSVRows(text, open, options)
 }

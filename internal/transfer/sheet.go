@@ -64,7 +64,7 @@ func (s *sheet) appendRow(dst []byte, e store.Entry) []byte {
 	for _, cell := range s.cells {
 		dst = appendCSV(dst, cell)
 	}
-	s.rebuilt, _ = s.data.gather(s.rebuilt[:0], s.cells, nil, ',') // a failure leaves nothing, which differs too
+	s.rebuilt, _ = s.data.gather(s.rebuilt[:0], s.cells, nil, Point) // a failure leaves nothing, which differs too
 	if bytes.Equal(s.rebuilt, shown.Data) {
 		return endRow(appendCSV(dst, ""))
 	}
