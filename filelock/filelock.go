@@ -16,6 +16,7 @@
 package filelock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,19 +116,12 @@ func inheritedTokens() []string {
 type WaitError struct {
 	Path    string
 	Mode    Mode
-	Holders []Process // empty if they cannot be told
+	Holders Processes // empty if they cannot be told
 	Cause   error     // the context's cause
 }
 
 func (e *WaitError) Error() string {
-	holders := "another process"
-	if len(e.Holders) > 0 {
-		names := make([]string, len(e.Holders))
-		for i, holder := range e.Holders {
-			names[i] = holder.String()
-		}
-		holders = strings.Join(names, ", ")
-	}
+	holders := cmp.Or(e.Holders.String(), "another process")
 	return fmt.Sprintf("waiting for the %s lock on %s, held by %s: %v", e.Mode, e.Path, holders, e.Cause)
 }
 
@@ -135,8 +129,19 @@ func (e *WaitError) Unwrap() error { return e.Cause }
 
 // State is who holds a lock and who waits for it.
 type State struct {
-	Holders []Process `json:"holders"`
-	Waiters []Process `json:"waiters"` // next in line first
+	Holders Processes `json:"holders"`
+	Waiters Processes `json:"waiters"` // next in line first
+}
+
+// Processes prints as a list.
+type Processes []Process
+
+func (all Processes) String() string {
+	names := make([]string, len(all))
+	for i, p := range all {
+		names[i] = p.String()
+	}
+	return strings.Join(names, ", ")
 }
 
 // Process is a holder or a waiter.

@@ -72,10 +72,14 @@ func (s *Source) Validate() error {
 	if s.Collection != "" {
 		errs = append(errs, At(store.CheckName(s.Collection), "collection"))
 	}
-	if len(s.Prefix) > maxPrefix || strings.ContainsAny(strings.ReplaceAll(s.Prefix, "{node}", ""), "{}") {
-		errs = append(errs, At(fmt.Errorf("may have up to %d bytes, and no placeholder but {node}", maxPrefix), "prefix"))
+	return errors.Join(append(errs, checkPrefix(s.Prefix))...)
+}
+
+func checkPrefix(prefix string) error {
+	if len(prefix) > maxPrefix || strings.ContainsAny(strings.ReplaceAll(prefix, "{node}", ""), "{}") {
+		return At(fmt.Errorf("may have up to %d bytes, and no placeholder but {node}", maxPrefix), "prefix")
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 func (s *Source) checkDevices(request *CompiledRequest) error {

@@ -45,6 +45,8 @@ type Request struct {
 	URL    string
 	Header http.Header // over the configured headers
 	Body   []byte
+	// Stream, if set, takes the place of Body and of a 2xx response's.
+	Stream *Stream
 	// Link, if set, is an address that the server gave, fetched in place of
 	// URL. A link to another host gets none of the request's secrets.
 	Link *url.URL
@@ -153,6 +155,7 @@ type message struct {
 	url    *url.URL
 	header http.Header
 	body   []byte
+	stream *Stream
 }
 
 func (c *Client) prepare(req Request) (message, error) {
@@ -164,7 +167,7 @@ func (c *Client) prepare(req Request) (message, error) {
 	for name, values := range req.Header {
 		header[http.CanonicalHeaderKey(name)] = values
 	}
-	return message{cmp.Or(req.Method, http.MethodGet), target, header, req.Body}, nil
+	return message{cmp.Or(req.Method, http.MethodGet), target, header, req.Body, req.Stream}, nil
 }
 
 // exchange makes one round trip.
@@ -180,7 +183,8 @@ func (c *Client) exchange(ctx context.Context, via http.RoundTripper, m message)
 	if m.header.Get("User-Agent") == "" {
 		req.Header.Set("User-Agent", "syncline")
 	}
-	resp, err := c.read(via, req)
+	m.stream.attach(req)
+	resp, err := c.read(via, req, m.stream)
 	switch {
 	case err == nil, errors.Is(err, ErrTooLarge):
 		return resp, err
@@ -192,12 +196,16 @@ func (c *Client) exchange(ctx context.Context, via http.RoundTripper, m message)
 	return nil, &UnreachableError{Host: m.url.Host, Cause: err}
 }
 
-func (c *Client) read(via http.RoundTripper, req *http.Request) (*Response, error) {
+func (c *Client) read(via http.RoundTripper, req *http.Request, stream *Stream) (*Response, error) {
 	resp, err := via.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}
 	defer resp.Body.Close()
+	if stream != nil && resp.StatusCode/100 == 2 {
+		_, err := io.Copy(stream.Answer, resp.Body)
+		return &Response{resp.StatusCode, resp.Header, nil, req.URL}, err
+	}
 	limit := c.opts.MaxResponse
 	var body bytes.Buffer
 	if resp.ContentLength <= limit {

@@ -52,7 +52,7 @@ func (c *Client) hop(ctx context.Context, home *url.URL, m message, token string
 		}
 		return c.exchange(ctx, c.trusted, signed)
 	}
-	if m.method != http.MethodGet || len(m.body) > 0 || secrets.foundIn(m.url.String()) {
+	if m.method != http.MethodGet || len(m.body) > 0 || m.stream != nil || secrets.foundIn(m.url.String()) {
 		return nil, fmt.Errorf("%s points to another host, %s, which would get parts of the request that may be secret; if you trust it, put it in url",
 			home.Host, m.url.Host)
 	}

@@ -86,7 +86,7 @@ type Summary struct {
 	SyncShare      float64    `json:"syncShare,omitempty"` // of the deadline
 	IOShare        float64    `json:"ioShare,omitempty"`
 	MissedDeadline bool       `json:"missedDeadline"`
-	Partitions     [][]string `json:"partitions"`
+	Partitions     [][]string `json:"partitions,omitempty"`
 }
 
 // Timeline is a plan or a real run, in the form that is drawn.
@@ -99,9 +99,9 @@ type Timeline struct {
 func NewTimeline(g *Graph, m Mechanism, deadline time.Duration, steps []Step) Timeline {
 	s := Summary{Flow: g.Flow, Mechanism: m, Deadline: Seconds(deadline), Partitions: g.Partitions}
 	for _, step := range steps {
-		s.Total = max(s.Total, step.WriteUnlock)
+		s.Total = max(s.Total, step.ExecDone, step.WriteUnlock)
 		s.Sync += step.ReadWait + step.WriteWait
-		s.IO += step.ReadUnlock - step.ReadLock + step.WriteUnlock - step.WriteLock
+		s.IO += step.ReadUnlock - step.ReadLock + max(step.WriteUnlock-step.WriteLock, 0) // a failed write has no end
 	}
 	if deadline > 0 {
 		s.SyncShare, s.IOShare = float64(s.Sync)/float64(deadline), float64(s.IO)/float64(deadline)

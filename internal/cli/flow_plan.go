@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/syncline/syncline/internal/flow"
+	"github.com/syncline/syncline/internal/flow/plan"
+	"github.com/syncline/syncline/internal/flow/report"
+)
+
+func (a *app) flowPlanCommand() *cobra.Command {
+	var (
+		flags     timelineFlags
+		mechanism string
+		compare   bool
+		merges    []string
+	)
+	cmd := &cobra.Command{
+		Use:   "plan NAME",
+		Short: "Predict a run: partitions, timestamps, waits, and whether it meets its deadline",
+		Example: `  syncline flow plan load-response --mechanism partition --svg plan.svg
+  syncline flow plan load-response --compare
+  syncline flow plan load-response --merge load,price-curve,tariff`,
+		Args: exactArgs(1),
+		RunE: a.withFlow(func(cmd *cobra.Command, runner *flow.Runner, f *flow.Flow, _ []string) error {
+			model, unknown, err := runner.Model(cmd.Context(), f)
+			if err != nil {
+				return err
+			}
+			if len(unknown) > 0 {
+				fmt.Fprintf(a.stderr, "%d of %d services, such as %s, have neither an estimate nor a successful run, and count as taking no time.\n",
+					len(unknown), len(model.Costs), unknown[0])
+			}
+			chosen := cmp.Or(plan.Mechanism(mechanism), f.Config.Mechanism)
+			if len(merges) > 0 {
+				model, err = model.Merge(splitGroups(merges))
+			}
+			if err := cmp.Or(err, chosen.Check()); err != nil {
+				return withExitCode(exitUsage, err)
+			}
+			if compare {
+				return a.printComparison(model, flags.asJSON)
+			}
+			p := model.Plan(chosen)
+			return showTimeline(a, flags, p, p.Timeline, report.Plan)
+		}),
+	}
+	flags.add(cmd)
+	cmd.Flags().StringVar(&mechanism, "mechanism", "", "partition, dataflow, queue, isolated or none (default: the flow's)")
+	cmd.Flags().BoolVar(&compare, "compare", false, "set all five mechanisms side by side")
+	cmd.Flags().StringArrayVar(&merges, "merge", nil, "plan the services `a,b,c` as one; may be repeated")
+	cmd.MarkFlagsMutuallyExclusive("compare", "mechanism")
+	cmd.MarkFlagsMutuallyExclusive("compare", "svg")
+	return cmd
+}
+
+func splitGroups(lists []string) [][]string {
+	groups := make([][]string, len(lists))
+	for i, list := range lists {
+		groups[i] = strings.Fields(strings.ReplaceAll(list, ",", " "))
+	}
+	return groups
+}
+
+func (a *app) printComparison(model plan.Model, asJSON bool) error {
+	type row struct {
+		plan.Summary
+		Storage    int64    `json:"storage"`
+		InConflict []string `json:"inConflict"`
+	}
+	var plans []*plan.Plan
+	var rows []row
+	for _, mechanism := range plan.Mechanisms {
+		p := model.Plan(mechanism)
+		plans, rows = append(plans, p), append(rows, row{p.Summary, p.Storage, p.InConflict})
+	}
+	if asJSON {
+		return a.printJSON(map[string][]row{"mechanisms": rows})
+	}
+	_, err := io.WriteString(a.stdout, report.Comparison(plans))
+	return err
+}

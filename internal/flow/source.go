@@ -1,0 +1,197 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/timetext"
+)
+
+// source is one item of a service's reads.
+type source struct {
+	config.Read
+	// key names the source's readState. A change of what it selects starts over.
+	key               string
+	time, from, until *expr.Expr
+	times             timetext.Parser
+}
+
+// readState is how far a service has read a source.
+type readState struct {
+	// Position is, for new changes, the end of what was read. For a window it is
+	// a place before which every record is older than Since.
+	Position store.Position `json:"position"`
+	Since    time.Time      `json:"since,omitzero"`
+	// Records that are held back all follow HeldAfter in the log, and are those
+	// before Position that are valid from Due or later. So any number of them
+	// take no space, and one that is changed or deleted needs no care.
+	HeldAfter store.Position `json:"heldAfter,omitzero"`
+	Due       time.Time      `json:"due,omitzero"`
+}
+
+func (s readState) oldestNeeded() store.Position {
+	if s.Due.IsZero() {
+		return s.Position
+	}
+	return s.HeldAfter
+}
+
+func newSource(read config.Read) (*source, error) {
+	s := &source{Read: read, key: fmt.Sprintf("%s %s %q", read.Mode, read.Collection, read.Prefix)}
+	if read.Mode == config.ReadWindow {
+		s.key += fmt.Sprintf(" %q %s", read.Time, read.Timezone)
+	}
+	var errs [4]error
+	s.time, errs[0] = config.OptionalJQ(cmp.Or(read.Time, ".time"), "time")
+	s.from, errs[1] = config.OptionalJQ(read.Valid.From, "from")
+	s.until, errs[2] = config.OptionalJQ(read.Valid.Until, "until")
+	s.times.Zone, errs[3] = timetext.LoadZone(read.Timezone)
+	return s, errors.Join(errs[0], config.At(errors.Join(errs[1], errs[2]), "valid"), config.At(errs[3], "timezone"))
+}
+
+func (s *source) readsChanges() bool { return s.Mode == config.ReadNew }
+
+func (s *service) holdsBack() bool {
+	return slices.ContainsFunc(s.reads, func(source *source) bool { return source.from != nil })
+}
+
+// reading is one pass over a source.
+type reading struct {
+	*source
+	snap    *store.Snapshot
+	now     time.Time
+	input   *input
+	skipped *Skipped
+	next    readState
+}
+
+// read adds the source's records to the input. Own is the service's last
+// write to this collection, which is no news to it.
+func (r *reading) read(ctx context.Context, last readState, own stretch) error {
+	if known, err := r.snap.Knows(last.Position); err != nil {
+		return err
+	} else if !known {
+		last = readState{}
+	}
+	r.next.Position = r.snap.Head()
+	switch r.Mode {
+	case config.ReadNew:
+		return r.changes(ctx, last, own)
+	case config.ReadWindow:
+		return r.window(ctx, last)
+	}
+	for entry, err := range r.snap.Scan(store.Range{Prefix: r.Prefix}) {
+		if err == nil && entry.Live() {
+			err = r.offer(ctx, entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reading) changes(ctx context.Context, last readState, own stretch) error {
+	own, err := own.in(r.snap)
+	if err != nil {
+		return err
+	}
+	after := last.Position.Seq
+	if r.now.Before(last.Due) {
+		r.next.HeldAfter, r.next.Due = last.HeldAfter, last.Due
+	} else if !last.Due.IsZero() {
+		after = last.HeldAfter.Seq
+	}
+	for entry, err := range r.snap.Log(after, r.Prefix) {
+		if err == nil && !own.contains(entry.Seq) && (entry.Seq > last.Position.Seq || r.wasHeld(ctx, entry, last.Due)) {
+			err = r.offer(ctx, entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reading) wasHeld(ctx context.Context, entry store.Entry, due time.Time) bool {
+	from, err := r.timeOf(ctx, r.from, entry)
+	return err == nil && !from.Before(due)
+}
+
+func (r *reading) window(ctx context.Context, last readState) error {
+	r.next.Since = r.now.Add(-r.Window.Std())
+	if r.next.Since.Before(last.Since) { // a wider window, or a clock set back
+		last = readState{}
+	}
+	for entry, err := range r.snap.Log(last.Position.Seq, r.Prefix) {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		if !entry.Live() {
+			continue
+		}
+		at, err := r.timeOf(ctx, r.time, entry)
+		if at.IsZero() && r.Time == "" {
+			at = entry.UpdatedAt()
+		} else if at.IsZero() && err == nil {
+			err = fmt.Errorf("%s gives no time", r.time)
+		}
+		if err != nil {
+			r.skipped.add(&r.skipped.Invalid, r.Collection, entry.ID, err.Error())
+		} else if !at.Before(r.next.Since) {
+			r.next.Position.Seq = min(r.next.Position.Seq, entry.Seq-1)
+			if err := r.offer(ctx, entry); err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// offer adds a record to the input if it is valid now.
+func (r *reading) offer(ctx context.Context, entry store.Entry) error {
+	from, fromErr := r.timeOf(ctx, r.from, entry)
+	until, untilErr := r.timeOf(ctx, r.until, entry)
+	switch invalid := cmp.Or(fromErr, untilErr); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case invalid != nil:
+		r.skipped.add(&r.skipped.Invalid, r.Collection, entry.ID, invalid.Error())
+	case !until.IsZero() && !r.now.Before(until):
+		// Other modes meet every old record on each run, which is no news.
+		if r.readsChanges() {
+			r.skipped.add(&r.skipped.Expired, r.Collection, entry.ID, "expired at "+until.Format(time.RFC3339))
+		}
+	case from.After(r.now):
+		if r.next.Due.IsZero() {
+			r.next.HeldAfter = r.snap.At(entry.Seq - 1)
+		}
+		r.next.Due = earliest(r.next.Due, from)
+		r.skipped.Held++
+	default:
+		return r.input.add(r.Collection, entry.ID, entry.Data())
+	}
+	return nil
+}
+
+// timeOf returns the zero time if there is no expression, or it gives null.
+func (r *reading) timeOf(ctx context.Context, e *expr.Expr, entry store.Entry) (at time.Time, err error) {
+	if e == nil || !entry.Live() {
+		return at, nil
+	}
+	text, err := e.Text(ctx, entry.Data())
+	if text != "" {
+		at, err = r.times.Parse(text)
+	}
+	if err != nil {
+		return at, fmt.Errorf("%s: %w", e, err)
+	}
+	return at, nil
+}

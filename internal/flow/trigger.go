@@ -1,0 +1,219 @@
+package flow
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// longestNap bounds a wait, because timers do not follow a wall clock that is
+// set, and nothing tells of a run that another process left unfinished.
+const longestNap = 10 * time.Second
+
+// byResuming is the cause of taking up an interrupted run, which keeps its own.
+const byResuming Cause = "resume"
+
+// Request asks, durably, for a run by whichever process follows the flow.
+// Requests made before a run begins are all answered by it.
+func (r *Runner) Request(ctx context.Context, f *Flow) error {
+	_, err := r.store.Write(ctx, systemCollection, store.Change{ID: f.Name, Data: fmt.Appendf(nil, `{"request":%q}`, rand.Text())})
+	return err
+}
+
+// Follow runs a flow whenever a trigger fires, until ctx ends; the run that is
+// then under way is left to be resumed. What is due is judged from the store,
+// and again under the lease, so several followers run each trigger once.
+func (r *Runner) Follow(ctx context.Context, f *Flow) error {
+	watched := []string{systemCollection}
+	for _, change := range f.changes {
+		watched = append(watched, change.Collection)
+	}
+	watcher, err := r.store.Watch(watched...)
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+	t := &follower{Runner: r, flow: f, began: time.Now().Round(0), quiet: map[config.Selection]store.Position{}}
+	for ctx.Err() == nil {
+		_, cause, next, err := t.due(ctx)
+		if err == nil && cause != "" {
+			err = t.fire(ctx, cause)
+		} else if err == nil {
+			t.nap(ctx, watcher, next)
+		}
+		if err != nil {
+			return firstCause(ctx, err)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+type follower struct {
+	*Runner
+	flow *Flow
+	// began is the time from which cron counts: ticks that passed while the node
+	// was down, or that its clock jumped over, are not made up.
+	began time.Time
+	// retried is set once a failure from before this follower has had its second chance.
+	retried bool
+	// quiet holds how far each watched log is known to have no news.
+	quiet map[config.Selection]store.Position
+}
+
+func (t *follower) nap(ctx context.Context, watcher *store.Watcher, until time.Time) {
+	before := time.Now().Round(0)
+	timer := time.NewTimer(earliest(until, before.Add(longestNap)).Sub(before))
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-watcher.C:
+	case <-timer.C:
+	}
+	if now := time.Now().Round(0); now.Sub(before).Abs() > longestNap+time.Minute {
+		t.began = now
+	}
+}
+
+func (t *follower) fire(ctx context.Context, cause Cause) error {
+	if cause == ByChange {
+		if err := sleep(ctx, t.flow.Config.Trigger.Debounce.Std()); err != nil {
+			return err
+		}
+	}
+	leased, release, err := t.lease(ctx, t.flow)
+	if err != nil {
+		return err
+	}
+	defer release()
+	st, cause, _, err := t.due(ctx)
+	if t.retried = true; err != nil || cause == "" {
+		return err
+	}
+	run, err := t.run(ctx, leased, t.flow, st, start{cause: cause, mechanism: t.flow.Config.Mechanism, onStop: Interrupted})
+	if err == nil {
+		t.logRun(run)
+	}
+	return err
+}
+
+// due returns the cause of a run that should start now, or else when to look again.
+func (t *follower) due(ctx context.Context) (st state, cause Cause, next time.Time, err error) {
+	f, now := t.flow, time.Now()
+	if st, err = t.loadState(ctx, f); err != nil || st.Last.Status.unfinished() {
+		return st, byResuming, next, err
+	}
+	request, err := t.store.Get(ctx, systemCollection, f.Name)
+	if err != nil || request.Live() && request.Data().Fingerprint() != st.Answered {
+		return st, ByHand, next, err
+	}
+	if f.Config.Trigger.IsZero() {
+		return st, "", next, nil
+	}
+	if len(f.changes) > 0 && st.Last.Status == Failed && !t.retried {
+		return st, ByRestart, next, nil
+	}
+	t.retried = true
+
+	timers, err := t.timers(ctx, f, st, t.began, now)
+	for _, timer := range timers {
+		if next = earliest(next, timer.at); !timer.at.After(now) {
+			return st, timer.cause, next, err
+		}
+	}
+	for _, change := range f.changes {
+		if err != nil {
+			break
+		}
+		var changed bool
+		if changed, err = t.changed(ctx, change, st.Seen[change.Collection]); changed {
+			return st, ByChange, next, err
+		}
+	}
+	return st, "", next, err
+}
+
+type timer struct {
+	cause Cause
+	at    time.Time
+}
+
+// timers returns when each of the flow's clocks next fires, counting cron from began.
+func (r *Runner) timers(ctx context.Context, f *Flow, st state, began, now time.Time) (timers []timer, err error) {
+	lastRun := st.Last.StartedAt
+	if lastRun.After(now.Add(time.Hour)) { // the clock was far ahead then
+		lastRun = time.Time{}
+	}
+	if every := f.Config.Trigger.Every.Std(); every > 0 {
+		at := st.Ticked.Add(every)
+		if st.Ticked.IsZero() || st.Ticked.After(now) {
+			at = now
+		}
+		timers = append(timers, timer{ByInterval, at})
+	}
+	if f.cron != nil {
+		timers = append(timers, timer{ByCron, f.cron.next(slices.MaxFunc([]time.Time{began, lastRun}, time.Time.Compare))})
+	}
+	valid, err := r.nextValid(ctx, f, st.Last.StartedAt)
+	return slices.DeleteFunc(append(timers, timer{ByValidity, valid}), func(t timer) bool { return t.at.IsZero() }), err
+}
+
+// lastTick returns the interval's latest tick up to now, in step with the one before.
+func (f *Flow) lastTick(before, now time.Time) time.Time {
+	every := f.Config.Trigger.Every.Std()
+	if every == 0 || before.After(now) || now.Sub(before) >= 2*every {
+		return now
+	}
+	return before.Add(now.Sub(before).Truncate(every))
+}
+
+// changed reports whether anyone but the flow's own services has changed the selection since seen.
+func (t *follower) changed(ctx context.Context, watched config.Selection, seen store.Position) (changed bool, err error) {
+	err = t.store.View(ctx, watched.Collection, func(snap *store.Snapshot) error {
+		var after int64
+		for _, position := range []store.Position{seen, t.quiet[watched]} {
+			seq, err := resumeAt(snap, position)
+			if after = max(after, seq); err != nil {
+				return err
+			}
+		}
+		own, err := t.flow.ownWrites(snap, watched)
+		for after < snap.Head().Seq && err == nil && !changed {
+			var first store.Entry
+			for first, err = range snap.Log(after, watched.Prefix) {
+				break
+			}
+			if i := slices.IndexFunc(own, func(s stretch) bool { return s.contains(first.Seq) }); i >= 0 {
+				after = own[i].Head.Seq
+			} else {
+				after, changed = snap.Head().Seq, first.Exists()
+			}
+		}
+		if err == nil && !changed {
+			t.quiet[watched] = snap.Head()
+		}
+		return err
+	})
+	return changed, err
+}
+
+// ownWrites returns what each service last added to the watched log.
+func (f *Flow) ownWrites(snap *store.Snapshot, watched config.Selection) (own []stretch, err error) {
+	for i := range f.services {
+		if s := &f.services[i]; s.mayWrite(watched) {
+			var p progress
+			if err := getJSON(snap, f.progressCursor(s), &p); err != nil {
+				return nil, err
+			}
+			if p.Wrote, err = p.Wrote.in(snap); err != nil {
+				return nil, err
+			}
+			own = append(own, p.Wrote)
+		}
+	}
+	return own, nil
+}
