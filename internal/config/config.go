@@ -52,7 +52,7 @@ func (c *Config) Validate() error {
 	host, _ := os.Hostname()
 	c.Node = cmp.Or(c.Node, host, "syncline")
 	c.Data = cmp.Or(c.Data, DefaultData)
-	return At(checkCollectionNames(c.Collections), "collections")
+	return errors.Join(At(checkCollectionNames(c.Collections), "collections"), At(checkSources(c.Sources, c.Node), "sources"))
 }
 
 // File returns the path of the file that was loaded, if any.

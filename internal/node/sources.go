@@ -2,15 +2,100 @@ package node
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"time"
 
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/syncline/syncline/internal/poll"
 	"github.com/syncline/syncline/internal/rest"
 )
 
 // SourcesStatus is the sources' part of a Status.
-type SourcesStatus struct{}
+type SourcesStatus struct {
+	Sources []poll.Status `json:"sources"`
+}
 
-func (n *Node) sourceJobs() ([]job, error) { return nil, nil }
+// Source returns the configured source called name.
+func (n *Node) Source(name string) (*poll.Source, error) {
+	return poll.NewSource(n.Config, name, n.Store, n.Log)
+}
 
-func (n *Node) sourceRoutes() []rest.Feature { return nil }
+// Sources returns the named sources, or with no names all, once their files have been checked.
+func (n *Node) Sources(names ...string) ([]*poll.Source, error) {
+	if len(names) == 0 {
+		names = n.Config.Sources.Names()
+	}
+	var sources []*poll.Source
+	var errs []error
+	for _, name := range names {
+		source, err := n.Source(name)
+		if err == nil {
+			err = source.Check()
+		}
+		sources, errs = append(sources, source), append(errs, err)
+	}
+	return sources, errors.Join(errs...)
+}
 
-func (n *Node) sourceStatus(context.Context, *Status) error { return nil }
+func (n *Node) sourceJobs() ([]job, error) {
+	sources, err := n.Sources()
+	if err != nil {
+		return nil, err
+	}
+	jobs := make([]job, len(sources))
+	for i, source := range sources {
+		jobs[i] = job{name: "source/" + source.Name, exclusive: true, run: func(ctx context.Context) error {
+			return source.NewRunner(poll.Options{}).Run(ctx)
+		}}
+	}
+	return jobs, nil
+}
+
+func (n *Node) sourceRoutes() []rest.Feature { return []rest.Feature{poll.Routes(n.Source)} }
+
+func (n *Node) sourceStatus(ctx context.Context, status *Status) error {
+	status.Sources = []poll.Status{}
+	for _, name := range n.Config.Sources.Names() {
+		source, err := n.Source(name)
+		if err != nil {
+			return err
+		}
+		survey, err := source.Survey(ctx)
+		if err != nil {
+			status.Problems = append(status.Problems, Problem{Subject: "source " + name, Message: err.Error()})
+			continue
+		}
+		status.Sources = append(status.Sources, survey.Status)
+		status.Problems = append(status.Problems, sourceProblems(&survey.Status)...)
+	}
+	return nil
+}
+
+func sourceProblems(s *poll.Status) (problems []Problem) {
+	add := func(message, advice string) {
+		problems = append(problems, Problem{Subject: "source " + s.Name, Message: message, Advice: advice})
+	}
+	try := "Try the request with: syncline poll --dry-run " + s.Name
+	switch {
+	case !s.DownSince.IsZero():
+		add(fmt.Sprintf("the platform has been failing since %s: %s", s.DownSince.Format(time.RFC3339), s.LastFailure.Error), try)
+	case s.PausedUntil.After(time.Now()):
+		add("the platform asks for a pause until "+s.PausedUntil.Format(time.RFC3339), "Set rate or budget to stay within its limits.")
+	case s.Failing > 1:
+		add(s.Error, "List them with: syncline devices --failing "+s.Name)
+	case s.Failing == 1:
+		add(s.Error, try)
+	}
+	if s.ListError != "" {
+		add("cannot list the devices: "+s.ListError, "The last list that could be read stays in use.")
+	}
+	if s.Aside > 0 {
+		add(english.Plural(s.Aside, "row is", "rows are")+" set aside", "See why with: syncline aside "+s.Name)
+	}
+	if s.Shortfall != "" {
+		add(s.Shortfall, "")
+	}
+	return problems
+}

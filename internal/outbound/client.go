@@ -215,7 +215,7 @@ func (c *Client) read(via http.RoundTripper, req *http.Request, stream *Stream) 
 		}
 	}
 	if resp.ContentLength > limit || int64(body.Len()) > limit {
-		return nil, fmt.Errorf("%w of %s", ErrTooLarge, humanize.IBytes(uint64(limit))) //nolint:gosec // The limit is positive.
+		return nil, fmt.Errorf("%w of %s", ErrTooLarge, humanize.IBytes(uint64(limit)))
 	}
 	return &Response{resp.StatusCode, resp.Header, body.Bytes(), req.URL}, nil
 }

@@ -2,9 +2,9 @@ package outbound
 
 import (
 	"crypto/hmac"
-	"crypto/md5" //nolint:gosec // Platforms choose how their requests are signed.
+	"crypto/md5"
 	"crypto/rand"
-	"crypto/sha1" //nolint:gosec // As above.
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
@@ -65,7 +65,7 @@ func (m *message) sign(cfg *config.Sign, token string) (string, error) {
 		"{params}", strings.Join(pairs, "&"),
 		"{params_joined}", strings.Join(joined, ""),
 		"{body}", string(m.body),
-		"{body_md5}", hex.EncodeToString(sum(md5.New(), m.body)), //nolint:gosec // As above.
+		"{body_md5}", hex.EncodeToString(sum(md5.New(), m.body)),
 		"{body_sha256}", hex.EncodeToString(sum(sha256.New(), m.body)),
 	)...).Replace(cfg.Message)
 

@@ -24,9 +24,12 @@ type Query struct {
 	From, To time.Time
 }
 
-// A Page is the rows of one response. Pages of a query may overlap.
+// A Page is the rows of one response.
 type Page struct {
 	decode.Batch
+	// Closes is set when this page and those since the last that closed hold
+	// every row of the instants in them. A later page may give an instant again.
+	Closes bool
 	// Last is set when the query is complete with this page.
 	Last bool
 }
@@ -36,6 +39,9 @@ type Options struct {
 	outbound.Options
 	// Trace, if set, is shown each request, with its secrets masked.
 	Trace func(request string)
+	// Retry, if set, says whether to repeat a request that failed in the middle
+	// of a query, where starting over might never get further.
+	Retry func(ctx context.Context, err error, failures int) bool
 }
 
 // A Fetcher queries one source. It is safe for concurrent use.
@@ -43,7 +49,7 @@ type Fetcher struct {
 	name      string
 	client    *outbound.Client
 	decoder   *decode.Decoder
-	trace     func(string)
+	opts      Options
 	blueprint blueprint
 	step      time.Duration
 	maxPages  int
@@ -60,15 +66,15 @@ func New(name string, cfg *config.Source, opts Options) (*Fetcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := newFetcher(name, cfg, client, opts.Trace)
+	f, err := newFetcher(name, cfg, client, opts)
 	if err == nil && cfg.Devices.URL != "" {
-		f.discovery, err = newFetcher(name, cfg.Discovery(), client, opts.Trace)
+		f.discovery, err = newFetcher(name, cfg.Discovery(), client, opts)
 	}
 	return f, err
 }
 
-func newFetcher(name string, cfg *config.Source, client *outbound.Client, trace func(string)) (f *Fetcher, err error) {
-	f = &Fetcher{name: name, client: client, trace: trace, maxPages: cfg.Paging.MaxPages}
+func newFetcher(name string, cfg *config.Source, client *outbound.Client, opts Options) (f *Fetcher, err error) {
+	f = &Fetcher{name: name, client: client, opts: opts, maxPages: cfg.Paging.MaxPages}
 	if f.decoder, err = decode.New(cfg.Decoding); err != nil {
 		return nil, err
 	}
@@ -88,19 +94,6 @@ func (f *Fetcher) Discover(ctx context.Context, emit func(Page) error) error {
 // Close drops idle connections.
 func (f *Fetcher) Close() { f.client.Close() }
 
-// Decoder returns the source's decoder.
-func (f *Fetcher) Decoder() *decode.Decoder { return f.decoder }
-
-// Columns returns the columns of the device list that requests hold.
-func (f *Fetcher) Columns() (columns []string) {
-	for field := range f.blueprint.Fields() {
-		if field.Column != "" {
-			columns = append(columns, field.Column)
-		}
-	}
-	return columns
-}
-
 // Uses reports whether the requests hold the named placeholder.
 func (f *Fetcher) Uses(name string) bool { return f.blueprint.Uses(name) }
 
@@ -116,7 +109,7 @@ func (f *Fetcher) Fetch(ctx context.Context, q Query, emit func(Page) error) (re
 // A run is one query in progress.
 type run struct {
 	*Fetcher
-	ctx      context.Context //nolint:containedctx // A run lasts for one call.
+	ctx      context.Context
 	emit     func(Page) error
 	requests int
 }
@@ -137,9 +130,8 @@ func (r *run) window(q Query, last bool) error {
 	if r.pager.pages(first) {
 		return r.page(q, first, last)
 	}
-	full := r.isFull(first)
-	if err := r.emit(Page{first.Batch, last && !full}); err != nil || !full {
-		return err
+	if !r.isFull(first) {
+		return r.emit(Page{Batch: first.Batch, Closes: true, Last: last})
 	}
 	if r.Uses(template.To) && r.Uses(template.From) {
 		return r.split(q, first, last)
@@ -168,7 +160,7 @@ func (r *run) get(q Query, at position) (*reply, error) {
 		got.Batch, err = r.decoder.Rows(r.ctx, got.doc, asked, q.From)
 		return err
 	}
-	if err := r.do(r.ctx, req); err != nil {
+	if err := r.send(req); err != nil {
 		if errors.Is(err, outbound.ErrTooLarge) {
 			err = fmt.Errorf("%w: ask for less with window or paging, or raise max_response", err)
 		}
@@ -177,12 +169,17 @@ func (r *run) get(q Query, at position) (*reply, error) {
 	return &got, nil
 }
 
-func (f *Fetcher) do(ctx context.Context, req outbound.Request) error {
-	if f.trace != nil {
-		f.trace(f.client.Describe(req))
+func (r *run) send(req outbound.Request) error {
+	for failures := 1; ; failures++ {
+		if r.opts.Trace != nil {
+			r.opts.Trace(r.client.Describe(req))
+		}
+		_, err := r.client.Do(r.ctx, req)
+		if err == nil || r.requests == 1 || r.opts.Retry == nil || !r.opts.Retry(r.ctx, err, failures) {
+			return err
+		}
+		r.requests++
 	}
-	_, err := f.client.Do(ctx, req)
-	return err
 }
 
 // refusal applies the source's error expression. A text that it gives is the

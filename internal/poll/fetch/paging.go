@@ -106,7 +106,8 @@ func (r *run) page(q Query, got *reply, last bool) error {
 			}
 			seen[digest] = number
 		}
-		if err := r.emit(Page{got.Batch, last && !more && err == nil}); err != nil {
+		closes := !more && err == nil
+		if err := r.emit(Page{Batch: got.Batch, Closes: closes, Last: last && closes}); err != nil {
 			return err
 		}
 		if err != nil || !more {
@@ -114,7 +115,7 @@ func (r *run) page(q Query, got *reply, last bool) error {
 		}
 		at = next
 		if got, err = r.get(q, at); r.pager.isPastEnd(err) {
-			return r.emit(Page{Last: last})
+			return r.emit(Page{Closes: true, Last: last})
 		} else if err != nil {
 			return fmt.Errorf("page %d: %w", number+1, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/reading"
 	"github.com/syncline/syncline/internal/template"
 )
 
@@ -23,9 +24,10 @@ func (r *run) isFull(got *reply) bool {
 
 // giveUp ends a window that cannot be narrowed. That is an error, unless the
 // cap was only suspected.
-func (r *run) giveUp(last bool, why string) error {
-	if r.blueprint.limit == 0 {
-		return r.emit(Page{Last: last})
+func (r *run) giveUp(got *reply, last bool, why string) error {
+	suspected := r.blueprint.limit == 0
+	if err := r.emit(Page{Batch: got.Batch, Closes: suspected, Last: last && suspected}); err != nil || suspected {
+		return err
 	}
 	return fmt.Errorf("a response reached the limit of %d rows and %s", r.blueprint.limit, why)
 }
@@ -45,6 +47,9 @@ func (r *run) split(q Query, got *reply, last bool) error {
 		offsets := w.offsets(got, done, end)
 		switch width := end - done; {
 		case got.Len() < limit:
+			if err := r.emit(Page{Batch: got.Batch, Closes: true, Last: last && end == total}); err != nil || end == total {
+				return err
+			}
 			done, end = end, total
 			if len(offsets) > 1 && offsets[0] < done {
 				ahead := float64(done-offsets[0]) * fill * float64(limit) / float64(len(offsets))
@@ -52,9 +57,9 @@ func (r *run) split(q Query, got *reply, last bool) error {
 			}
 		case len(offsets) < len(got.Readings)/2:
 			r.windowIgnored.Store(true)
-			return r.giveUp(last, "most lie outside the window asked for: check time_format and timezone, or configure paging")
+			return r.giveUp(got, last, "most lie outside the window asked for: check time_format and timezone, or configure paging")
 		case width <= w.step:
-			return r.splitDevices(q, w.part(done, end), last)
+			return r.splitDevices(q, got, w.part(done, end).From, last)
 		default:
 			// A cut that would gain little, as when rows come series by series, halves the part.
 			cut := width / 2
@@ -70,20 +75,16 @@ func (r *run) split(q Query, got *reply, last bool) error {
 		if got, err = r.get(w.part(done, end), r.pager.start()); err != nil {
 			return err
 		}
-		finished := end == total && got.Len() < limit
-		if err := r.emit(Page{got.Batch, last && finished}); err != nil || finished {
-			return err
-		}
 	}
 }
 
 // splitDevices asks for each half of the devices, when the least part of a
 // window is still too much for all of them.
-func (r *run) splitDevices(q, part Query, last bool) error {
+func (r *run) splitDevices(q Query, got *reply, at time.Time, last bool) error {
 	half := len(q.Devices) / 2
 	if half == 0 {
-		return r.giveUp(last, fmt.Sprintf("the window at %s cannot be made shorter: configure paging, or a finer time_format",
-			part.From.UTC().Format(time.RFC3339)))
+		return r.giveUp(got, last, fmt.Sprintf("the window at %s cannot be made shorter: configure paging, or a finer time_format",
+			at.UTC().Format(time.RFC3339)))
 	}
 	if err := r.window(Query{q.Devices[:half], q.From, q.To}, false); err != nil {
 		return err
@@ -134,27 +135,28 @@ func newestFirst(got *reply) bool {
 
 // advance completes a full reply when requests have no {to}, by asking again
 // from its newest row.
-func (r *run) advance(q Query, got *reply, last bool) error {
-	limit := got.Len()
-	for got.Len() >= limit {
-		// One step back covers a platform that leaves out rows at {from} itself.
-		var from time.Time
+func (r *run) advance(q Query, got *reply, last bool) (err error) {
+	for limit := got.Len(); got.Len() >= limit; {
+		var newest time.Time
 		for i := range got.Readings {
-			if t := got.Readings[i].Time.Add(-r.step); t.After(from) && t.Before(q.To) {
-				from = t
+			if t := got.Readings[i].Time; t.After(newest) && !t.After(q.To) {
+				newest = t
 			}
 		}
+		// One step back covers a platform that leaves out rows at {from} itself.
+		from := newest.Add(-r.step)
 		if !r.Uses(template.From) || newestFirst(got) || !from.After(q.From) {
-			return r.giveUp(last, "the request has no {from} and {to} to ask for the rest with: add them, or configure paging")
+			return r.giveUp(got, last, "the request has no {from} and {to} to ask for the rest with: add them, or configure paging")
+		}
+		// The cap may have fallen among the rows of the newest instant.
+		got.Readings = slices.DeleteFunc(got.Readings, func(row reading.Reading) bool { return row.Time.Equal(newest) })
+		if err := r.emit(Page{Batch: got.Batch, Closes: true}); err != nil {
+			return err
 		}
 		q.From = from
-		var err error
 		if got, err = r.get(q, r.pager.start()); err != nil {
 			return err
 		}
-		if err := r.emit(Page{got.Batch, last && got.Len() < limit}); err != nil {
-			return err
-		}
 	}
-	return nil
+	return r.emit(Page{Batch: got.Batch, Closes: true, Last: last})
 }

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/poll"
+)
+
+// withSource adapts a command whose first argument names a source.
+func (a *app) withSource(run func(ctx context.Context, source *poll.Source) error) func(*cobra.Command, []string) error {
+	return a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
+		source, err := n.Source(args[0])
+		if err != nil {
+			return withExitCode(exitUsage, err)
+		}
+		return run(cmd.Context(), source)
+	})
+}
+
+func (a *app) devicesCommand() *cobra.Command {
+	var asJSON, failing bool
+	cmd := &cobra.Command{
+		Use:   "devices SOURCE",
+		Short: "Show each device's newest reading, next query and last error",
+		Args:  exactArgs(1),
+		RunE: a.withSource(func(ctx context.Context, source *poll.Source) error {
+			survey, err := source.Survey(ctx)
+			if err != nil {
+				return err
+			}
+			devices := []poll.DeviceStatus{}
+			for _, name := range survey.Names {
+				if d := survey.Device(name); !failing || d.Failure.Error != "" {
+					devices = append(devices, d)
+				}
+			}
+			if asJSON {
+				return a.printJSON(devices)
+			}
+			printDevices(a.stdout, devices)
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&failing, "failing", false, "only those whose queries fail")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func printDevices(w io.Writer, devices []poll.DeviceStatus) {
+	t := newTable("DEVICE", "NEWEST READING", "PERIOD", "PRIORITY", "NEXT QUERY", "WHY", "ERROR")
+	for _, d := range devices {
+		name, period := d.Device, "-"
+		if name == "" {
+			name = "(all)"
+		}
+		if d.Period > 0 {
+			period = config.Duration(time.Duration(d.Period * float64(time.Second)).Round(time.Second)).String()
+		}
+		t.add(name, relative(d.Newest), period, string(d.Priority), relative(d.NextQuery), d.Why, d.Failure.Error)
+	}
+	t.print(w)
+}
+
+func (a *app) asideCommand() *cobra.Command {
+	var retry, drop bool
+	cmd := &cobra.Command{
+		Use:   "aside SOURCE",
+		Short: "Print the rows that a source could not store, each with the cause",
+		Args:  exactArgs(1),
+		RunE: a.withSource(func(ctx context.Context, source *poll.Source) error {
+			if !retry && !drop {
+				return a.printAside(ctx, source)
+			}
+			revise, outcome := source.RetryAside, "stored"
+			if drop {
+				revise, outcome = source.DropAside, "dropped"
+			}
+			rows, err := revise(ctx)
+			fmt.Fprintln(a.stdout, counted(rows, "row"), outcome)
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&retry, "retry", false, "read them again with the present configuration, and store those that now fit")
+	cmd.Flags().BoolVar(&drop, "drop", false, "forget them")
+	cmd.MarkFlagsMutuallyExclusive("retry", "drop")
+	return cmd
+}
+
+func (a *app) printAside(ctx context.Context, source *poll.Source) error {
+	lines := json.NewEncoder(a.stdout)
+	lines.SetEscapeHTML(false)
+	for rows, err := range source.ListAside(ctx) {
+		for i := 0; err == nil && i < len(rows); i++ {
+			err = lines.Encode(rows[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func printSourceStatus(w io.Writer, status *node.Status) {
+	t := newTable("SOURCE", "DEVICES", "FAILING", "ASIDE", "HISTORY", "NEWEST READING", "LAST SUCCESS", "NEXT QUERY")
+	for _, s := range status.Sources {
+		t.add(s.Name, count(s.Devices), count(s.Failing), count(s.Aside), fmt.Sprintf("%.0f%%", 100*s.History),
+			relative(s.Newest), relative(s.LastSuccess), relative(s.NextQuery))
+	}
+	t.section(w)
+}

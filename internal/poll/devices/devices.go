@@ -1,0 +1,98 @@
+// Package devices reads a source's list of devices: from its configuration,
+// from a CSV file, or from the platform.
+package devices
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/poll/schedule"
+)
+
+// Limits of a list.
+const (
+	MaxDevices = 1_000_000
+	maxName    = 256
+)
+
+// A List holds each device once, in the order given.
+type List struct {
+	Devices []schedule.Device
+	// needed are the columns that every device must have.
+	needed []string
+	seen   map[string]bool
+}
+
+// NewList returns an empty list whose devices must have the given columns.
+func NewList(needed []string) *List { return &List{needed: needed, seen: map[string]bool{}} }
+
+// add takes columns over. Of two entries for a device, the first counts.
+func (l *List) add(name string, columns map[string]string) error {
+	switch name = strings.TrimSpace(name); {
+	case name == "":
+		return errors.New("a device has no id")
+	case len(name) > maxName:
+		return fmt.Errorf("the id %.40q... is longer than the limit of %d bytes", name, maxName)
+	case l.seen[name]:
+		return nil
+	case len(l.Devices) == MaxDevices:
+		return fmt.Errorf("there are more than the limit of %d devices", MaxDevices)
+	}
+	period, err := l.check(columns)
+	if err != nil {
+		return fmt.Errorf("device %q: %w", name, err)
+	}
+	l.seen[name] = true
+	l.Devices = append(l.Devices, schedule.Device{Name: name, Period: period, Columns: columns})
+	return nil
+}
+
+func (l *List) check(columns map[string]string) (period time.Duration, err error) {
+	for _, column := range l.needed {
+		if _, ok := columns[column]; !ok {
+			return 0, fmt.Errorf("has no %s, which the request needs for {device.%[1]s}", column)
+		}
+	}
+	if text := columns["period"]; text != "" {
+		if period, err = config.ParseDuration(text); err != nil {
+			return 0, fmt.Errorf("period: %w", err)
+		}
+	}
+	_, err = config.ListedPriority(columns)
+	return period, err
+}
+
+// AddInline adds the devices that a configuration lists.
+func (l *List) AddInline(entries []config.JSON) error {
+	var errs []error
+	for i, entry := range entries {
+		columns := columnsOf(entry)
+		name := columns["id"]
+		if expr.KindOf(entry) != expr.Object {
+			name, _ = expr.Text(entry) // What is no text is reported as no id.
+		}
+		errs = append(errs, config.At(l.add(name, columns), strconv.Itoa(i)))
+	}
+	return errors.Join(errs...)
+}
+
+// columnsOf returns the texts, numbers and booleans in a JSON object.
+func columnsOf(object []byte) (columns map[string]string) {
+	if expr.KindOf(object) != expr.Object {
+		return nil
+	}
+	for name, value := range expr.Members(object) {
+		if text, err := expr.Text(value); err == nil {
+			if columns == nil {
+				columns = map[string]string{}
+			}
+			columns[string(name)] = text
+		}
+	}
+	return columns
+}

@@ -1,0 +1,65 @@
+package devices
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/poll/fetch"
+)
+
+// Discover asks the platform for its devices, and returns them in the form that
+// AddDiscovered reads: a line of {"id":...,"columns":{...}} each, in order. Of
+// the columns only those wanted are kept, since a platform's others, such as
+// the time last seen, would make each answer differ from the one stored.
+func Discover(ctx context.Context, fetcher *fetch.Fetcher, wanted func(column string) bool) (listing []byte, err error) {
+	var lines [][]byte
+	var cause string
+	err = fetcher.Discover(ctx, func(page fetch.Page) error {
+		for _, row := range page.Readings {
+			line := append(expr.AppendQuote([]byte(`{"id":`), row.Device), `,"columns":{`...)
+			if expr.KindOf(row.Values) == expr.Object {
+				for name, value := range expr.Members(row.Values) {
+					if wanted(string(name)) {
+						line = append(append(append(expr.AppendQuote(line, string(name)), ':'), value...), ',')
+					}
+				}
+			}
+			lines = append(lines, append(bytes.TrimSuffix(line, []byte(",")), "}}\n"...))
+		}
+		for _, row := range page.Rejected {
+			cause = cmp.Or(cause, row.Cause)
+		}
+		if len(lines) > MaxDevices {
+			return fmt.Errorf("there are more than the limit of %d devices", MaxDevices)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(lines) == 0 && cause != "":
+		return nil, fmt.Errorf("no row has an id (see devices.id): %s", cause)
+	case len(lines) == 0:
+		return nil, errors.New("the platform lists no device")
+	}
+	slices.SortFunc(lines, bytes.Compare)
+	return bytes.Join(lines, nil), nil
+}
+
+// AddDiscovered adds the devices of a listing. It leaves out those that are
+// unusable, since the user cannot mend a platform's list, and reports the first.
+func (l *List) AddDiscovered(listing []byte) (first error) {
+	for line := range bytes.Lines(listing) {
+		name, err := expr.Text(expr.Member(line, "id"))
+		if err == nil {
+			err = l.add(name, columnsOf(expr.Member(line, "columns")))
+		}
+		first = cmp.Or(first, err)
+	}
+	return first
+}

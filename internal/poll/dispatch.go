@@ -1,0 +1,102 @@
+package poll
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// longestSleep bounds the effect of a wall clock that jumps, or of a machine
+// that was suspended, on a timer.
+const longestSleep = time.Minute
+
+// dispatch starts queries as they fall due, until ctx ends or, with Once,
+// nothing is left to ask. It waits for those that it has started.
+func (r *Runner) dispatch(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		timer := time.NewTimer(longestSleep)
+		defer timer.Stop()
+		for {
+			idle, finished := r.startDue(ctx, group)
+			if finished {
+				return nil
+			}
+			timer.Reset(min(idle, longestSleep))
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-r.changed:
+			case <-timer.C:
+			}
+		}
+	})
+	return group.Wait()
+}
+
+func (r *Runner) wake() {
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
+}
+
+// startDue starts all that may start now, and says when to look again.
+func (r *Runner) startDue(ctx context.Context, group *errgroup.Group) (idle time.Duration, finished bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// As many queries again may wait for the writer, so that it is never idle
+	// and memory stays bounded when it is the slower side.
+	slots := int(math.Ceil(float64(r.config.Concurrency) * r.opts.Part.Share))
+	for r.fetching < slots && r.active < 2*slots && ctx.Err() == nil {
+		now := time.Now()
+		_, waiting := r.scheduler.Wake()
+		switch pause := r.gate.pause(now); {
+		case r.opts.Once && (!waiting || r.breaker.hopeless(pause)):
+			return longestSleep, r.active == 0
+		case pause > 0:
+			return pause, false
+		case r.breaker.open:
+			return r.startProbe(ctx, group, now), false
+		}
+		q := r.scheduler.Next(now)
+		if q == nil {
+			due, waiting := r.scheduler.Wake()
+			if !waiting {
+				break
+			}
+			return max(due.Sub(now), time.Millisecond), false
+		}
+		r.fetching++
+		r.active++
+		asked := r.roster.query(q)
+		group.Go(func() error { return r.query(ctx, q, asked) })
+	}
+	return longestSleep, false
+}
+
+// leave takes a query out of one of the counts.
+func (r *Runner) leave(count *int) {
+	r.mu.Lock()
+	*count--
+	r.mu.Unlock()
+	r.wake()
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-timer.C:
+		return nil
+	}
+}
+
+// doubling returns the pause after a number of failures in a row.
+func doubling(first time.Duration, failures int, most time.Duration) time.Duration {
+	return min(first<<min(max(failures-1, 0), 20), most)
+}

@@ -1,0 +1,168 @@
+package poll
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/syncline/syncline/internal/poll/fetch"
+	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// A roster is the devices that a runner polls.
+type roster struct {
+	names []string
+	// devices holds the columns of each that requests need.
+	devices map[string]map[string]string
+}
+
+func (r *roster) query(q *schedule.Query) fetch.Query {
+	asked := fetch.Query{From: q.From, To: q.To, Devices: make([]fetch.Device, len(q.Devices))}
+	for i, name := range q.Devices {
+		asked.Devices[i] = fetch.Device{Name: name, Columns: r.devices[name]}
+	}
+	return asked
+}
+
+// loadDevices starts with the list that needs no request. So a source whose
+// discovery is failing goes on with the devices that it last knew.
+func (r *Runner) loadDevices(ctx context.Context) error {
+	listing, err := r.Store.Cursor(ctx, r.Collection, r.Cursor(listingCursor))
+	if err != nil {
+		return err
+	}
+	listed, err := r.list(listing)
+	if len(listed) == 0 && r.config.Devices.URL != "" {
+		return nil
+	} else if len(listed) == 0 {
+		return err
+	}
+	return r.setDevices(ctx, listed)
+}
+
+// followDevices keeps the list fresh, and calls listed once it has any devices.
+func (r *Runner) followDevices(ctx context.Context, listed func()) error {
+	every := r.config.Devices.Refresh.Std()
+	if every == 0 {
+		listed()
+		return nil
+	}
+	for failures := 0; ; {
+		if err := r.refreshDevices(ctx); err != nil && !passing(err) {
+			return err
+		}
+		r.mu.Lock()
+		failing, empty := r.journal.health.ListError != "", r.roster.devices == nil
+		r.mu.Unlock()
+		if !empty {
+			listed()
+		}
+		pause := every
+		if failures++; failing {
+			pause = doubling(time.Second, failures, min(every, lastBackoff))
+		} else {
+			failures = 0
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// refreshDevices reads the list again. If that fails, the last one stays in
+// use and the cause is kept for status; only the store's errors are returned.
+func (r *Runner) refreshDevices(ctx context.Context) error {
+	var listing []byte
+	var listed []schedule.Device
+	var problem error
+	if r.config.Devices.URL != "" {
+		listing, problem = r.discover(ctx, r.fetcher)
+		for failures := 1; problem != nil && r.retry(ctx, problem, failures); failures++ {
+			listing, problem = r.discover(ctx, r.fetcher)
+		}
+	}
+	if problem == nil {
+		listed, problem = r.list(listing)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	r.noteListProblem(problem)
+	if len(listed) == 0 {
+		return nil
+	}
+	if err := r.setDevices(ctx, listed); err != nil || listing == nil {
+		return err
+	}
+	return r.Store.Update(ctx, r.Collection, func(tx *store.Tx) error {
+		stored, err := tx.Cursor(r.Cursor(listingCursor))
+		if !bytes.Equal(stored, listing) {
+			tx.SetCursor(r.Cursor(listingCursor), listing)
+		}
+		return err
+	})
+}
+
+func (r *Runner) noteListProblem(problem error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	text := ""
+	if problem != nil {
+		text = problem.Error()
+	}
+	if text == r.journal.health.ListError {
+		return
+	}
+	r.journal.health.ListError = text
+	r.journal.saveWithin(soon)
+	if problem != nil && !r.opts.Once {
+		r.log.Warn("cannot list the devices", "error", problem)
+	}
+}
+
+// setDevices makes listed the devices that are polled. One that leaves keeps
+// its stored state, to resume from if it comes back.
+func (r *Runner) setDevices(ctx context.Context, listed []schedule.Device) error {
+	if owns := r.opts.Part.Owns; owns != nil {
+		listed = slices.DeleteFunc(listed, func(d schedule.Device) bool { return !owns(d.Name) })
+	}
+	needed := r.requestColumns()
+	next := roster{names: make([]string, len(listed)), devices: make(map[string]map[string]string, len(listed))}
+	for i, device := range listed {
+		next.names[i], next.devices[device.Name] = device.Name, only(device.Columns, needed)
+	}
+	defer r.wake()
+	return r.Store.View(ctx, r.Collection, func(snap *store.Snapshot) (err error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		now := time.Now()
+		for _, device := range listed {
+			if _, known := r.roster.devices[device.Name]; known {
+				err = cmp.Or(err, r.scheduler.Add(now, device, nil))
+			} else {
+				err = cmp.Or(err, r.enrol(r.scheduler, snap, device, now))
+			}
+		}
+		for _, name := range r.roster.names {
+			if _, stays := next.devices[name]; !stays {
+				r.scheduler.Remove(name)
+			}
+		}
+		r.roster = next
+		return err
+	})
+}
+
+func only(columns map[string]string, names []string) map[string]string {
+	if len(names) == 0 {
+		return nil
+	}
+	kept := make(map[string]string, len(names))
+	for _, name := range names {
+		kept[name] = columns[name]
+	}
+	return kept
+}

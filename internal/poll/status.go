@@ -1,0 +1,168 @@
+package poll
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"time"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// Status is how a source stands.
+type Status struct {
+	Name       string `json:"name"`
+	Collection string `json:"collection"`
+	Health
+	Devices int `json:"devices"`
+	// Failing counts the devices whose last query failed, and Error names the latest cause.
+	Failing int    `json:"failing"`
+	Error   string `json:"error,omitempty"`
+	// Aside counts the rows set aside.
+	Aside int `json:"aside"`
+	// Newest is when the newest reading of any device was measured.
+	Newest    time.Time `json:"newest,omitzero"`
+	NextQuery time.Time `json:"nextQuery,omitzero"`
+	// History is the share, from 0 to 1, of the devices' past that has been fetched.
+	History float64 `json:"history"`
+	// Shortfall says why the budget cannot meet max_lag, if it cannot.
+	Shortfall string `json:"shortfall,omitempty"`
+}
+
+// DeviceStatus is how one device stands. Lengths of time are in seconds.
+type DeviceStatus struct {
+	Device string `json:"device"`
+	// Newest is when its newest reading was measured.
+	Newest    time.Time `json:"newest,omitzero"`
+	LastQuery time.Time `json:"lastQuery,omitzero"`
+	NextQuery time.Time `json:"nextQuery,omitzero"`
+	// Why is the reason for the time of the next query.
+	Why string `json:"why"`
+	// Period is the learned time between readings, and Cadence that between uploads.
+	Period   float64         `json:"period,omitempty"`
+	Cadence  float64         `json:"cadence,omitempty"`
+	MaxLag   float64         `json:"maxLag,omitempty"`
+	Priority config.Priority `json:"priority"`
+	// Gaps counts those still being looked at, and Backlog is the history yet to be fetched.
+	Gaps    int     `json:"gaps"`
+	Backlog float64 `json:"backlog"`
+	Failure Failure `json:"failure,omitzero"`
+}
+
+// A Survey is a source as its stored state shows it, so any process can make
+// one. It lags a running node by a few seconds, or by minutes while no
+// reading arrives and nothing fails.
+type Survey struct {
+	// Scheduler holds every device, and nothing that is done to it is stored.
+	Scheduler *schedule.Scheduler
+	Status    Status
+	// Names lists the devices, in the order of their list.
+	Names []string
+
+	failures map[string]Failure
+	at       time.Time
+}
+
+// Survey makes no request.
+func (s *Source) Survey(ctx context.Context) (*Survey, error) {
+	overrides, err := s.Control().Priorities(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := &Survey{Status: Status{Name: s.Name, Collection: s.Collection}, at: time.Now()}
+	if err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) error { return v.load(s, snap) }); err != nil {
+		return nil, err
+	}
+	v.Scheduler.SetOverrides(v.at, overrides)
+
+	status := &v.Status
+	for _, name := range v.Names {
+		d, _ := v.Scheduler.Describe(name, v.at)
+		status.Newest = later(status.Newest, d.Newest)
+		if status.NextQuery.IsZero() || d.Next.Before(status.NextQuery) {
+			status.NextQuery = d.Next
+		}
+	}
+	status.NextQuery = later(status.NextQuery, status.PausedUntil)
+	if status.Devices, status.Failing = len(v.Names), len(v.failures); status.Failing > 0 {
+		status.Error = summarise(v.failures, status.Devices)
+	}
+	done, total := v.Scheduler.Progress(v.at)
+	status.History, status.Shortfall = done/max(total, 1), v.Scheduler.Shortfall(v.at)
+	return v, nil
+}
+
+func (v *Survey) load(s *Source, snap *store.Snapshot) error {
+	parts, err := readCursors[Health](snap, s.Cursor(healthPrefix))
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		v.Status.merge(part)
+	}
+	if v.Status.Aside, err = s.CountAside(snap); err != nil {
+		return err
+	}
+	shared, err := snap.Cursor(s.Cursor(sharedPrefix))
+	if err != nil {
+		return err
+	}
+	if v.Scheduler, err = s.newScheduler(false, shared); err != nil {
+		return err
+	}
+	listing, err := snap.Cursor(s.Cursor(listingCursor))
+	if err != nil {
+		return err
+	}
+	listed, err := s.list(listing)
+	if err != nil {
+		v.Status.ListError = err.Error()
+	}
+	for _, device := range listed {
+		if err := s.enrol(v.Scheduler, snap, device, v.at); err != nil {
+			return err
+		}
+		v.Names = append(v.Names, device.Name)
+	}
+	v.failures, err = readCursors[Failure](snap, s.Cursor(failurePrefix))
+	maps.DeleteFunc(v.failures, func(device string, _ Failure) bool {
+		_, listed := v.Scheduler.Describe(device, v.at)
+		return !listed
+	})
+	return err
+}
+
+// Device describes one of Names.
+func (v *Survey) Device(name string) DeviceStatus {
+	d, _ := v.Scheduler.Describe(name, v.at)
+	return DeviceStatus{
+		Device: name, Newest: d.Newest, LastQuery: d.LastQuery, NextQuery: d.Next, Why: d.Reason,
+		Period: d.Period.Seconds(), Cadence: d.Cadence.Seconds(), MaxLag: d.MaxLag.Seconds(),
+		Priority: d.Priority, Gaps: d.Gaps, Backlog: d.Backlog.Seconds(), Failure: v.failures[name],
+	}
+}
+
+// merge adds what another part of the source has seen.
+func (h *Health) merge(part Health) {
+	if part.LastSuccess.After(h.LastSuccess) && part.LastSuccess.After(h.LastFailure.At) {
+		h.DownSince = time.Time{}
+	}
+	if part.LastFailure.At.After(h.LastFailure.At) {
+		h.LastFailure = part.LastFailure
+		if part.LastFailure.At.After(h.LastSuccess) {
+			h.DownSince = part.DownSince
+		}
+	}
+	h.LastSuccess, h.LastReading = later(h.LastSuccess, part.LastSuccess), later(h.LastReading, part.LastReading)
+	h.PausedUntil, h.ListError = later(h.PausedUntil, part.PausedUntil), cmp.Or(h.ListError, part.ListError)
+	h.Requests += part.Requests
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
