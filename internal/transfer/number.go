@@ -1,12 +1,13 @@
 package transfer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 	"golang.org/x/text/width"
 
 	"github.com/syncline/syncline/internal/csvfile"
@@ -31,11 +32,9 @@ var (
 	typeset    = strings.NewReplacer("−", "-", "\u00a0", "'", "\u202f", "'", "’", "'")
 )
 
+// isNumber reports whether text is a number in JSON.
 func isNumber(text string) bool {
-	if text == "" || text[0] != '-' && text[0]-'0' >= 10 || text[len(text)-1]-'0' >= 10 {
-		return false
-	}
-	return !strings.ContainsAny(text, ":/, ") && jsontext.Value(text).IsValid()
+	return text != "" && (text[0] == '-' || text[0]-'0' < 10) && text[len(text)-1]-'0' < 10 && gjson.Valid(text)
 }
 
 // meanings returns the JSON number that a cell spells under each sign, or "".
@@ -43,7 +42,7 @@ func meanings(cell string) (point, comma string) {
 	if strings.ContainsFunc(cell, func(r rune) bool { return r > '~' }) {
 		cell = width.Fold.String(typeset.Replace(cell))
 	}
-	if cell == "" || strings.Trim(cell, "0123456789.,' +-eE") != "" || notANumber.MatchString(cell) {
+	if cell == "" || cell[len(cell)-1]-'0' >= 10 || strings.Trim(cell, "0123456789.,' +-eE") != "" || notANumber.MatchString(cell) {
 		return "", ""
 	}
 	if withPoint.MatchString(cell) {
@@ -68,16 +67,17 @@ func (d Decimal) number(cell string) (string, error) {
 		return cell, nil
 	case comma == "":
 		return point, nil
-	case d == Comma, point == "", point == comma:
+	case d == Comma, point == comma:
 		return comma, nil
 	default:
-		return "", fmt.Errorf("%q may be %s or %s: give --decimal point or --decimal comma", cell, point, comma)
+		return "", fmt.Errorf("%q may be %s or %s: give --decimal point or --decimal comma", cell, cmp.Or(point, "text"), comma)
 	}
 }
 
 // decimalOf goes by the numbers near the top of a table that can be read only
-// one way. Failing those, it trusts what every number there has in common with
-// the separator: points between commas, or commas between semicolons.
+// one way. Failing those, it trusts a sign that suits the separator: points
+// between commas, or commas between semicolons. Between commas, "1,2" may
+// always be a list.
 func decimalOf(table *csvfile.Reader) Decimal {
 	const sampleRows = 1000
 	lead, points, commas := 0, false, false
@@ -102,7 +102,7 @@ func decimalOf(table *csvfile.Reader) Decimal {
 	switch {
 	case lead > 0, lead == 0 && !semicolons && !commas:
 		return Point
-	case lead < 0, semicolons && commas && !points:
+	case lead < 0 && table.Separator() != ',', semicolons && commas && !points:
 		return Comma
 	default:
 		return 0

@@ -214,6 +214,7 @@ func TestABadFileStoresNothing(t *testing.T) {
 		{"id,v\na,1\n,2\n", "line 3: id is empty"},
 		{"id;v\na;1.200\n", `line 2: "1.200" may be 1.200 or 1200`},
 		{"id,v\na,\"1,200\"\n", "--decimal"},
+		{"id,v\na,\"1,2\"\n", "may be text or 1.2"},
 		{"name,v\na,1\n", "--id"},
 		{"device,time\nd,2024-01-02 10:00\n", "--timezone"},
 		{"device,time\nd,01/02/2024\n", "--time-format"},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/poll/decode"
+	"github.com/syncline/syncline/internal/record"
 )
 
 type response struct {
@@ -96,6 +97,9 @@ func TestReadings(t *testing.T) {
 			response{cfg: config.Decoding{Device: ".d", Values: ".v"}, body: `[{"d":"a"},{"d":"a","ts":"2024-01-02","v":null},{"ts":"2024-01-02"},{"d":"b","ts":"2024-01-02"},7]`},
 			"a" + day + " null\naside a: time: .ts gives nothing\naside asked: device: .d gives nothing\naside b: values: the row has no .v\n" +
 				"aside asked: device: the input is a number, where .d needs an object",
+		},
+		"stray bytes, by choice": {
+			response{cfg: config.Decoding{Encoding: "utf-8"}, body: "ts,v\n2024-01-02,\xb5"}, "asked" + day + ` {"ts":"2024-01-02","v":"` + "\ufffd" + `"}`,
 		},
 		"deep values": {
 			response{body: `[{"ts":"2024-01-02","v":` + strings.Repeat("[", 199) + strings.Repeat("]", 199) + `}]`},
@@ -191,6 +195,22 @@ func TestRowAfterTheMappingIsFixed(t *testing.T) {
 	if r, err := d.Row(t.Context(), batch.Rejected[0].Row, "d"); err != nil || string(r.AppendID(nil)) != "d"+day {
 		t.Errorf("got %s, %v", r.AppendID(nil), err)
 	}
+}
+
+func FuzzEveryReadingIsAValidRecord(f *testing.F) {
+	for _, body := range []string{
+		`[{"ts":"2024-01-02","d":"a","v":"\ud83d"}]`, "{\"ts\":1704153600}\n{\n{\"ts\":1}\n", "sep=;\nts;\"v\"\n2024-01-02;1\n1;2;3\n", `<a><ts>2024-01-02</ts><b c="1">x</b></a>`,
+	} {
+		f.Add(body)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		batch, _ := response{cfg: config.Decoding{Key: ".d"}, body: body}.batch()
+		for _, r := range batch.Readings {
+			if data, err := record.ParseData(r.AppendData(nil)); err != nil || string(data) != string(r.AppendData(nil)) {
+				t.Errorf("%s: %v", r.AppendData(nil), err)
+			}
+		}
+	})
 }
 
 func BenchmarkDecode(b *testing.B) {

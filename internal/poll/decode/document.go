@@ -47,7 +47,7 @@ func (d *Decoder) Detect(body []byte, contentType string) (doc []byte, format st
 	case trimmed[0] == '<' && htmlStart.Match(trimmed[:min(len(trimmed), 1024)]):
 		return nil, "", htmlError(trimmed)
 	case !utf8.Valid(text):
-		return nil, "", errors.New("the response is not UTF-8 and names no other charset: set encoding, such as gbk or windows-1252")
+		return nil, "", errors.New("the response is not UTF-8 and names no other charset: set encoding, such as gbk or windows-1252, or utf-8 to replace the bad bytes")
 	}
 	switch format = d.formatOf(trimmed, mediaType); format {
 	case config.FormatNDJSON:
@@ -75,7 +75,8 @@ func (d *Decoder) utf8Text(body []byte, charset string) ([]byte, error) {
 			return nil, fmt.Errorf("the response is in the unknown charset %.40q: set encoding", charset)
 		}
 	}
-	if from == nil || from == unicode.UTF8 {
+	// Only the source itself may ask for bytes that are not UTF-8 to be replaced.
+	if from == nil || from == unicode.UTF8 && d.encoding == nil {
 		if len(body) == 0 || body[0] < utf8.RuneSelf {
 			return body, nil
 		}

@@ -167,10 +167,18 @@ func (m *mapper) checkValues(r *reading.Reading) error {
 			return fmt.Errorf("the row has no %s", expr.Field(name))
 		}
 	}
-	if len(r.Values) >= 2*record.MaxNesting && bytes.Count(r.Values, []byte("{"))+bytes.Count(r.Values, []byte("[")) >= record.MaxNesting ||
-		bytes.Contains(r.Values, []byte(`\u`)) { // half a surrogate pair is not valid in a record
+	if mayNestTooDeep(r.Values) || hasSurrogate(r.Values) {
 		_, err := record.ParseData(r.AppendData(nil))
 		return err
 	}
 	return nil
+}
+
+func mayNestTooDeep(values []byte) bool {
+	return len(values) >= 2*record.MaxNesting && bytes.Count(values, []byte("{"))+bytes.Count(values, []byte("[")) >= record.MaxNesting
+}
+
+// hasSurrogate finds an escape that is not valid in a record without its other half.
+func hasSurrogate(values []byte) bool {
+	return bytes.IndexByte(values, '\\') >= 0 && (bytes.Contains(values, []byte(`\ud`)) || bytes.Contains(values, []byte(`\uD`)))
 }
