@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		return
 	}
+	if len(os.Args) == 4 && os.Args[1] == "work" {
+		panic(work(os.Args[2], os.Args[3] == "true"))
+	}
 	os.Exit(m.Run())
 }
 

@@ -48,8 +48,8 @@ func (f *Flow) SetDefaults() {
 func (f *Flow) Validate() error {
 	errs := []error{
 		At(f.Mechanism.CheckRunnable(), "mechanism"),
-		At(checkCount(f.Parallel, 1, maxParallel), "parallel"),
-		At(checkCount(f.History, 1, maxFlowHistory), "history"),
+		At(between(int64(f.Parallel), 1, maxParallel), "parallel"),
+		At(between(int64(f.History), 1, maxFlowHistory), "history"),
 	}
 	if f.LockTimeout == 0 {
 		errs = append(errs, At(errors.New("must be above 0"), "lock_timeout"))
@@ -63,13 +63,6 @@ func (f *Flow) Validate() error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func checkCount(n, least, most int) error {
-	if n < least || n > most {
-		return fmt.Errorf("must be from %d to %d", least, most)
-	}
-	return nil
 }
 
 // Trigger says what starts a flow's runs. Its keys may be combined.

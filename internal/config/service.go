@@ -58,7 +58,7 @@ func (s *Service) SetDefaults() {
 
 // Validate implements the loader's hook.
 func (s *Service) Validate() error {
-	errs := []error{At(checkCount(s.Retries, 0, maxServiceRetries), "retries"), checkPrefix(s.Prefix)}
+	errs := []error{At(between(int64(s.Retries), 0, maxServiceRetries), "retries"), checkPrefix(s.Prefix)}
 	refuse := func(mistaken bool, problem string, key ...string) {
 		if mistaken {
 			errs = append(errs, At(errors.New(problem), key...))
