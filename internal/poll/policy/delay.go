@@ -90,7 +90,7 @@ func (d *deviceDelay) histogram(p *Platform, h *histogram) {
 }
 
 // learn takes a delay that was longer than low and at most high.
-func (d *deviceDelay) learn(p *Platform, low, high float64) {
+func (d *deviceDelay) learn(p *Platform, low, high, weight float64) {
 	low, high = max(low, 0), min(max(high, Tick), delayEdges[delayBins])
 	if low >= high {
 		return
@@ -109,8 +109,8 @@ func (d *deviceDelay) learn(p *Platform, low, high float64) {
 		return
 	}
 	d.notice(inside)
-	platformRate := fade(p.delays[:], &p.brackets, platformMemory)
-	deviceRate := fade(d.bands[:], &d.brackets, deviceMemory)
+	platformRate := fade(p.delays[:], &p.brackets, platformMemory, weight)
+	deviceRate := fade(d.bands[:], &d.brackets, deviceMemory, weight)
 	for i := first; i < end; i++ {
 		p.delays[i] += platformRate * h[i] / inside
 		d.bands[i/binsPerBand] += deviceRate * h[i] / inside
@@ -132,9 +132,9 @@ func (d *deviceDelay) notice(chance float32) {
 // fade makes room in chances for one more bracket and returns its share. The
 // first brackets were shared out on little knowledge, so they fade faster than
 // they would in a plain mean.
-func fade(chances []float32, brackets *int, memory int) float32 {
+func fade(chances []float32, brackets *int, memory int, weight float64) float32 {
 	*brackets = min(*brackets+1, memory)
-	rate := 3 / (float32(*brackets) + 2)
+	rate := float32(3 * weight / (float64(*brackets-1) + 3*weight))
 	for i, chance := range chances {
 		if chance < unseen {
 			chance = 0

@@ -95,15 +95,15 @@ func (d *Device) learn(platform *Platform, at float64, times []float64) {
 		d.Newest, times = times[older-1], times[older:]
 	}
 	d.period.learn(d.Newest, times)
-	d.probe.advance(d.misses)
+	weight := d.probe.advance(d.misses)
 
 	// Only the last reading of a batch says how long publishing takes. Of
 	// separate readings, the first also shows how late one can be.
 	last := times[len(times)-1]
 	if first := times[0]; !batch && first != last && d.Asked != Never {
-		d.delay.learn(platform, d.Asked-first, at-first)
+		d.delay.learn(platform, d.Asked-first, at-first, 1)
 	}
-	d.delay.learn(platform, d.Asked-last, at-last)
+	d.delay.learn(platform, d.Asked-last, at-last, weight)
 
 	for i, t := range times {
 		switch {

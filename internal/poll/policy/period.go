@@ -30,6 +30,9 @@ func (p *period) learn(previous float64, times []float64) {
 	if p.changed() {
 		typical = p.intervals.at(0)
 	}
+	if pause := p.pauseBetweenGroups(typical); pause > 0 {
+		typical = pause
+	}
 	_, mean := p.intervals.around(typical, 0)
 	p.value = float32(max(mean, Tick))
 }
@@ -43,6 +46,25 @@ func (p *period) changed() bool {
 	before, _ := p.intervals.around(p.intervals.at(0), run)
 	share := max(rarest, float64(before)/float64(p.intervals.n-run+1))
 	return math.Pow(share, float64(run)) < chance
+}
+
+// pauseBetweenGroups recognises a device that stamps the rows of one measurement
+// moments apart, and returns the time between its measurements; else zero.
+func (p *period) pauseBetweenGroups(typical float64) float64 {
+	const moment, pause, enough = 5, 30, 3 // in seconds; in typical intervals; pauses
+	if typical > moment {
+		return 0
+	}
+	var pauses series
+	for i := range p.intervals.n {
+		if p.intervals.at(i) > pause*typical {
+			pauses.push(p.intervals.at(i))
+		}
+	}
+	if pauses.n < enough {
+		return 0
+	}
+	return pauses.quantile(0.5, remembered)
 }
 
 func (p *period) fields(c *statecodec.Codec) {

@@ -20,7 +20,7 @@ func (p *phase) learn(interval, period float64) {
 	const gain, memory = 0.2, 0.05
 	free := math.Remainder(interval, period)
 	grid := free + float64(p.offset)
-	if math.Abs(grid) > period/4 {
+	if math.Abs(grid) > period/4 || interval < period/2 {
 		p.offset = 0 // A restart or another period: the grid starts anew.
 		return
 	}

@@ -29,7 +29,8 @@ type tally struct{ seen, expected float32 }
 
 // factor is the ratio of the two, held near 1 until there is evidence.
 func (t tally) factor() float64 {
-	return float64((t.seen + 1) / (t.expected + 1))
+	const prior = 0.3
+	return float64((t.seen + prior) / (t.expected + prior))
 }
 
 func (t *tally) fade() {

@@ -7,12 +7,13 @@ import (
 )
 
 const (
-	// A step's weight fades slowly, for steady habits such as a rate of loss,
-	// and has a part that fades fast, which follows an alarm burst at once.
-	slowFading   = 0.99
-	fastFading   = 0.6
-	fastWeight   = 1.0
-	sequelWeight = 3.0 // for a step that followed one like the latest
+	// fading is what is left of a step's weight after one more.
+	fading = 0.99
+	// sequelWeight favours the steps that came after one like the latest.
+	sequelWeight = 3.0
+	// repeats is the weight, as a share of all others, of the guess that a step
+	// never seen before comes again. It follows an alarm burst at once.
+	repeats = 0.4
 )
 
 // uploads remembers the steps by which a device's newest reading advanced. A
@@ -53,19 +54,24 @@ func (u *uploads) usualStep() float64 {
 }
 
 // each calls visit with every step, its readings and its weight as a guess at
-// the next one. It returns the sum of the weights.
-func (u *uploads) each(visit func(step, readings, weight float64)) (total float64) {
-	slow, fast := 1.0, fastWeight
-	for i := range u.steps.n {
-		weight := slow
-		if i+1 < u.steps.n && near(u.steps.at(i+1), u.steps.at(0)) {
-			weight *= sequelWeight
-		}
-		weight += fast
-		visit(u.steps.at(i), float64(u.readings[i]), weight)
-		total, slow, fast = total+weight, slow*slowFading, fast*fastFading
+// the next one.
+func (u *uploads) each(visit func(step, readings, weight float64)) {
+	if u.steps.n == 0 {
+		return
 	}
-	return total
+	faded, total, precedents := 1.0, 0.0, 0
+	for i := range u.steps.n {
+		weight := faded
+		if i+1 < u.steps.n && near(u.steps.at(i+1), u.steps.at(0)) {
+			weight, precedents = weight*sequelWeight, precedents+1
+		}
+		visit(u.steps.at(i), float64(u.readings[i]), weight)
+		total, faded = total+weight, faded*fading
+	}
+	// A long step is most often a lost reading, which says little about the next.
+	if latest := u.steps.at(0); precedents > 0 || latest < u.steps.quantile(0.5, remembered) {
+		visit(latest, float64(u.readings[0]), repeats*total/float64(1+precedents))
+	}
 }
 
 func (u *uploads) fields(c *statecodec.Codec) {

@@ -67,9 +67,7 @@ func (s *Scheduler) answer(d *device, q *Query, reply Reply) (essential bool) {
 		if q.window.from > old.asked {
 			s.postpone(d, span{max(old.resume, old.asked-s.lookback), q.at}, q.window)
 		}
-		if d.backfilled {
-			s.settleLooks(d, q)
-		}
+		s.settleLooks(d, q, len(old.backlog) > 0 && d.history.failures == 0 && !s.once)
 		if s.once {
 			s.lookPastCursor(d, q.window)
 		}
@@ -125,7 +123,7 @@ func (s *Scheduler) read(d *device, q *Query, reply Reply) (all, paced []float64
 		}
 	}
 	slices.Sort(all)
-	paced = d.crowd.observe(members, q.at, d.period, func(skipped span) {
+	paced = d.crowd.observe(members, q.at, d.period, !d.backfilled, func(skipped span) {
 		s.skip(d, q, skipped)
 		d.gaps.add(gap{skipped, q.at, q.at, true}, q.at)
 	})

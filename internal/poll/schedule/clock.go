@@ -33,7 +33,6 @@ func (s *Scheduler) tick(now float64) bool {
 		s.priorities.update(now)
 		for _, d := range s.devices {
 			d.live.notBefore, d.history.notBefore = policy.Never, policy.Never
-			d.history.leave()
 			s.begin(d, now)
 			s.plan(d, now)
 		}

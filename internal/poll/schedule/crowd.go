@@ -40,7 +40,8 @@ func (c *crowd) cursor(since, otherwise float64) float64 {
 
 // observe advances the cursors past a reply's ascending times, calls skipped
 // for each stretch that a member has left out, and returns the pacer's times.
-func (c *crowd) observe(reply map[uint64][]float64, now, period float64, skipped func(span)) []float64 {
+// Behind a cursor, only the backfill sees such stretches for the first time.
+func (c *crowd) observe(reply map[uint64][]float64, now, period float64, backfill bool, skipped func(span)) []float64 {
 	const slower, behind = 1.25, 3
 	members, known := slices.Clone(c.members), len(c.members)
 	var busiest uint64
@@ -52,7 +53,10 @@ func (c *crowd) observe(reply map[uint64][]float64, now, period float64, skipped
 			i, members = len(members), append(members, member{key, times[0], now, float32(period)})
 		}
 		m := &members[i]
-		for _, t := range times {
+		for j, t := range times {
+			if backfill && j > 0 && t <= m.newest && t-times[j-1] > gapAfter*float64(m.interval) {
+				skipped(span{times[j-1], t})
+			}
 			if interval := t - m.newest; interval > 0 {
 				if interval > gapAfter*float64(m.interval) {
 					skipped(span{m.newest, t})

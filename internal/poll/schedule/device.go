@@ -70,8 +70,10 @@ type device struct {
 	listed, priority config.Priority
 
 	live, history place
-	reason        policy.Reason
-	inFlight      bool
+	// historyWaitsSince keeps the turn in that lane while live queries come between.
+	historyWaitsSince float64
+	reason            policy.Reason
+	inFlight          bool
 	// forced is set from "poll now" until a live query is made.
 	forced bool
 	// caughtUp is set once a live query has succeeded in this run.

@@ -34,7 +34,7 @@ func (d *download) rowsPerRequest() float64 {
 func (s *Scheduler) eachLook(d *device, now float64, visit func(look span, alone bool)) {
 	for i := range sweeps {
 		if s.sweepDue(d, i, now) {
-			visit(span{onTick(max(d.origin, d.swept[i]-sweeps[i].age*s.lookback)), now}, false)
+			visit(s.sweep(d, i, now), false)
 		}
 	}
 	for _, one := range d.gaps.open {
@@ -42,6 +42,10 @@ func (s *Scheduler) eachLook(d *device, now float64, visit func(look span, alone
 			visit(one.span, alone)
 		}
 	}
+}
+
+func (s *Scheduler) sweep(d *device, i int, now float64) span {
+	return span{onTick(max(d.origin, d.swept[i]-sweeps[i].age*s.lookback)), now}
 }
 
 func (s *Scheduler) sweepDue(d *device, i int, now float64) bool {
@@ -63,19 +67,22 @@ func (s *Scheduler) requestsWorth(d *device) float64 {
 	return s.download.rowsPerRequest() * d.spacing() / float64(max(1, len(d.crowd.members)))
 }
 
-// settleLooks marks the looks that a live query has made, and leaves those that
-// were due but not part of it to the history lane.
-func (s *Scheduler) settleLooks(d *device, q *Query) {
-	s.eachLook(d, q.at, func(look span, _ bool) { s.postpone(d, look, q.window) })
+// settleLooks marks the looks that a live query has made, and leaves the others
+// that are due to the history lane. While that lane is behind they stay due
+// instead, or they would keep it from ever reaching its newest work.
+func (s *Scheduler) settleLooks(d *device, q *Query, behind bool) {
+	if !behind {
+		s.eachLook(d, q.at, func(look span, _ bool) { s.postpone(d, look, q.window) })
+	}
 	for i := range sweeps {
-		if s.sweepDue(d, i, q.at) {
+		if s.sweepDue(d, i, q.at) && (!behind || q.window.covers(s.sweep(d, i, q.at))) {
 			d.swept[i] = q.at
 			s.lookPastCursor(d, q.window)
 		}
 	}
 	d.gaps.look(q.at, d.spacing(), s.lookback, func(one gap) bool {
 		due, _ := s.gapDue(d, one, q.at)
-		return due || q.window.covers(one.span) || d.backlog.cover(one.span)
+		return q.window.covers(one.span) || !behind && (due || d.backlog.cover(one.span))
 	})
 }
 

@@ -3,6 +3,8 @@ package schedule
 import (
 	"math"
 	"time"
+
+	"github.com/syncline/syncline/internal/poll/policy"
 )
 
 // Next returns a query that is due, or nil. Its devices get no other query
@@ -55,7 +57,8 @@ func (s *Scheduler) dueLive(now float64) (chosen *place) {
 	for i := range s.live {
 		if p := s.live[i].dueBy(now); p != nil {
 			weight := math.Pow(p.device.priority.Urgency(), 2)
-			if claim := (now - p.due + s.period/4) * weight; claim > best {
+			headStart := min(max(p.due-p.device.learned.Asked, policy.Tick), s.period) / 4
+			if claim := (now - p.due + headStart) * weight; claim > best {
 				chosen, best = p, claim
 			}
 		}
@@ -90,7 +93,11 @@ func (s *Scheduler) windowOf(d *device, lane Lane, now float64) span {
 func (s *Scheduler) enlist(q *Query, d *device) {
 	d.live.leave()
 	d.history.leave()
-	d.inFlight, d.forced = true, d.forced && q.Lane != Live
+	if d.inFlight = true; q.Lane == Live {
+		d.forced = false
+	} else {
+		d.historyWaitsSince = math.Inf(1)
+	}
 	q.members, q.Devices = append(q.members, d), append(q.Devices, d.name)
 }
 

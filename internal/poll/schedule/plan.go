@@ -35,11 +35,13 @@ func (s *Scheduler) plan(d *device, now float64) {
 	switch {
 	case len(d.backlog) == 0 || d.learned.Asked == policy.Never || s.bounds == NoBounds:
 		d.history.leave()
+		d.historyWaitsSince = math.Inf(1)
 	case s.bounds == FromOnly:
 		// The next live query reaches back over the backlog.
 		s.live[d.priority.Rank()].join(&d.live, now)
-	case d.history.queue == nil:
-		s.history.join(&d.history, now)
+	default:
+		d.historyWaitsSince = min(d.historyWaitsSince, now)
+		s.history.join(&d.history, d.historyWaitsSince)
 	}
 }
 
@@ -78,9 +80,12 @@ func (s *Scheduler) nextLive(d *device, now float64) policy.Plan {
 // maxLag returns the promised ceiling on the time between live queries. The
 // other policies say for themselves how long to wait, unless max_lag is set.
 func (s *Scheduler) maxLag(d *device) float64 {
+	// What was learned from a few odd rows must neither flood the platform nor
+	// put the device to sleep.
+	const shortest, longest = 0.5, day
 	period := d.period
 	if s.adaptive {
-		period = d.learned.Period(period)
+		period = min(max(d.spacing(), min(shortest, period)), max(longest, period))
 	}
 	if limit := s.settings.MaxLag.For(d.priority); !limit.IsZero() {
 		return limit.Seconds(period)
@@ -94,7 +99,7 @@ func (s *Scheduler) maxLag(d *device) float64 {
 // ceiling is maxLag, lowered where one device's timing is not the whole story.
 func (s *Scheduler) ceiling(d *device) (float64, policy.Reason) {
 	const shortest = 0.1
-	limit, period := s.maxLag(d), d.learned.Period(d.period)/d.priority.Urgency()
+	limit, period := s.maxLag(d), d.spacing()/d.priority.Urgency()
 	switch {
 	case !s.adaptive:
 	case len(d.crowd.members) > 1 && period/4 < limit:

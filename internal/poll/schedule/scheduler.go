@@ -141,7 +141,7 @@ func (s *Scheduler) Add(at time.Time, listed Device, stored []byte) error {
 		return nil
 	}
 
-	d := &device{name: listed.Name, period: period, rules: rules, listed: priority}
+	d := &device{name: listed.Name, period: period, rules: rules, listed: priority, historyWaitsSince: now}
 	d.state = state{learned: policy.NewDevice(), cursor: policy.Never, stride: firstStride}
 	d.live = place{device: d, notBefore: policy.Never}
 	d.history = d.live

@@ -47,7 +47,7 @@ func (s *Scheduler) liveWindow(d *device, now float64) span {
 	if !silent {
 		from = max(from, earliest)
 	}
-	if d.live.failures == 0 && (d.backfilled || s.bounds == FromOnly) {
+	if d.live.failures == 0 {
 		s.eachLook(d, now, func(look span, alone bool) {
 			if look.from >= earliest && (!alone || s.bounds == FromOnly) {
 				from = min(from, look.from)
@@ -60,10 +60,18 @@ func (s *Scheduler) liveWindow(d *device, now float64) span {
 	return span{onTick(from), now}
 }
 
-// historyWindow is the oldest part of the backlog.
+// historyWindow is the oldest part of the backlog. If that keeps failing, every
+// other try is at the newest part, so that a range which the platform refuses
+// does not hold up the rest.
 func (s *Scheduler) historyWindow(d *device) span {
+	const stuck = 3
+	longest := s.longest(d, History)
+	if failures := d.history.failures; failures >= stuck && failures%2 == 1 {
+		last := d.backlog[len(d.backlog)-1]
+		return span{onTick(max(last.from, last.to-longest)), last.to}
+	}
 	first := d.backlog[0]
-	return span{first.from, onTick(min(first.to, first.from+s.longest(d, History)))}
+	return span{first.from, onTick(min(first.to, first.from+longest))}
 }
 
 // resize fits the stride to the number of rows that a window held.
