@@ -9,6 +9,7 @@ import (
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/logwait"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/postgres"
 	"github.com/syncline/syncline/internal/store/sqlite"
 	"github.com/syncline/syncline/internal/token/keyring"
 )
@@ -27,9 +28,24 @@ type Node struct {
 
 // Open returns the node that cfg describes. It touches neither disk nor network.
 func Open(cfg *config.Config, log *slog.Logger) (*Node, error) {
-	backend := sqlite.New(string(cfg.Data))
-	s := store.New(backend, store.Options{Rules: cfg.Rules})
+	s, err := OpenStore(cfg)
+	if err != nil {
+		return nil, err
+	}
 	return &Node{Config: cfg, Store: s, Log: log, Tokens: keyring.New(s), Waiter: logwait.New(s)}, nil
+}
+
+// OpenStore returns the store that cfg names.
+func OpenStore(cfg *config.Config) (*store.Store, error) {
+	options := store.Options{Rules: cfg.Rules}
+	if cfg.Store == "" {
+		return store.New(sqlite.New(string(cfg.Data)), options), nil
+	}
+	backend, err := postgres.New(cfg.Store.Reveal())
+	if err != nil {
+		return nil, cfg.Locate(config.At(err, "store"))
+	}
+	return store.New(backend, options), nil
 }
 
 // Close releases the store.
@@ -49,7 +65,7 @@ func (n *Node) Check() (warnings []Problem, err error) {
 func (n *Node) jobs() ([]job, error) {
 	var all []job
 	var errs []error
-	for _, compile := range []func() ([]job, error){n.apiJobs, n.sourceJobs, n.flowJobs, n.peerJobs, n.sinkJobs} {
+	for _, compile := range []func() ([]job, error){n.servingJobs, n.apiJobs, n.sourceJobs, n.flowJobs, n.peerJobs, n.sinkJobs} {
 		jobs, err := compile()
 		all, errs = append(all, jobs...), append(errs, err)
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/syncline/syncline/internal/cluster"
 )
 
 // A job that failed is started again after a pause that doubles between these.
@@ -24,6 +26,8 @@ type job struct {
 	// exclusive runs the job under the lease called name, so that one process
 	// on the store has it at a time.
 	exclusive bool
+	// divisible lets several nodes each run a part of an exclusive job; see cluster.ShareOf.
+	divisible bool
 	// essential stops the whole node if the job fails.
 	essential bool
 }
@@ -67,13 +71,5 @@ func (n *Node) runOnce(ctx context.Context, j job) error {
 	if !j.exclusive {
 		return j.run(ctx)
 	}
-	leased, release, err := n.Store.Lease(ctx, j.name)
-	if err != nil {
-		return err
-	}
-	defer release()
-	if err := j.run(leased); leased.Err() == nil {
-		return err
-	}
-	return context.Cause(leased)
+	return cluster.Run(ctx, n.Store, j.name, j.divisible, j.run)
 }

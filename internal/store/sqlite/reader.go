@@ -2,6 +2,8 @@ package sqlite
 
 import (
 	"iter"
+	"slices"
+	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -12,24 +14,47 @@ const selectRows = `SELECT seq, id, meta, data FROM records `
 
 type reader struct{ conn *conn }
 
-// Load probes for the first id at or after the one wanted. A miss so reveals a
-// whole gap, and the run of new readings that falls in it costs no more probes.
 func (r *reader) Load(ids []string) ([]store.Row, error) {
 	rows := make([]store.Row, len(ids))
-	return rows, r.conn.with(selectRows+`WHERE id >= ? ORDER BY id LIMIT 1`, func(stmt *sqlite3.Stmt) error {
-		var gapFrom, gapTo string
-		for i, id := range ids {
-			if gapFrom <= id && id < gapTo {
+	if err := r.locate(ids, rows); err != nil {
+		return nil, err
+	}
+	return rows, r.conn.with(selectRows+`WHERE seq = ?`, func(stmt *sqlite3.Stmt) error {
+		for i := range rows {
+			if rows[i].Seq == 0 {
 				continue
 			}
-			_ = stmt.BindText(1, id)
-			switch {
-			case !stmt.Step():
-				gapFrom, gapTo = id, "\xff"
-			case string(stmt.ColumnRawText(1)) == id:
+			if _ = stmt.BindInt64(1, rows[i].Seq); stmt.Step() {
 				rows[i] = scanRow(stmt)
-			default:
-				gapFrom, gapTo = id, stmt.ColumnText(1)
+			}
+			if err := stmt.Reset(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// locate sets the Seq of each row that exists. It goes through the ids in
+// order and probes the index for the first id at or after each. A miss so
+// reveals a whole gap, and a device's run of new readings costs one probe.
+func (r *reader) locate(ids []string, rows []store.Row) error {
+	order := make([]int, len(ids))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return strings.Compare(ids[a], ids[b]) })
+	return r.conn.with(`SELECT seq, id FROM records WHERE id >= ? ORDER BY id LIMIT 1`, func(stmt *sqlite3.Stmt) error {
+		var next []byte
+		for _, i := range order {
+			if ids[i] < string(next) {
+				continue
+			}
+			if _ = stmt.BindText(1, ids[i]); !stmt.Step() {
+				return stmt.Err()
+			}
+			if next = append(next[:0], stmt.ColumnRawText(1)...); string(next) == ids[i] {
+				rows[i].Seq = stmt.ColumnInt64(0)
 			}
 			if err := stmt.Reset(); err != nil {
 				return err

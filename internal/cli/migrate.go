@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/progress"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/sqlite"
+)
+
+func (a *app) migrateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "migrate",
+		Short: "Copy the data directory into the PostgreSQL store that the configuration names",
+		Long: `Copies every collection in the data directory into the configured PostgreSQL
+store, with versions, cursors and tokens, so that edges go on where they were.
+
+Stop serve, add "store: postgres://..." to the configuration, run this, and start
+serve again. The files are left as they are. If it is interrupted, run it again.`,
+		Args: exactArgs(0),
+		RunE: a.withNode(a.migrate),
+	}
+}
+
+func (a *app) migrate(cmd *cobra.Command, n *node.Node, _ []string) error {
+	if n.Config.Store == "" {
+		return withExitCode(exitUsage, errors.New(`the configuration names no store to move to: add "store: postgres://..."`))
+	}
+	files := store.New(sqlite.New(string(n.Config.Data)), store.Options{})
+	defer files.Close()
+	if serving, err := node.Serving(cmd.Context(), files); err != nil {
+		return err
+	} else if serving {
+		return fmt.Errorf("serve is running on %s: stop it first, or what it writes next would be left behind", n.Config.Data)
+	}
+	names, err := files.AllCollections(cmd.Context())
+	if err != nil {
+		return err
+	} else if len(names) == 0 {
+		return fmt.Errorf("%s holds no collections; name the data directory with --data", n.Config.Data)
+	}
+	release, err := files.ReadLock(cmd.Context(), names...)
+	if err != nil {
+		return err
+	}
+	defer release()
+	copied, err := a.copyCollections(cmd.Context(), n.Store, files, names)
+	if err == nil {
+		fmt.Fprintf(a.stdout, "Copied %s records from %s to PostgreSQL.\n", count(copied), n.Config.Data)
+	}
+	return err
+}
+
+// copyCollections copies between stores, and returns how many users' records it moved.
+func (a *app) copyCollections(ctx context.Context, to, from *store.Store, names []string) (int64, error) {
+	var copied atomic.Int64
+	defer progress.Start(a.stderr, func() string { return "copied " + count(copied.Load()) + " records" })()
+	for _, name := range names {
+		err := from.CopyTo(ctx, to, name, func(rows int) {
+			if !store.IsSystem(name) {
+				copied.Add(int64(rows))
+			}
+		})
+		if err != nil {
+			return 0, fmt.Errorf("copy %s: %w", name, err)
+		}
+	}
+	return copied.Load(), nil
+}

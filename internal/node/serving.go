@@ -1,0 +1,32 @@
+package node
+
+import (
+	"context"
+	"errors"
+
+	"github.com/syncline/syncline/internal/store"
+)
+
+// servingLease is held by one of the processes that serve a store, and waited for by the rest.
+const servingLease = "serve"
+
+func (n *Node) servingJobs() ([]job, error) {
+	return []job{{name: servingLease, exclusive: true, run: func(ctx context.Context) error {
+		<-ctx.Done()
+		return nil
+	}}}, nil
+}
+
+// Serving reports whether some process is running serve on a store.
+func Serving(ctx context.Context, s *store.Store) (bool, error) {
+	if names, err := s.AllCollections(ctx); len(names) == 0 && !s.Shared() {
+		return false, err // asking for the lease would create the data directory
+	}
+	_, release, err := s.TryLease(ctx, servingLease)
+	if errors.Is(err, store.ErrLeaseHeld) {
+		return true, nil
+	} else if err == nil {
+		release()
+	}
+	return false, err
+}
