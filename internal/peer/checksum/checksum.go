@@ -1,0 +1,140 @@
+// Package checksum is the format of POST /-/verify, and the sums that both of
+// its ends compute. A sum covers ids and whole version sets, tombstones too.
+package checksum
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"hash"
+	"iter"
+
+	"github.com/syncline/syncline/internal/record"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/token"
+	"github.com/syncline/syncline/internal/varint"
+)
+
+// Path is where comparisons are served.
+const Path = "/-/verify"
+
+// Limits of one comparison.
+const (
+	MaxRanges  = 256
+	MaxRecords = 200_000 // in all its ranges
+	MaxItems   = 5000    // in its answer
+	// Few is how many records a range may hold, on either side, to be listed.
+	Few = 16
+)
+
+const sumBytes = 16
+
+// A Question asks which ranges of a collection differ.
+type Question struct {
+	Collection string   `json:"collection"`
+	Prefixes   []string `json:"prefixes"`
+	Ranges     []Range  `json:"ranges"`
+}
+
+// A Range is what the caller holds from one id up to another.
+type Range struct {
+	From string `json:"from,omitempty"`
+	// To is exclusive; empty means no bound.
+	To    string `json:"to,omitempty"`
+	Count int    `json:"count"`
+	Sum   []byte `json:"sum"`
+}
+
+// An Answer has a finding for each range that differs, in the order asked.
+type Answer struct {
+	Findings []Finding `json:"findings"`
+}
+
+// A Finding is a range that differs, with the callee's records if either side has few.
+type Finding struct {
+	// Range is an index of the question's ranges.
+	Range  int    `json:"range"`
+	Listed bool   `json:"listed,omitempty"`
+	Items  []Item `json:"items,omitempty"`
+	// Rest, unless empty, is the id at which the listing was cut short.
+	Rest string `json:"rest,omitempty"`
+}
+
+// An Item is one record's sum.
+type Item struct {
+	ID  string `json:"id"`
+	Sum []byte `json:"sum"`
+}
+
+// Items yields the records in scope from one id up to another, in byte order.
+func Items(snap *store.Snapshot, scope token.Scope, from, to string) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		var buf []byte
+		for _, prefix := range scope {
+			for entry, err := range snap.Scan(store.Range{Prefix: prefix, From: from, To: to}) {
+				buf = record.AppendVersions(varint.AppendBytes(buf[:0], entry.ID), entry.Versions)
+				sum := sha256.Sum256(buf)
+				if !yield(Item{ID: entry.ID, Sum: sum[:sumBytes]}, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A Tally sums items, which must come in order.
+type Tally struct {
+	hash  hash.Hash
+	count int
+}
+
+// NewTally returns the tally of no items.
+func NewTally() *Tally { return &Tally{hash: sha256.New()} }
+
+// Add takes in the next item.
+func (t *Tally) Add(item Item) {
+	t.hash.Write(item.Sum)
+	t.count++
+}
+
+// Count returns how many items were added.
+func (t *Tally) Count() int { return t.count }
+
+// Range returns the tally as that of a range.
+func (t *Tally) Range(from, to string) Range {
+	return Range{From: from, To: to, Count: t.count, Sum: t.hash.Sum(nil)[:sumBytes]}
+}
+
+// Compare answers a question. It reads no further into a range than it takes
+// to see that the range differs, so the question's counts bound the work.
+func Compare(snap *store.Snapshot, scope token.Scope, ranges []Range) (Answer, error) {
+	answer, allowance := Answer{Findings: []Finding{}}, MaxItems
+	for i, theirs := range ranges {
+		listable := min(Few, allowance)
+		if theirs.Count <= Few {
+			listable = allowance
+		}
+		finding, tally := Finding{Range: i}, NewTally()
+		for item, err := range Items(snap, scope, theirs.From, theirs.To) {
+			if err != nil {
+				return Answer{}, err
+			}
+			if len(finding.Items) < listable {
+				finding.Items = append(finding.Items, item)
+			} else if finding.Rest == "" {
+				finding.Rest = item.ID
+			}
+			if tally.Add(item); finding.Rest != "" && tally.Count() > theirs.Count {
+				break
+			}
+		}
+		if bytes.Equal(tally.Range("", "").Sum, theirs.Sum) {
+			continue
+		}
+		if finding.Listed = finding.Rest == "" || theirs.Count <= Few; !finding.Listed {
+			finding = Finding{Range: i}
+		}
+		allowance -= len(finding.Items)
+		answer.Findings = append(answer.Findings, finding)
+	}
+	return answer, nil
+}

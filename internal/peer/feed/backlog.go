@@ -1,0 +1,66 @@
+package feed
+
+import (
+	"context"
+	"errors"
+
+	"github.com/syncline/syncline/internal/store"
+)
+
+// backlogWindow is how much of the log's end is read to count backlogs.
+const backlogWindow = 50_000
+
+// A Reader is another node's progress through this node's log.
+type Reader struct {
+	After store.Position `json:"after"`
+	Filter
+}
+
+// A Backlog counts the records that another node has yet to acknowledge.
+type Backlog struct {
+	Records int64 `json:"backlog"`
+	// AtMost says that the reader is so far behind that Records is an upper bound.
+	AtMost bool `json:"backlogAtMost,omitempty"`
+}
+
+// Backlogs counts for all the readers in one bounded pass over the log.
+func Backlogs(ctx context.Context, st *store.Store, collection string, readers []Reader) (backlogs []Backlog, err error) {
+	err = st.View(ctx, collection, func(snap *store.Snapshot) error {
+		backlogs, err = count(snap, readers)
+		return err
+	})
+	return backlogs, err
+}
+
+func count(snap *store.Snapshot, readers []Reader) ([]Backlog, error) {
+	head := snap.Head().Seq
+	floor, from := max(0, head-backlogWindow), head
+	backlogs, after := make([]Backlog, len(readers)), make([]int64, len(readers))
+	for i, reader := range readers {
+		switch err := Verify(snap, reader.After); {
+		case err == nil:
+			after[i] = reader.After.Seq
+		case !errors.Is(err, ErrLost):
+			return nil, err
+		}
+		if after[i] < floor {
+			backlogs[i] = Backlog{Records: floor - after[i], AtMost: true}
+		}
+		from = min(from, max(after[i], floor))
+	}
+	for entry, err := range snap.Log(from, "") {
+		if err != nil {
+			return nil, err
+		}
+		for i := range readers {
+			if entry.Seq > after[i] && readers[i].Admits(&entry) {
+				backlogs[i].Records++
+			}
+		}
+	}
+	stats := snap.Stats()
+	for i := range backlogs {
+		backlogs[i].Records = min(backlogs[i].Records, stats.Records+stats.Deleted)
+	}
+	return backlogs, nil
+}

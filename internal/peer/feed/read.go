@@ -1,0 +1,117 @@
+// Package feed is what both ends of a link do with their own store: read the
+// changes that the other end lacks, and merge those that it sends.
+package feed
+
+import (
+	"errors"
+	"math"
+
+	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/token"
+)
+
+// ErrLost reports a log that does not know a position taken from it: the store
+// has been restored or rebuilt since.
+var ErrLost = errors.New("the log has been set back")
+
+// maxScan bounds the entries of one page, sent or not, so that snapshots are brief.
+const maxScan = 100_000
+
+// A Filter selects the entries that the other end is to get.
+type Filter struct {
+	Scope token.Scope `json:"scope"`
+	Skip  []wire.Mark `json:"skip,omitempty"`
+}
+
+// Live returns the mark for all that carries a tag which is still in use.
+func Live(tag uint64) wire.Mark { return wire.Mark{Tag: tag, Through: math.MaxInt64} }
+
+// Admits reports whether the other end is to get the entry.
+func (f Filter) Admits(e *store.Entry) bool { return !f.echoes(e) && f.Scope.Contains(e.ID) }
+
+func (f Filter) echoes(e *store.Entry) bool {
+	for _, mark := range f.Skip {
+		if e.From == mark.Tag && e.From != 0 && e.Seq <= mark.Through {
+			return true
+		}
+	}
+	return false
+}
+
+// A Budget bounds a page. The page's first record may exceed Bytes if Must is set.
+type Budget struct {
+	Bytes, Records int
+	Must           bool
+}
+
+// A Page is the records of one batch.
+type Page struct {
+	Records []store.Incoming
+	Bytes   int
+	// Full says that the budget ended the page.
+	Full bool
+}
+
+func (p *Page) add(e *store.Entry, budget Budget) bool {
+	size := wire.Size(e.ID, e.Versions)
+	fits := p.Bytes+size <= min(budget.Bytes, wire.UsualBatchBytes) || budget.Must && len(p.Records) == 0
+	if p.Full = !fits || len(p.Records) >= min(budget.Records, wire.MaxBatchRecords); p.Full {
+		return false
+	}
+	p.Records = append(p.Records, store.Incoming{ID: e.ID, Versions: e.Versions})
+	p.Bytes += size
+	return true
+}
+
+// Read returns the changes after a position, and the position after them. The
+// log has more if that one's Seq is short of its Head.
+func Read(snap *store.Snapshot, after store.Position, filter Filter, budget Budget) (page Page, through store.Position, err error) {
+	if err := Verify(snap, after); err != nil {
+		return page, after, err
+	}
+	scanned := 0
+	for entry, err := range snap.Log(after.Seq, filter.Scope.CommonPrefix()) {
+		if err != nil {
+			return Page{}, after, err
+		}
+		if scanned++; scanned > maxScan || filter.Admits(&entry) && !page.add(&entry, budget) {
+			return page, snap.At(entry.Seq - 1), nil
+		}
+	}
+	return page, snap.Head(), nil
+}
+
+// Fetch returns the records with the first of the ids, and how many ids that
+// used up. Ids that are out of scope or have no record give nothing.
+func Fetch(snap *store.Snapshot, ids []string, scope token.Scope, budget Budget) (page Page, used int, err error) {
+	// One at a time, since these are often the records that were too large.
+	for i, id := range ids {
+		entries, err := snap.Get(id)
+		if err != nil {
+			return Page{}, 0, err
+		}
+		if entry := &entries[0]; entry.Exists() && scope.Contains(id) && !page.add(entry, budget) {
+			return page, i, nil
+		}
+	}
+	return page, len(ids), nil
+}
+
+// A Log is a snapshot or a transaction.
+type Log interface {
+	Head() store.Position
+	Knows(store.Position) (bool, error)
+}
+
+// Verify fails with ErrLost unless the log knows all the positions.
+func Verify(log Log, positions ...store.Position) error {
+	for _, p := range positions {
+		if known, err := log.Knows(p); err != nil {
+			return err
+		} else if !known {
+			return ErrLost
+		}
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/syncline/syncline/internal/logwait"
+	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// worthTelling is how many entries of other edges a held reply lets pass
+// before it spends bytes on moving the caller's cursor.
+const worthTelling = 10_000
+
+// hold keeps the reply open, with a beat now and then, until it has sent
+// records. The caller's next request then acknowledges them.
+func (x *exchange) hold(ctx context.Context, pulls []*topic) error {
+	until := time.Now().Add(wire.MaxHold).UTC()
+	x.hub.visits.note(x.grant.Name, func(v *visit) { v.HeldUntil = until })
+	err := x.beatUntil(ctx, pulls, until)
+	if err != nil {
+		x.hub.visits.note(x.grant.Name, func(v *visit) {
+			if v.HeldUntil.Equal(until) {
+				v.HeldUntil = time.Time{}
+			}
+		})
+	}
+	return err
+}
+
+func (x *exchange) beatUntil(ctx context.Context, pulls []*topic, until time.Time) error {
+	for beat := time.Now().Add(x.hello.Heartbeat()); !x.over && time.Now().Before(until); {
+		if err := x.flush(); err != nil {
+			return err
+		}
+		switch err := x.await(ctx, pulls, beat); {
+		case errors.Is(err, errBeat):
+			beat = time.Now().Add(x.hello.Heartbeat())
+			if err := errors.Join(x.tellProgress(pulls, worthTelling), x.send(wire.AppendFrame(nil, wire.KindBeat, nil))); err != nil {
+				return err
+			}
+		case errors.Is(err, errUnnamed):
+			if err := x.offer(ctx, time.Now().Add(-catalogLag)); err != nil {
+				return err
+			}
+		case err != nil:
+			return err
+		default:
+			if err := x.catchUp(ctx, pulls); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+var (
+	errBeat    = errors.New("a heartbeat is due")
+	errUnnamed = errors.New("a collection has appeared")
+)
+
+// await returns nil when a pull may have records.
+func (x *exchange) await(ctx context.Context, pulls []*topic, beat time.Time) error {
+	ctx, interrupt := context.WithCancelCause(ctx)
+	var discovery sync.WaitGroup
+	defer discovery.Wait()
+	defer interrupt(nil)
+	defer time.AfterFunc(time.Until(beat), func() { interrupt(errBeat) }).Stop()
+	if x.hello.Discover {
+		discovery.Go(func() { interrupt(x.discover(ctx)) })
+	}
+	interests := make([]logwait.Interest, len(pulls))
+	for i, t := range pulls {
+		interests[i] = logwait.Interest{Collection: t.Collection, After: t.reader.After, Scope: t.reader.Scope, SkipFrom: x.hello.Tag}
+	}
+	through, err := x.hub.Waiter.Wait(ctx, interests...)
+	for i, t := range pulls {
+		t.reader.After = through[i]
+	}
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// discover returns errUnnamed once there is a collection to offer.
+func (x *exchange) discover(ctx context.Context) error {
+	commits, err := x.hub.Store.Watch()
+	if err != nil {
+		return err
+	}
+	defer commits.Close()
+	for since := time.Now(); ; {
+		// The pause lets followers share one listing, however busy the store.
+		select {
+		case <-time.After(min(catalogLag, x.hello.Heartbeat()/2)):
+		case <-ctx.Done():
+			return nil
+		}
+		if names, err := x.unnamed(ctx, since); err != nil {
+			return err
+		} else if len(names) > 0 {
+			return errUnnamed
+		}
+		select {
+		case <-commits.C:
+			since = time.Now()
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// offer tells a caller that wants every collection of those that it did not name.
+func (x *exchange) offer(ctx context.Context, since time.Time) error {
+	if !x.hello.Discover {
+		return nil
+	}
+	names, err := x.unnamed(ctx, since)
+	if len(names) == 0 || err != nil {
+		return err
+	}
+	x.over = true
+	return x.send(wire.AppendMessage(nil, wire.Offer{Collections: names}))
+}
+
+func (x *exchange) unnamed(ctx context.Context, since time.Time) ([]string, error) {
+	names, err := x.hub.catalog.list(ctx, since)
+	return slices.DeleteFunc(names, func(name string) bool {
+		return x.topic(name) != nil || x.grant.Readable(name).Empty()
+	}), err
+}
+
+const catalogLag = 100 * time.Millisecond
+
+// A catalog shares listings of the store's collections among requests.
+type catalog struct {
+	store *store.Store
+
+	mu    sync.Mutex
+	names []string
+	taken time.Time
+}
+
+// list returns a listing that was begun after since.
+func (c *catalog) list(ctx context.Context, since time.Time) ([]string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.taken.After(since) {
+		now := time.Now()
+		names, err := c.store.Collections(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c.names, c.taken = names, now
+	}
+	return slices.Clone(c.names), nil
+}

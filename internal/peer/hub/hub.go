@@ -1,0 +1,151 @@
+// Package hub is the end of a link that is dialled. It needs nothing from one
+// request to the next, so any process on a store can answer any edge.
+package hub
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/syncline/syncline/internal/logwait"
+	"github.com/syncline/syncline/internal/peer/checksum"
+	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/token"
+	"github.com/syncline/syncline/internal/token/keyring"
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+// Options configure a Hub. Only Store and Tokens are required.
+type Options struct {
+	Store  *store.Store
+	Tokens *keyring.Keyring
+	// Waiter wakes held replies; pass it to share it with the API.
+	Waiter   *logwait.Waiter
+	Identity wire.Identity
+	Log      *slog.Logger
+}
+
+// A Hub answers other nodes. Close it after the server that it is mounted on.
+type Hub struct {
+	Options
+	visits  *visits
+	catalog *catalog
+	// unpacked bounds the bytes of pushed batches that are held decompressed,
+	// and paging the batches being built, however many edges return at once.
+	unpacked, paging *semaphore.Weighted
+}
+
+// New returns a hub. It does no I/O.
+func New(options Options) *Hub {
+	options.Waiter = cmp.Or(options.Waiter, logwait.New(options.Store))
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	return &Hub{
+		Options:  options,
+		visits:   newVisits(options.Store, options.Log),
+		catalog:  &catalog{store: options.Store},
+		unpacked: semaphore.NewWeighted(maxUnpacked),
+		paging:   semaphore.NewWeighted(maxPaging),
+	}
+}
+
+const (
+	maxUnpacked = 16 << 20
+	maxPaging   = 8
+)
+
+// Feature returns the hub's routes.
+func (h *Hub) Feature() rest.Feature {
+	return rest.Feature{OpenAPI: openAPI, Routes: []rest.Route{
+		{Method: http.MethodPost, Path: wire.Path, Access: rest.AnyToken, Handle: h.sync},
+		{Method: http.MethodPost, Path: checksum.Path, Access: rest.AnyToken, Handle: h.verify},
+		{Method: http.MethodGet, Path: "/-/edges", Access: rest.Admin, Handle: h.listEdges},
+	}}
+}
+
+// Close stores what the hub has lately learned of its edges.
+func (h *Hub) Close() { h.visits.flush(context.Background()) }
+
+func (h *Hub) sync(w http.ResponseWriter, r *rest.Request) error {
+	x := &exchange{hub: h, grant: r.Grant, out: w}
+	if err := x.receive(r.Context(), r); err != nil {
+		return explain(err)
+	}
+	return x.reply(r.Context())
+}
+
+// explain turns a fault in the request into a problem.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, wire.ErrTooLarge):
+		return rest.Errorf(http.StatusRequestEntityTooLarge, "%v", err)
+	case errors.Is(err, wire.ErrForeign):
+		return rest.Errorf(http.StatusBadRequest, "%v: this path is for nodes; plain clients use /COLLECTION/transactions", err)
+	case errors.Is(err, wire.ErrMalformed), errors.Is(err, wire.ErrVersion), errors.Is(err, errCutShort):
+		return rest.Errorf(http.StatusBadRequest, "%v", err)
+	}
+	return err
+}
+
+var errCutShort = errors.New("the request ends before its last frame")
+
+// fromCaller keeps the end of a request apart from that of a connection to the store.
+func fromCaller(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCutShort
+	}
+	return err
+}
+
+func (h *Hub) verify(w http.ResponseWriter, r *rest.Request) error {
+	var question checksum.Question
+	r.Body = http.MaxBytesReader(nil, r.Body, 2*wire.MaxHello)
+	if err := r.ReadJSON(&question); err != nil {
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return errLargeQuestion
+		}
+		return err
+	}
+	records := 0
+	for _, asked := range question.Ranges {
+		records += min(max(asked.Count, 0), checksum.MaxRecords+1)
+	}
+	if len(question.Ranges) > checksum.MaxRanges || records > checksum.MaxRecords || len(question.Prefixes) > wire.MaxPrefixes {
+		return errLargeQuestion
+	}
+	scope := token.NewScope(question.Prefixes...)
+	if scope.Empty() || !r.Grant.Readable(question.Collection).Covers(scope) {
+		return rest.Errorf(http.StatusForbidden, "token %q may not read those prefixes of collection %.120q", r.Grant.Name, question.Collection)
+	}
+	var answer checksum.Answer
+	err := h.Store.View(r.Context(), question.Collection, func(snap *store.Snapshot) (err error) {
+		answer, err = checksum.Compare(snap, scope, question.Ranges)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return rest.WriteJSON(w, http.StatusOK, answer)
+}
+
+var errLargeQuestion = rest.Errorf(http.StatusRequestEntityTooLarge,
+	"a comparison may have 2 MiB, %d prefixes and %d ranges, of %d records in all", wire.MaxPrefixes, checksum.MaxRanges, checksum.MaxRecords)
+
+func (h *Hub) listEdges(w http.ResponseWriter, r *rest.Request) error {
+	h.visits.flush(r.Context())
+	edges, err := Edges(r.Context(), h.Store, h.Tokens, time.Now())
+	if err != nil {
+		return err
+	}
+	return rest.WriteJSON(w, http.StatusOK, map[string][]Edge{"edges": edges})
+}
