@@ -1,13 +1,172 @@
 package cli
 
 import (
-	"io"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/peer"
+	"github.com/syncline/syncline/internal/progress"
+	"github.com/syncline/syncline/internal/token"
 )
 
-func (a *app) syncCommands() []*cobra.Command { return nil }
+func (a *app) syncCommands() []*cobra.Command {
+	return []*cobra.Command{a.syncCommand(), a.verifyCommand()}
+}
 
-func printPeerStatus(io.Writer, *node.Status) {}
+func (a *app) syncCommand() *cobra.Command {
+	var flags linkFlags
+	var follow, forget, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "sync [URL|PEER] [COLLECTION...]",
+		Short: "Exchange changes with another node",
+		Long: `Sync sends what the other node lacks and fetches what this one lacks, by default
+of every collection that the token allows. The token is in SYNCLINE_TOKEN.
+With no arguments it syncs with each configured peer.`,
+		Example: `  SYNCLINE_TOKEN=... syncline sync https://hub.example:7380
+  syncline sync https://hub.example:7380 readings --direction push --follow`,
+		Args: linkArgs,
+		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
+			if forget {
+				return forgetPeer(cmd.Context(), n, args)
+			}
+			peers, err := flags.peers(n, args)
+			if err != nil {
+				return err
+			}
+			if follow {
+				return followPeers(cmd.Context(), n, peers)
+			}
+			return eachLink(cmd.Context(), n, peers, func(link *peer.Link) error {
+				report, err := a.transfer(cmd.Context(), link, link.Sync)
+				if asJSON {
+					err = errors.Join(err, a.printJSON(report))
+				} else if err == nil {
+					a.printSync(report)
+				}
+				return cmp.Or(err, incomplete(report))
+			})
+		}),
+	}
+	flags.add(cmd)
+	cmd.Flags().BoolVar(&follow, "follow", false, "keep syncing, through any outage, until stopped")
+	cmd.Flags().Var(&flags.heartbeat, "heartbeat", "how often an idle link is shown to be alive (default "+config.DefaultHeartbeat.String()+")")
+	cmd.Flags().BoolVar(&forget, "forget", false, "drop what this node knows of a peer that it no longer syncs with")
+	jsonFlag(cmd, &asJSON)
+	cmd.MarkFlagsMutuallyExclusive("follow", "forget", "json")
+	return cmd
+}
+
+// eachLink goes on to the other peers when one fails.
+func eachLink(ctx context.Context, n *node.Node, peers config.Named[config.Peer], use func(*peer.Link) error) error {
+	var errs []error
+	for name, p := range peers.All() {
+		link, err := n.OpenLink(ctx, name, p)
+		if err != nil {
+			errs = append(errs, withExitCode(exitUsage, err))
+			continue
+		}
+		if err := use(link); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", cmp.Or(name, p.URL), err))
+		}
+		link.Close()
+	}
+	return errors.Join(errs...)
+}
+
+func followPeers(ctx context.Context, n *node.Node, peers config.Named[config.Peer]) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range peers {
+		group.Go(func() error {
+			return eachLink(ctx, n, peers[i:i+1], func(link *peer.Link) error { return link.Follow(ctx) })
+		})
+	}
+	return group.Wait()
+}
+
+func forgetPeer(ctx context.Context, n *node.Node, args []string) error {
+	if len(args) != 1 {
+		return withExitCode(exitUsage, errors.New("--forget takes one peer's name or URL"))
+	}
+	found, err := peer.Forget(ctx, n.Store, args[0])
+	if err == nil && !found {
+		return withExitCode(exitNotFound, errors.New(`this node knows no such peer; "syncline status" lists them`))
+	}
+	return err
+}
+
+// transfer shows the progress of a run that moves records, and then its warnings.
+func (a *app) transfer(ctx context.Context, link *peer.Link, run func(context.Context) (*peer.Report, error)) (*peer.Report, error) {
+	stop := progress.Start(a.stderr, func() string {
+		sent, received := link.Progress()
+		return fmt.Sprintf("sent %s, received %s", count(sent), count(received))
+	})
+	report, err := run(ctx)
+	stop()
+	warnings := append(report.Skew.Warnings(), report.Denied...)
+	for _, c := range report.Collections {
+		if c.Withheld.Count > 0 {
+			warnings = append(warnings, node.WithheldMessage(c.Name, c.Withheld))
+		}
+	}
+	const mostNamed = 100
+	for i, r := range report.Refused {
+		if i == mostNamed {
+			warnings = append(warnings, fmt.Sprintf("%s more were refused; --json names them all", count(len(report.Refused)-i)))
+			break
+		}
+		where := "by the peer"
+		if r.Direction == config.Pull {
+			where = "by this node"
+		}
+		warnings = append(warnings, fmt.Sprintf("%s %q was refused %s: %s", r.Collection, r.ID, where, r.Reason))
+	}
+	for _, warning := range warnings {
+		fmt.Fprintln(a.stderr, printable(warning))
+	}
+	return report, err
+}
+
+func incomplete(report *peer.Report) error {
+	switch {
+	case len(report.Refused) > 0:
+		return withExitCode(exitProblems, fmt.Errorf("%s set aside, and will be tried again by the next sync",
+			english.Plural(len(report.Refused), "record is", "records are")))
+	case len(report.Denied) > 0:
+		return withExitCode(exitProblems, errors.New("the token does not allow all that was asked for"))
+	}
+	return nil
+}
+
+func (a *app) printSync(report *peer.Report) {
+	moved := newTable("COLLECTION", "SENT", "RECEIVED", "PUSHES", "PULLS")
+	for _, c := range report.Collections {
+		moved.add(c.Name, count(c.Sent), count(c.Received), describeScope(c.Push), describeScope(c.Pull))
+	}
+	moved.print(a.stdout)
+	fmt.Fprintf(a.stdout, "Synced with %s: %s.\n", report.Peer, describeTraffic(report.Traffic))
+}
+
+func describeScope(scope token.Scope) string {
+	switch {
+	case scope.Empty():
+		return "nothing"
+	case scope.Covers(token.Everything()):
+		return "all"
+	}
+	return strings.Join(scope, "*, ") + "*"
+}
+
+func describeTraffic(t peer.Traffic) string {
+	return fmt.Sprintf("%s, %s up, %s down", english.Plural(int(t.Requests), "request", ""),
+		humanize.Bytes(uint64(t.BytesSent)), humanize.Bytes(uint64(t.BytesReceived)))
+}

@@ -3,6 +3,7 @@
 package feed
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -22,6 +23,9 @@ const maxScan = 100_000
 type Filter struct {
 	Scope token.Scope `json:"scope"`
 	Skip  []wire.Mark `json:"skip,omitempty"`
+	// Meant, if set, is a wider scope that this node was asked to send. Read
+	// counts the node's own changes that fall between the two.
+	Meant token.Scope `json:"-"`
 }
 
 // Live returns the mark for all that carries a tag which is still in use.
@@ -50,7 +54,20 @@ type Page struct {
 	Records []store.Incoming
 	Bytes   int
 	// Full says that the budget ended the page.
-	Full bool
+	Full     bool
+	Withheld Withheld
+}
+
+// Withheld counts changes that were meant to be sent, but that the token may not write.
+type Withheld struct {
+	Count int `json:"count"`
+	// Last is the id of the latest.
+	Last string `json:"last"`
+}
+
+// Add takes in a later count.
+func (w *Withheld) Add(later Withheld) {
+	w.Count, w.Last = w.Count+later.Count, cmp.Or(later.Last, w.Last)
 }
 
 func (p *Page) add(e *store.Entry, budget Budget) bool {
@@ -70,13 +87,19 @@ func Read(snap *store.Snapshot, after store.Position, filter Filter, budget Budg
 	if err := Verify(snap, after); err != nil {
 		return page, after, err
 	}
-	scanned := 0
-	for entry, err := range snap.Log(after.Seq, filter.Scope.CommonPrefix()) {
+	scanned, looked := 0, filter.Scope
+	if filter.Meant != nil {
+		looked = filter.Meant
+	}
+	for entry, err := range snap.Log(after.Seq, looked.CommonPrefix()) {
 		if err != nil {
 			return Page{}, after, err
 		}
 		if scanned++; scanned > maxScan || filter.Admits(&entry) && !page.add(&entry, budget) {
 			return page, snap.At(entry.Seq - 1), nil
+		}
+		if filter.Meant != nil && entry.From == 0 && !filter.Scope.Contains(entry.ID) {
+			page.Withheld.Add(Withheld{Count: 1, Last: entry.ID})
 		}
 	}
 	return page, snap.Head(), nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/token"
 )
@@ -19,9 +20,6 @@ const (
 	MaxSeen           = 64
 	MaxPrefixes       = 1000
 	maxLabel          = 255
-
-	MinHeartbeat = 100 * time.Millisecond
-	MaxHeartbeat = 30 * time.Minute
 )
 
 // MaxHold is how long a reply waits for changes before it ends without any.
@@ -142,7 +140,7 @@ func (h *Hello) Heartbeat() time.Duration {
 	if h.HeartbeatMillis <= 0 {
 		return 0
 	}
-	return max(MinHeartbeat, time.Duration(min(h.HeartbeatMillis, MaxHeartbeat.Milliseconds()))*time.Millisecond)
+	return max(config.MinHeartbeat, time.Duration(min(h.HeartbeatMillis, config.MaxHeartbeat.Milliseconds()))*time.Millisecond)
 }
 
 // Check holds a decoded Hello to the protocol's rules and limits.

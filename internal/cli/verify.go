@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/peer"
+)
+
+// verifyReport is what verify --json prints.
+type verifyReport struct {
+	*peer.Verdict
+	Differences []peer.Difference `json:"differences"`
+	Repair      *peer.Report      `json:"repair,omitempty"`
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	var flags linkFlags
+	var repair, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "verify [URL|PEER] [COLLECTION...]",
+		Short: "Prove this node and another equal, or name the records that differ",
+		Long: `Verify compares checksums over ranges of ids, so it moves little data. It covers
+what sync would, with the same token. Changes that have yet to be synced count
+as differences.`,
+		Args: linkArgs,
+		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
+			peers, err := flags.peers(n, args)
+			if err != nil {
+				return err
+			}
+			return eachLink(cmd.Context(), n, peers, func(link *peer.Link) error { return a.verify(cmd.Context(), link, repair, asJSON) })
+		}),
+	}
+	flags.add(cmd)
+	cmd.Flags().BoolVar(&repair, "repair", false, "first exchange the records that differ, in the directions allowed")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *app) verify(ctx context.Context, link *peer.Link, repair, asJSON bool) (err error) {
+	report := verifyReport{Differences: []peer.Difference{}}
+	if repair {
+		if report.Repair, err = a.transfer(ctx, link, link.Repair); err != nil {
+			return err
+		}
+		if !asJSON {
+			a.printSync(report.Repair)
+		}
+	}
+	differences := 0
+	report.Verdict, err = link.Verify(ctx, func(d peer.Difference) (err error) {
+		if differences++; asJSON {
+			report.Differences = append(report.Differences, d)
+		} else {
+			_, err = fmt.Fprintf(a.stdout, "%s %q: %s\n", d.Collection, d.ID, d.Mismatch)
+		}
+		return err
+	})
+	if err == nil && asJSON {
+		err = a.printJSON(report)
+	} else if err == nil {
+		a.printVerdict(report.Verdict)
+	}
+	switch {
+	case err != nil || report.Equal:
+		return err
+	case differences == 0:
+		return withExitCode(exitProblems, errors.New("not everything could be compared"))
+	}
+	advice := "sync sends ordinary changes, and verify --repair mends the rest"
+	if repair {
+		advice = "they were refused, changed meanwhile, or would have to go in a direction that is not allowed"
+	}
+	return withExitCode(exitProblems, fmt.Errorf("%s: %s", english.Plural(differences, "record differs", "records differ"), advice))
+}
+
+func (a *app) printVerdict(verdict *peer.Verdict) {
+	compared := newTable("COLLECTION", "IDS", "RECORDS", "DIFFERENCES")
+	for _, c := range verdict.Collections {
+		compared.add(c.Name, describeScope(c.Prefixes), count(c.Records), count(c.Differences))
+	}
+	compared.print(a.stdout)
+	for _, reason := range verdict.Skipped {
+		fmt.Fprintln(a.stderr, "not compared:", printable(reason))
+	}
+	if verdict.Equal {
+		fmt.Fprintf(a.stdout, "Equal to %s: %s.\n", verdict.Peer, describeTraffic(verdict.Traffic))
+	}
+}

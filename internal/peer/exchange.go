@@ -1,0 +1,204 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/syncline/syncline/internal/peer/feed"
+	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// exchange makes one request and applies its reply. What arrived before a
+// failure is kept.
+func (l *Link) exchange(ctx context.Context, r *request) error {
+	err := l.post(ctx, wire.Path, wire.MediaType, l.encode(r), l.patience(r.hold), func(body io.Reader, abort context.CancelCauseFunc) error {
+		// One goroutine decodes and checks a batch while this one writes the one before.
+		steps := make(chan func() error, 1)
+		var readErr error
+		go func() {
+			defer close(steps)
+			readErr = l.read(ctx, r, body, steps)
+		}()
+		var err error
+		for step := range steps {
+			if err == nil {
+				if err = step(); err != nil {
+					abort(err)
+				}
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return readErr
+	})
+	switch {
+	case r.replan:
+		return errReplan
+	case errors.Is(err, wire.ErrForeign):
+		return fmt.Errorf("the answer is %w: check the URL, and any proxy or login page in between", err)
+	}
+	return err
+}
+
+// read turns each frame of a reply into the step that applies it.
+func (l *Link) read(ctx context.Context, r *request, body io.Reader, steps chan<- func() error) error {
+	in, err := wire.NewReader(body)
+	for first := true; err == nil; first = false {
+		var frame wire.Frame
+		if frame, err = in.Next(wire.MaxFrame); err != nil {
+			break
+		}
+		if first != (frame.Kind == wire.KindWelcome) {
+			return frame.Unexpected()
+		}
+		var step func() error
+		if step, err = l.decode(ctx, r, frame); err == nil {
+			steps <- step
+		}
+		if frame.Kind == wire.KindEnd {
+			break
+		}
+	}
+	return err
+}
+
+func (l *Link) decode(ctx context.Context, r *request, frame wire.Frame) (step func() error, err error) {
+	switch frame.Kind {
+	case wire.KindWelcome:
+		var welcome wire.Welcome
+		return func() error { return l.welcomed(ctx, r, welcome) }, frame.Decode(&welcome)
+	case wire.KindResult:
+		var result wire.Result
+		return func() error { return l.resulted(ctx, r, result) }, frame.Decode(&result)
+	case wire.KindOffer:
+		var offer wire.Offer
+		return func() error {
+			r.replan = true
+			l.journal.offered(offer.Collections)
+			return nil
+		}, frame.Decode(&offer)
+	case wire.KindBeat:
+		return func() error {
+			l.journal.succeeded(ctx, pulling, false)
+			return nil
+		}, nil
+	case wire.KindEnd:
+		return func() error { return l.ended(ctx, r) }, nil
+	}
+	batch, err := frame.Batch()
+	if err != nil {
+		return nil, err
+	}
+	a := r.asks[batch.Collection]
+	if a == nil || !r.pull || a.track.pull.Empty() {
+		return nil, frame.Unexpected()
+	}
+	ids := make([]string, len(batch.Records))
+	for i := range ids {
+		ids[i] = batch.Records[i].ID
+	}
+	screened := feed.Screen(batch, a.track.pull, l.store.Rules(batch.Collection), time.Now())
+	return func() error { return l.pulled(ctx, a, batch.Through, ids, screened) }, nil
+}
+
+func (l *Link) welcomed(ctx context.Context, r *request, welcome wire.Welcome) error {
+	l.journal.welcomed(welcome)
+	if r.replan = welcome.Grant != nil; !r.replan && r.hold {
+		l.journal.confirmed(l.denied)
+		l.journal.succeeded(ctx, pulling, false)
+	}
+	return nil
+}
+
+func (l *Link) resulted(ctx context.Context, r *request, result wire.Result) error {
+	a := r.asks[result.Collection]
+	if a == nil {
+		return fmt.Errorf("%w: a result for collection %.120q, which was not named", wire.ErrMalformed, result.Collection)
+	}
+	if result.Lost {
+		// Another request may be in flight, so the state is left to the next plan.
+		a.track.locked(func() { a.track.lost = true })
+		r.replan = true
+		return nil
+	}
+	if result.Checked.Head > 0 {
+		err := a.track.note(ctx, func(c *checkpoint) {
+			c.Seen = without(c.Seen, a.seen...)
+			c.see(result.Checked)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if ld := a.load; ld != nil && result.Stored != nil {
+		a.load = nil
+		return l.settle(ctx, ld, result)
+	}
+	return nil
+}
+
+// pulled stores a batch with the cursor that follows it.
+func (l *Link) pulled(ctx context.Context, a *ask, through store.Position, ids []string, batch feed.Screened) error {
+	t := a.track
+	pass := func(c *checkpoint) {
+		advance(&c.Pull, through)
+		c.see(through)
+	}
+	if len(ids) == 0 {
+		return t.note(ctx, pass)
+	}
+	var changed int
+	err := t.commit(ctx, verdicts{aside: &t.incoming, tried: ids, refused: batch.Refused}, func(tx *store.Tx, c *checkpoint) (err error) {
+		changed, err = feed.Merge(tx, t.tag, batch.Records, &c.Push.After)
+		mark(&c.Push, t.tag, tx.Head().Seq)
+		pass(c)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if len(a.wanted) > 0 {
+		if a.arrived == nil {
+			a.arrived = map[string]bool{}
+		}
+		for _, id := range ids {
+			a.arrived[id] = true
+		}
+	}
+	l.tally.update(t.name, func(m *Moved) { m.Received, m.New = m.Received+len(batch.Records), m.New+changed })
+	l.tally.gains[pulling].Add(int64(len(ids)))
+	l.noteRefusals(t, "cannot store a record of the peer", batch.Refused)
+	l.journal.sawFuture(batch.Future)
+	l.journal.succeeded(ctx, pulling, true)
+	return nil
+}
+
+// ended checks that a whole reply has answered all that was asked.
+func (l *Link) ended(ctx context.Context, r *request) error {
+	if r.replan {
+		return nil
+	}
+	for _, a := range r.asks {
+		t := a.track
+		if a.load != nil {
+			return fmt.Errorf("%w: the reply has no result for collection %q", wire.ErrMalformed, t.name)
+		}
+		// The peer no longer has what it did not send.
+		if gone := slices.DeleteFunc(slices.Clone(a.wanted), func(id string) bool { return a.arrived[id] }); len(gone) > 0 {
+			if err := t.commit(ctx, verdicts{aside: &t.incoming, tried: gone}, unchanged); err != nil {
+				return err
+			}
+		}
+		t.locked(func() { t.incoming.due = t.incoming.due[len(a.wanted):] })
+	}
+	if r.parcel.records > 0 {
+		l.journal.succeeded(ctx, pushing, true)
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+// Package peer is the end of a link that dials. It holds all of the link's
+// state, in cursors that commit with the records, so the other end needs none.
+//
+// Two rules keep a link from losing anything. A cursor never passes a record
+// that is not durable on the other side or refused by name. And each request
+// names the positions of the peer's log that those cursors rely on, so a peer
+// that has been set back is noticed, and both directions start over.
+package peer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/token"
+)
+
+// Settings say whom to sync with, and what.
+type Settings struct {
+	// Name is that of a configured peer, or else empty.
+	Name  string
+	URL   string
+	Token config.Secret
+	token.DialOptions
+	Selection Selection
+	// Heartbeat is config.DefaultHeartbeat if left zero.
+	Heartbeat time.Duration
+	// Identity is this node's.
+	Identity wire.Identity
+	Log      *slog.Logger
+}
+
+// A Link syncs a store with one peer. Apart from Progress, use one method at a time.
+type Link struct {
+	settings Settings
+	store    *store.Store
+	remote   *token.Link
+	log      *slog.Logger
+	// tag marks this link's pushes on the peer; see wire.Hello.
+	tag     uint64
+	journal *journal
+	tally   tally
+	pace    pace
+
+	// The plan, which changes only while no request is in flight.
+	grant  *token.Grant
+	tracks []*track // by name
+	denied []string
+	// refusals receives when a record has been refused.
+	refusals signal
+}
+
+// Open prepares a link. It reads the store, and does not yet connect.
+func Open(ctx context.Context, st *store.Store, settings Settings) (*Link, error) {
+	remote, err := token.Dial(settings.URL, settings.Token.Reveal(), settings.DialOptions)
+	if err != nil {
+		return nil, err
+	}
+	settings.URL = remote.URL
+	settings.Heartbeat = cmp.Or(settings.Heartbeat, config.DefaultHeartbeat.Std())
+	log := cmp.Or(settings.Log, slog.New(slog.DiscardHandler)).With("peer", cmp.Or(settings.Name, settings.URL))
+	journal, err := openJournal(ctx, st, settings, log)
+	if err != nil {
+		return nil, err
+	}
+	return &Link{settings: settings, store: st, remote: remote, log: log, tag: newTag(), journal: journal, refusals: newSignal()}, nil
+}
+
+// Close ends the link's connections.
+func (l *Link) Close() { l.remote.Client.CloseIdleConnections() }
+
+// errReplan ends the work under a plan that no longer holds. It is no failure.
+var errReplan = errors.New("the peer keeps changing its terms or its log: does the URL lead to more than one store?")
+
+// finish stores what a run has kept in memory, even if ctx has ended.
+func (l *Link) finish(ctx context.Context) error {
+	const longest = 5 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longest)
+	defer cancel()
+	for _, t := range l.tracks {
+		// Progress that is not saved costs only a second look at the same entries.
+		if err := t.save(ctx); err != nil {
+			l.log.Debug("cannot save a cursor", "collection", t.name, "error", err)
+		}
+	}
+	return l.journal.close(ctx)
+}
+
+func newTag() uint64 { return rand.Uint64() | 1 }
+
+// A signal wakes one waiter. Signals that nobody has taken yet coalesce.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// pause waits for d, or less if early receives or ctx ends.
+func pause(ctx context.Context, d time.Duration, early <-chan struct{}) error {
+	select {
+	case <-time.After(d):
+	case <-early:
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}

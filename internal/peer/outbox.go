@@ -1,0 +1,178 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/syncline/syncline/internal/peer/feed"
+	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// A parcel is what one request pushes.
+type parcel struct {
+	loads  []*load
+	frames []byte
+	// bytes is the size before compression.
+	records, bytes int
+	// last says that nothing else was waiting.
+	last bool
+}
+
+// A load is a parcel's part of one collection.
+type load struct {
+	track   *track
+	through store.Position
+	ids     []string
+	// retried lists the due ids that were looked up, whether or not they gave a record.
+	retried  []string
+	withheld feed.Withheld
+}
+
+// An outbox reads ahead of what the peer has confirmed. Drop it after a failure.
+type outbox struct{ lanes []*lane }
+
+type lane struct {
+	track *track
+	after store.Position
+	due   []string
+}
+
+func newOutbox(tracks []*track) *outbox {
+	box := &outbox{}
+	for _, t := range tracks {
+		if !t.push.Empty() {
+			t.locked(func() { box.lanes = append(box.lanes, &lane{track: t, due: t.outgoing.due}) })
+		}
+	}
+	return box
+}
+
+// fullBody ends a parcel, so that most stay under the megabyte that proxies allow by default.
+const fullBody = 512 << 10
+
+// fill packs up to so many bytes. Collections take turns at going first.
+func (box *outbox) fill(ctx context.Context, bytes int) (*parcel, error) {
+	p := &parcel{}
+	for i, lane := range box.lanes {
+		ld, before := &load{track: lane.track}, lane.position()
+		done, err := lane.pack(ctx, p, ld, bytes)
+		if err != nil {
+			return nil, err
+		}
+		if ld.through = lane.after; ld.through.Seq > before.Seq || len(ld.retried) > 0 {
+			p.loads = append(p.loads, ld)
+		}
+		if !done {
+			box.lanes = slices.Concat(box.lanes[i+1:], box.lanes[:i+1])
+			return p, nil
+		}
+	}
+	p.last = true
+	return p, nil
+}
+
+// position catches up with a cursor that a pull has moved past its own echoes.
+func (l *lane) position() store.Position {
+	l.track.locked(func() {
+		if stored := l.track.state.Push.After; stored.Seq > l.after.Seq {
+			l.after = stored
+		}
+	})
+	return l.after
+}
+
+// pack adds batches until the lane has no more or the parcel is full. Records
+// that were refused before go last, so that they hold up no others.
+func (l *lane) pack(ctx context.Context, p *parcel, ld *load, bytes int) (done bool, err error) {
+	t := l.track
+	filter := feed.Filter{Scope: t.push, Meant: t.meant}
+	t.locked(func() { filter.Skip = append(slices.Clone(t.state.Push.Skip), feed.Live(t.tag)) })
+	for atEnd := false; !atEnd || len(l.due) > 0; {
+		if len(p.frames) >= fullBody {
+			return false, nil
+		}
+		budget := feed.Budget{Bytes: bytes - p.bytes, Records: wire.MaxRequestRecords - p.records, Must: p.records == 0}
+		var page feed.Page
+		var head store.Position
+		err := t.store.View(ctx, t.name, func(snap *store.Snapshot) (err error) {
+			if head = snap.Head(); !atEnd {
+				page, l.after, err = feed.Read(snap, l.after, filter, budget)
+				atEnd = l.after.Seq == l.after.Head
+				return err
+			}
+			var used int
+			page, used, err = feed.Fetch(snap, l.due, t.push, budget)
+			ld.retried, l.due = append(ld.retried, l.due[:used]...), l.due[used:]
+			return err
+		})
+		if errors.Is(err, feed.ErrLost) {
+			t.locked(func() { t.stale = true })
+			return false, errReplan
+		} else if err != nil {
+			return false, err
+		}
+		ld.withheld.Add(page.Withheld)
+		if len(page.Records) == 0 {
+			if page.Full {
+				return false, nil
+			}
+			continue
+		}
+		t.locked(func() {
+			if head.Head > t.own.Head {
+				t.own = head
+			}
+		})
+		for _, r := range page.Records {
+			ld.ids = append(ld.ids, r.ID)
+		}
+		p.frames = wire.AppendBatch(p.frames, wire.Batch{Collection: t.name, Records: page.Records})
+		p.records, p.bytes = p.records+len(page.Records), p.bytes+page.Bytes
+	}
+	return true, nil
+}
+
+// The range of a parcel's size before compression.
+const (
+	leastParcel = 256
+	firstParcel = 128 << 10
+	mostParcel  = 8 << 20
+)
+
+// A pace fits the size of parcels to the link: they double while they get
+// through, and shrink when they do not.
+type pace struct {
+	mu    sync.Mutex
+	bytes int
+	// ceiling, unless zero, keeps under a size that was answered with 413.
+	ceiling int
+}
+
+func (p *pace) change(next func(bytes int) int) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bytes == 0 {
+		p.bytes = firstParcel
+	}
+	p.bytes = min(max(next(p.bytes), leastParcel), mostParcel)
+	if p.ceiling > 0 {
+		p.bytes = min(p.bytes, p.ceiling)
+	}
+	return p.bytes
+}
+
+func (p *pace) now() int  { return p.change(func(bytes int) int { return bytes }) }
+func (p *pace) grow() int { return p.change(func(bytes int) int { return 2 * bytes }) }
+
+// shrink undoes the growth for the parcel that was packed ahead, and more.
+func (p *pace) shrink() { p.change(func(bytes int) int { return bytes / 8 }) }
+
+// limit sets the ceiling or, with zero, lifts it.
+func (p *pace) limit(bytes int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ceiling = bytes
+}

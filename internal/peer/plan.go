@@ -1,0 +1,138 @@
+package peer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/token"
+)
+
+// A Selection is what this node wants to sync. An empty one means everything.
+type Selection []Choice
+
+// A Choice selects part of a collection or, by token.AnyCollection, of every other one.
+type Choice struct {
+	Collection string           `json:"collection"`
+	Direction  config.Direction `json:"direction,omitempty"`
+	Prefix     string           `json:"prefix,omitempty"`
+}
+
+// Find returns the choice that applies to a collection.
+func (s Selection) Find(collection string) (Choice, bool) {
+	for _, name := range []string{collection, token.AnyCollection} {
+		if at := slices.IndexFunc(s, func(c Choice) bool { return c.Collection == name }); at >= 0 {
+			return s[at], true
+		}
+	}
+	return Choice{Collection: token.AnyCollection}, len(s) == 0
+}
+
+// A route is what the selection and the token both allow of one collection.
+type route struct {
+	name       string
+	pull, push token.Scope
+	// meant is set if the selection asks to push more ids than the token may write.
+	meant token.Scope
+}
+
+// routes returns a route for each selected collection that the grant reaches,
+// and the reasons why what was asked for by name has none.
+func (s Selection) routes(grant token.Grant, existing []string) (routes []route, denied []string) {
+	names := slices.Clone(existing)
+	for _, choice := range s {
+		names = append(names, choice.Collection)
+	}
+	for _, rule := range grant.Rules {
+		names = append(names, rule.Collection)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		choice, chosen := s.Find(name)
+		if !chosen || store.CheckName(name) != nil {
+			continue
+		}
+		r, verb := route{name: name}, "read or write"
+		readable, writable := grant.Readable(name), grant.Writable(name)
+		r.pull, r.push = readable.Within(choice.Prefix), writable.Within(choice.Prefix)
+		switch choice.Direction {
+		case config.Push:
+			r.pull, verb = nil, "write"
+		case config.Pull:
+			r.push, verb = nil, "read"
+		}
+		if asked := (token.Scope{choice.Prefix}); !r.push.Empty() && !r.push.Covers(asked) {
+			r.meant = asked
+		}
+		if choice.Collection == name && r.pull.Empty() && r.push.Empty() {
+			reason := fmt.Sprintf("token %q may not %s collection %q", grant.Name, verb, name)
+			if choice.Prefix != "" {
+				reason += fmt.Sprintf(" under %q", choice.Prefix)
+			}
+			denied = append(denied, reason)
+		}
+		if !readable.Empty() || !writable.Empty() {
+			routes = append(routes, r)
+		}
+	}
+	return routes, denied
+}
+
+// openEnded reports whether collections that nobody has named may come to be synced.
+func (l *Link) openEnded(except config.Direction) bool {
+	choice, chosen := l.settings.Selection.Find(token.AnyCollection)
+	return chosen && choice.Direction != except && l.grant != nil && (l.grant.Admin ||
+		slices.ContainsFunc(l.grant.Rules, func(r token.Rule) bool { return r.Collection == token.AnyCollection }))
+}
+
+func (l *Link) routes(ctx context.Context) (routes []route, denied []string, err error) {
+	local, err := l.store.Collections(ctx)
+	if err != nil || l.grant == nil {
+		return nil, nil, err
+	}
+	routes, denied = l.settings.Selection.routes(*l.grant, append(local, l.journal.read().Offered...))
+	return routes, denied, nil
+}
+
+// plan fits the tracks to the latest terms. Until the peer has stated any,
+// there are none.
+func (l *Link) plan(ctx context.Context) error {
+	l.grant = l.journal.read().Grant
+	routes, denied, err := l.routes(ctx)
+	if err != nil {
+		return err
+	}
+	tracks := make([]*track, len(routes))
+	for i, r := range routes {
+		t := l.track(r.name)
+		if t != nil && t.stale {
+			// This store may no longer hold what was pushed under the old tag.
+			t, l.tag = nil, newTag()
+		}
+		if t == nil {
+			if t, err = loadTrack(ctx, l.store, l.journal.key, r.name); err != nil {
+				return err
+			}
+		}
+		if t.lost {
+			l.log.Warn("the peer has been restored or rebuilt: exchanging everything again", "collection", r.name)
+			l.tally.update(r.name, func(c *Moved) { c.Refilled = true })
+			t.startOver()
+		}
+		t.aim(r)
+		tracks[i] = t
+	}
+	l.tracks, l.denied = tracks, denied
+	return nil
+}
+
+func (l *Link) track(name string) *track {
+	at, found := slices.BinarySearchFunc(l.tracks, name, func(t *track, name string) int { return cmp.Compare(t.name, name) })
+	if !found {
+		return nil
+	}
+	return l.tracks[at]
+}

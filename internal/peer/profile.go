@@ -1,0 +1,145 @@
+package peer
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/syncline/syncline/internal/peer/feed"
+	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/token"
+)
+
+// peersCollection has a cursor for each peer, which holds a profile.
+const (
+	peersCollection = "_peers"
+	profilePrefix   = "peer/"
+)
+
+// A profile is what is stored of a peer, apart from its checkpoints.
+type profile struct {
+	// key starts the names of the peer's cursors in every collection.
+	key  string
+	Name string `json:"name,omitempty"`
+	URL  string `json:"url"`
+	// TokenDigest recognises the token, and cannot stand in for it.
+	TokenDigest string    `json:"tokenDigest"`
+	Selection   Selection `json:"selection,omitempty"`
+
+	// What the peer has said.
+	Remote  wire.Identity `json:"remote,omitzero"`
+	Grant   *token.Grant  `json:"grant,omitempty"`
+	Offered []string      `json:"offered,omitempty"`
+
+	LastSuccess time.Time `json:"lastSuccess,omitzero"`
+	Error       string    `json:"error,omitempty"`
+	FailedAt    time.Time `json:"failedAt,omitzero"`
+	// FollowingUntil is when a follower that still runs will have written again.
+	FollowingUntil time.Time `json:"followingUntil,omitzero"`
+	Denied         []string  `json:"denied,omitempty"`
+	Skew           feed.Skew `json:"skew,omitzero"`
+}
+
+func (p profile) label() string { return cmp.Or(p.Name, p.URL) }
+
+func loadProfiles(ctx context.Context, st *store.Store) (profiles []profile, err error) {
+	err = st.View(ctx, peersCollection, func(snap *store.Snapshot) error {
+		for cursor, err := range snap.Cursors(store.Range{Prefix: profilePrefix}) {
+			if err != nil {
+				return err
+			}
+			p := profile{key: strings.TrimPrefix(cursor.Name, profilePrefix)}
+			if err := json.Unmarshal(cursor.Value, &p); err != nil {
+				return fmt.Errorf("the record of a peer is damaged: %w", err)
+			}
+			profiles = append(profiles, p)
+		}
+		return nil
+	})
+	slices.SortFunc(profiles, func(a, b profile) int { return cmp.Compare(a.label(), b.label()) })
+	return profiles, err
+}
+
+// findProfile takes up the state of the peer that the settings most likely
+// mean, so that a new address or a new token costs no second transfer. A wrong
+// guess costs no more than that: another store does not know the positions.
+func findProfile(ctx context.Context, st *store.Store, settings Settings) (profile, error) {
+	profiles, err := loadProfiles(ctx, st)
+	if err != nil {
+		return profile{}, err
+	}
+	t, err := token.Parse(settings.Token.Reveal())
+	if err != nil {
+		return profile{}, err
+	}
+	digest := t.Hash()[:16]
+	found := profile{key: strings.ToLower(rand.Text()[:12])}
+	for _, matches := range []func(profile) bool{
+		func(p profile) bool { return p.Name != "" && p.Name == settings.Name },
+		func(p profile) bool { return p.Name == "" && p.TokenDigest == digest },
+		func(p profile) bool { return p.Name == "" && p.URL == settings.URL },
+	} {
+		if at := slices.IndexFunc(profiles, matches); at >= 0 {
+			found = profiles[at]
+			break
+		}
+	}
+	found.Name, found.URL, found.TokenDigest, found.Selection = settings.Name, settings.URL, digest, settings.Selection
+	return found, nil
+}
+
+// Forget drops all that is stored of the peer with the given name or URL, and
+// reports whether there was one. No record is touched.
+func Forget(ctx context.Context, st *store.Store, nameOrURL string) (found bool, err error) {
+	profiles, err := loadProfiles(ctx, st)
+	if err != nil {
+		return false, err
+	}
+	collections, err := st.Collections(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, p := range profiles {
+		if p.Name != nameOrURL && p.URL != strings.TrimRight(nameOrURL, "/") {
+			continue
+		}
+		found = true
+		for _, name := range collections {
+			if err := dropCursors(ctx, st, name, cursorPrefix(p.key)); err != nil {
+				return true, err
+			}
+		}
+		if err := st.SetCursor(ctx, peersCollection, profilePrefix+p.key, nil); err != nil {
+			return true, err
+		}
+	}
+	return found, nil
+}
+
+func dropCursors(ctx context.Context, st *store.Store, collection, prefix string) error {
+	var names []string
+	err := st.View(ctx, collection, func(snap *store.Snapshot) error {
+		for cursor, err := range snap.Cursors(store.Range{Prefix: prefix}) {
+			if err != nil {
+				return err
+			}
+			names = append(names, cursor.Name)
+		}
+		return nil
+	})
+	if len(names) == 0 || err != nil {
+		return err
+	}
+	return st.Update(ctx, collection, func(tx *store.Tx) error {
+		for _, name := range names {
+			tx.SetCursor(name, nil)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,112 @@
+package peer
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/peer/feed"
+	"github.com/syncline/syncline/internal/token"
+)
+
+// A Report says what one sync did.
+type Report struct {
+	Peer        string  `json:"peer"`
+	Collections []Moved `json:"collections"`
+	// Refused lists every record that is still set aside.
+	Refused []Refusal `json:"refused"`
+	// Denied says what was asked for by name and is not allowed by the token.
+	Denied []string  `json:"denied,omitempty"`
+	Skew   feed.Skew `json:"skew,omitzero"`
+	Traffic
+}
+
+// Moved counts the records of one collection that crossed the link.
+type Moved struct {
+	Name string `json:"name"`
+	// Push and Pull are the id prefixes that go each way; none if that way is off.
+	Push     token.Scope `json:"push"`
+	Pull     token.Scope `json:"pull"`
+	Sent     int         `json:"sent"`
+	Received int         `json:"received"`
+	// New counts the received records that this node did not have in that state.
+	New int `json:"new"`
+	// Refilled says that the peer had been set back, so everything was exchanged again.
+	Refilled bool          `json:"refilled,omitempty"`
+	Withheld feed.Withheld `json:"withheld,omitzero"`
+}
+
+// A Refusal is a record that is set aside until its receiver takes it.
+type Refusal struct {
+	Collection string           `json:"collection"`
+	ID         string           `json:"id"`
+	Direction  config.Direction `json:"direction"`
+	Reason     string           `json:"reason"`
+}
+
+// Traffic counts requests and the bytes of their bodies.
+type Traffic struct {
+	Requests      int64 `json:"requests"`
+	BytesSent     int64 `json:"bytesSent"`
+	BytesReceived int64 `json:"bytesReceived"`
+}
+
+// Complete reports whether everything that was selected got through.
+func (r *Report) Complete() bool { return len(r.Refused)+len(r.Denied) == 0 }
+
+// A tally counts a run's work as it goes.
+type tally struct {
+	requests, bytesSent, bytesReceived atomic.Int64
+	// gains counts the records that each loop has settled, refused ones too.
+	gains [loops]atomic.Int64
+
+	mu    sync.Mutex
+	moved map[string]Moved
+}
+
+func (t *tally) update(collection string, change func(*Moved)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.moved == nil {
+		t.moved = map[string]Moved{}
+	}
+	moved := t.moved[collection]
+	change(&moved)
+	t.moved[collection] = moved
+}
+
+func (t *tally) allGains() int64 { return t.gains[pulling].Load() + t.gains[pushing].Load() }
+
+// take returns the counts since the last call.
+func (t *tally) take() (map[string]Moved, Traffic) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	moved := t.moved
+	t.moved = nil
+	return moved, Traffic{Requests: t.requests.Swap(0), BytesSent: t.bytesSent.Swap(0), BytesReceived: t.bytesReceived.Swap(0)}
+}
+
+// Progress returns how many records the present run has sent and received.
+func (l *Link) Progress() (sent, received int) {
+	l.tally.mu.Lock()
+	defer l.tally.mu.Unlock()
+	for _, moved := range l.tally.moved {
+		sent, received = sent+moved.Sent, received+moved.Received
+	}
+	return sent, received
+}
+
+func (l *Link) report() *Report {
+	moved, traffic := l.tally.take()
+	p := l.journal.read()
+	report := &Report{Peer: p.label(), Collections: []Moved{}, Refused: []Refusal{}, Denied: p.Denied, Skew: l.journal.takeSkew(), Traffic: traffic}
+	for _, t := range l.tracks {
+		if t.push.Empty() && t.pull.Empty() {
+			continue
+		}
+		m := moved[t.name]
+		m.Name, m.Push, m.Pull = t.name, append(token.Scope{}, t.push...), append(token.Scope{}, t.pull...)
+		report.Collections, report.Refused = append(report.Collections, m), append(report.Refused, t.refusals()...)
+	}
+	return report
+}

@@ -1,0 +1,109 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/token"
+)
+
+const (
+	// maxFruitless is how many attempts in a row may fail without moving a record.
+	maxFruitless = 4
+	firstRetry   = 50 * time.Millisecond
+	maxReplans   = 10
+	// maxAcknowledgements ends a sync with a peer that is never out of new records.
+	maxAcknowledgements = 2
+)
+
+// Sync exchanges what each side lacks, and tries again what was refused before.
+// It outlasts a bad link for as long as it gains anything. The report is
+// returned with an error too, and says how far it came.
+func (l *Link) Sync(ctx context.Context) (*Report, error) {
+	l.retryRefused()
+	err := l.conclude(ctx, l.converge(ctx))
+	return l.report(), err
+}
+
+// conclude records how a run that is not following has ended.
+func (l *Link) conclude(ctx context.Context, err error) error {
+	if err == nil {
+		l.journal.confirmed(l.denied)
+		l.journal.succeeded(ctx, pulling, true)
+	} else if ctx.Err() == nil {
+		l.journal.failed(ctx, pulling, err)
+	}
+	return errors.Join(err, l.finish(ctx))
+}
+
+func (l *Link) retryRefused() {
+	l.pace.limit(0)
+	for _, t := range l.tracks {
+		t.retry()
+	}
+}
+
+func (l *Link) converge(ctx context.Context) error {
+	for acknowledgements, replans := 0, 0; ; {
+		var arrivals int64
+		err := l.persist(ctx, func() error {
+			if err := l.plan(ctx); err != nil {
+				return err
+			}
+			arrivals = l.tally.gains[pulling].Load()
+			err := l.drain(ctx, true)
+			for err == nil && slices.ContainsFunc(l.tracks, (*track).wants) {
+				err = l.exchange(ctx, &request{parcel: &parcel{}, pull: true})
+			}
+			return err
+		})
+		switch {
+		case errors.Is(err, errReplan) && replans < maxReplans:
+			replans++
+		case err != nil:
+			return err
+		case l.tally.gains[pulling].Load() == arrivals || acknowledgements >= maxAcknowledgements:
+			return nil
+		default:
+			acknowledgements++
+		}
+	}
+}
+
+// wants reports whether records are due to be asked for by id.
+func (t *track) wants() bool { return !t.pull.Empty() && len(t.incoming.due) > 0 }
+
+// persist repeats work that a bad link has cut short.
+func (l *Link) persist(ctx context.Context, work func() error) error {
+	for fruitless := 0; ; {
+		gains := l.tally.allGains()
+		err := work()
+		if err == nil || ctx.Err() != nil || errors.Is(err, errReplan) || !passing(err) {
+			return err
+		}
+		if fruitless++; l.tally.allGains() > gains {
+			fruitless = 0
+		}
+		if fruitless == maxFruitless {
+			return err
+		}
+		l.log.Debug("trying again", "error", err)
+		l.pace.shrink()
+		if err := pause(ctx, firstRetry<<fruitless, nil); err != nil {
+			return err
+		}
+	}
+}
+
+// passing reports whether the same request might do better a moment later.
+func passing(err error) bool {
+	return !errors.Is(err, token.ErrUntrusted) && !errors.Is(err, wire.ErrForeign) && !errors.Is(err, wire.ErrVersion) &&
+		!hasStatus(err, func(status int) bool {
+			return status < http.StatusInternalServerError &&
+				!slices.Contains([]int{http.StatusRequestTimeout, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests}, status)
+		})
+}

@@ -1,0 +1,110 @@
+package peer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/syncline/syncline/internal/rest"
+)
+
+const (
+	// requestPatience is how long a request that is not held may meet silence.
+	requestPatience = 30 * time.Second
+	// The system takes up to sendBuffer bytes ahead of a link, which may be as
+	// slow as slowestLink bytes a second. That silence is not the peer's.
+	sendBuffer  = 256 << 10
+	slowestLink = 2 << 10
+	// largeBody is the size from which a request asks before it sends its body.
+	largeBody = 1 << 20
+)
+
+var errSilent = errors.New("the connection is open but silent")
+
+// patience is how long the peer may be silent before the connection is given up.
+func (l *Link) patience(held bool) time.Duration {
+	patience := l.settings.Heartbeat*3/2 + 5*time.Second
+	if held {
+		return patience
+	}
+	return min(patience, requestPatience)
+}
+
+// post sends a request and passes the body of a 200 to read. Any other answer
+// is a *rest.Problem. Only silence has a time limit, so a slow link takes as
+// long as it needs.
+func (l *Link) post(ctx context.Context, path, mediaType string, body []byte, patience time.Duration, read func(io.Reader, context.CancelCauseFunc) error) error {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	watchdog := time.AfterFunc(patience, func() { abort(errSilent) })
+	defer watchdog.Stop()
+
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, l.remote.URL+path, nil)
+	if err != nil {
+		return err
+	}
+	request.GetBody = func() (io.ReadCloser, error) {
+		rest := bytes.NewReader(body)
+		return io.NopCloser(readerFunc(func(p []byte) (int, error) {
+			watchdog.Reset(patience + time.Duration(min(len(body), sendBuffer)/slowestLink)*time.Second)
+			return rest.Read(p)
+		})), nil
+	}
+	request.Body, _ = request.GetBody()
+	request.ContentLength = int64(len(body))
+	// The empty Idempotency-Key is not sent. It lets the transport repeat a
+	// request that met a connection which had been closed while idle.
+	request.Header = http.Header{
+		"Content-Type": {mediaType}, "User-Agent": {"syncline"}, "Accept-Encoding": {"identity"}, "Idempotency-Key": nil,
+	}
+	if len(body) > largeBody {
+		request.Header.Set("Expect", "100-continue")
+	}
+	l.tally.requests.Add(1)
+	l.tally.bytesSent.Add(request.ContentLength)
+	response, err := l.remote.Client.Do(request)
+	if err != nil {
+		return l.linkError(ctx, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return rest.ProblemFrom(response)
+	}
+	return read(readerFunc(func(p []byte) (int, error) {
+		watchdog.Reset(patience)
+		defer watchdog.Stop()
+		n, err := response.Body.Read(p)
+		if l.tally.bytesReceived.Add(int64(n)); err != nil && err != io.EOF { //nolint:errorlint // Readers return io.EOF bare.
+			err = l.linkError(ctx, fmt.Errorf("the reply was cut off: %w", err))
+		}
+		return n, err
+	}), abort)
+}
+
+func (l *Link) linkError(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil {
+		err = cause
+	}
+	if errors.Is(err, errSilent) {
+		l.Close() // the other connections have probably gone the same way
+	}
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// hasStatus reports whether err is an answer whose status matches.
+func hasStatus(err error, matches func(status int) bool) bool {
+	problem, answered := errors.AsType[*rest.Problem](err)
+	return answered && matches(problem.Status)
+}
