@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"crypto/tls"
-	"runtime/debug"
 	"slices"
 
 	"github.com/syncline/syncline/internal/api"
@@ -30,9 +29,7 @@ func (n *Node) serveAPI(ctx context.Context) error {
 	options := api.Options{
 		Store: n.Store, Tokens: n.Tokens, Waiter: n.Waiter, Features: n.routes(), PublicURL: listen.URL, Log: n.Log,
 	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		options.Version = build.Main.Version
-	}
+	options.Version = n.identity().Software
 	server := api.New(options)
 	listener, err := api.Listen(ctx, api.ListenOptions{
 		Address: listen.Address, CertFile: string(listen.Cert), KeyFile: string(listen.Key),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/logwait"
+	"github.com/syncline/syncline/internal/peer/hub"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/postgres"
 	"github.com/syncline/syncline/internal/store/sqlite"
@@ -24,6 +25,8 @@ type Node struct {
 	Waiter *logwait.Waiter
 	// Listening, if set, is told the API's URL once Serve has bound its port.
 	Listening func(url string)
+
+	hub *hub.Hub
 }
 
 // Open returns the node that cfg describes. It touches neither disk nor network.
@@ -49,7 +52,12 @@ func OpenStore(cfg *config.Config) (*store.Store, error) {
 }
 
 // Close releases the store.
-func (n *Node) Close() error { return n.Store.Close() }
+func (n *Node) Close() error {
+	if n.hub != nil {
+		n.hub.Close()
+	}
+	return n.Store.Close()
+}
 
 // Check finds the mistakes that would stop Serve, without running anything.
 // The warnings are for what will run, but not as its author may expect.

@@ -108,6 +108,6 @@ func (n *Node) identity() wire.Identity {
 }
 
 func (n *Node) peerRoutes() []rest.Feature {
-	h := hub.New(hub.Options{Store: n.Store, Tokens: n.Tokens, Waiter: n.Waiter, Identity: n.identity(), Log: n.Log})
-	return []rest.Feature{h.Feature()}
+	n.hub = hub.New(hub.Options{Store: n.Store, Tokens: n.Tokens, Waiter: n.Waiter, Identity: n.identity(), Log: n.Log})
+	return []rest.Feature{n.hub.Feature()}
 }

@@ -77,6 +77,8 @@ func Dial(rawURL, text string, options DialOptions) (*Link, error) {
 		TLSHandshakeTimeout: connectTimeout,
 		IdleConnTimeout:     90 * time.Second,
 		MaxIdleConnsPerHost: 16,
+		// Lets a proxy refuse a large body before it is sent.
+		ExpectContinueTimeout: 3 * time.Second,
 	}
 	return &Link{URL: u.String(), Client: &http.Client{
 		Transport:     &bearer{Transport: transport, token: t, origin: u},
