@@ -26,10 +26,6 @@ func findColumn(header []string, name string) int {
 	return slices.IndexFunc(header, func(cell string) bool { return foldName(cell) == folded })
 }
 
-func hasAny(cells, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return findColumn(cells, name) >= 0 })
-}
-
 func columnNames(cells, expect []string) []string {
 	names := slices.Clone(cells)
 	for _, name := range expect {

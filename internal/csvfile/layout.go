@@ -38,12 +38,11 @@ func findLayout(sample []byte, options Options) (layout, error) {
 		if len(rows) == 0 {
 			continue
 		}
-		header := slices.IndexFunc(rows, func(row sampleRow) bool { return hasAny(row.cells, options.Expect) })
-		score := 0
-		if header >= 0 {
-			score = 4 * sampleRows
-		} else if header = 0; options.Header == nil {
-			header = headerByShape(rows)
+		header, score := 0, 0
+		if options.Header == nil {
+			if header, score = headerByNames(rows, options.Expect), 4*sampleRows; header < 0 {
+				header, score = headerByShape(rows), 0
+			}
 		}
 		table := rows[header:]
 		if columns := len(table[0].cells); columns > 1 {
@@ -90,6 +89,30 @@ func readSample(sample []byte, start int, separator rune) []sampleRow {
 // table that was copied out of Markdown.
 func isComment(firstCell string) bool {
 	return len(firstCell) > 1 && firstCell[0] == '#' || strings.HasPrefix(firstCell, "```")
+}
+
+// headerByNames returns the first row with the most of these names, or -1. On
+// a tie it passes over a row with numbers, such as "Time,12:00" in a title.
+func headerByNames(rows []sampleRow, names []string) int {
+	header, most := -1, 1
+	for i, row := range rows {
+		score := 0
+		for _, name := range names {
+			if findColumn(row.cells, name) >= 0 {
+				score += 2
+			}
+		}
+		hasNumbers := slices.ContainsFunc(row.cells, startsAsNumber)
+		if !hasNumbers {
+			score++
+		}
+		if score > most {
+			header, most = i, score
+		} else if hasNumbers && most%2 == 1 && header >= 0 && len(row.cells) == len(rows[header].cells) {
+			break // the data has begun
+		}
+	}
+	return header
 }
 
 // headerByShape returns the first row that is as wide as the table. If that

@@ -27,8 +27,8 @@ var ErrEmpty = errors.New("the file is empty")
 
 // Options say what is known about a file beforehand.
 type Options struct {
-	// Expect names columns that the caller will look for. The first row that
-	// has one of them is the header, and the column takes this spelling.
+	// Expect names columns that the caller may look for. The row that has the
+	// most of them is the header, and those columns take this spelling.
 	// Otherwise the header is found by the shape of the rows.
 	Expect []string
 	// Header names the columns of a file that has no header row.

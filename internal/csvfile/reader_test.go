@@ -76,6 +76,8 @@ func TestHeaders(t *testing.T) {
 		{text: "a,b\n", want: "a|b"},
 		{text: "Report\nMeasured At\nx\n", want: "measured_at / x", options: expect},
 		{text: "lat,lon,zone\n1,2,UTC\n\nMEASURED-AT,v\nx,1\n", want: "measured_at|v / x|1", options: expect},
+		{text: "Measured at,12:00\nmeasured_at,v\nx,1\n", want: "measured_at|v / x|1", options: expect},
+		{text: "Site,north\nsite,v\nx,1\n", want: "site|v / x|1", options: csvfile.Options{Expect: []string{"site", "v"}}},
 		{text: "1;2\n3;4\n", want: "a|b / 1|2 / 3|4", options: csvfile.Options{Header: []string{"a", "b"}}},
 	} {
 		if got, err := table(c.text, c.options); err != nil || got != c.want {

@@ -101,6 +101,13 @@ func TestReadings(t *testing.T) {
 		"stray bytes, by choice": {
 			response{cfg: config.Decoding{Encoding: "utf-8"}, body: "ts,v\n2024-01-02,\xb5"}, "asked" + day + ` {"ts":"2024-01-02","v":"` + "\ufffd" + `"}`,
 		},
+		"values in another letter case": {
+			response{cfg: config.Decoding{Values: "{level, flow: .q}"}, body: "TS,Level,Q\n2024-01-02,1,2"}, "asked" + day + ` {"level":"1","flow":"2"}`,
+		},
+		"values under another name": {
+			response{cfg: config.Decoding{Values: "{level, flow}"}, body: `[{"ts":"2024-01-02","flow":null},{"ts":"2024-01-03","stage":1}]`},
+			"asked" + day + ` {"level":null,"flow":null}` + "\naside asked: values: the row has no .level",
+		},
 		"deep values": {
 			response{body: `[{"ts":"2024-01-02","v":` + strings.Repeat("[", 199) + strings.Repeat("]", 199) + `}]`},
 			"aside asked: values: data nests deeper than the limit of 200 levels",

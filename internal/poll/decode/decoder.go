@@ -5,6 +5,8 @@ package decode
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"time"
 
 	"golang.org/x/text/encoding"
@@ -20,6 +22,7 @@ type Decoder struct {
 	encoding encoding.Encoding // or nil to go by the response
 	columns  []string
 	expected []string // CSV columns that the expressions name
+	stored   []string // fields that values names
 	required string   // the column without which CSV is not what was asked for
 	lists    xmlLists
 
@@ -40,15 +43,26 @@ func New(cfg config.Decoding) (*Decoder, error) {
 		device: compiled.Device, key: compiled.Key, times: compiled.Times,
 		lists: listsIn(cfg.Records, cfg.Time, cfg.Device, cfg.Key, cfg.Values),
 	}
-	for _, e := range []*expr.Expr{d.time, d.device, d.key, d.values} {
-		if e != nil && e.FirstField() != "" {
-			d.expected = append(d.expected, e.FirstField())
-		}
-	}
+	d.stored = fieldsIn(cfg.Values)
+	d.expected = fieldsIn(cfg.Time, cfg.Device, cfg.Key, cfg.Values, cfg.Records)
 	if cmp.Or(cfg.Records, config.DefaultRecords) == config.DefaultRecords {
 		d.required = d.time.FirstField()
 	}
 	return d, nil
+}
+
+var jqFields = regexp.MustCompile(`\.([A-Za-z_]\w*)|\.\[?"([^"]+)"|[{,]\s*(?:([A-Za-z_]\w*)|"([^"]+)")\s*(:?)`)
+
+// fieldsIn lists the names that expressions read, as .name or as {name}.
+func fieldsIn(expressions ...string) (names []string) {
+	for _, source := range expressions {
+		for _, m := range jqFields.FindAllStringSubmatch(source, -1) {
+			if name := m[1] + m[2] + m[3] + m[4]; m[5] == "" && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // Zone returns the source's time zone, or nil.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/expr"
@@ -162,9 +163,13 @@ func (m *mapper) readTime(ctx context.Context) (earlier, later time.Time, err er
 }
 
 func (m *mapper) checkValues(r *reading.Reading) error {
-	if expr.KindOf(r.Values) == expr.Null {
-		if name, object := m.values.Absent(m.row.JSON()); object != nil {
+	if len(m.stored) > 0 && onlyNull(r.Values) {
+		row := m.row.JSON()
+		if name, object := m.values.Absent(row); object != nil {
 			return fmt.Errorf("the row has no %s", expr.Field(name))
+		}
+		if expr.KindOf(row) == expr.Object && !slices.ContainsFunc(m.stored, func(name string) bool { return expr.Member(row, name) != nil }) {
+			return fmt.Errorf("the row has no %s", expr.Field(m.stored[0]))
 		}
 	}
 	if mayNestTooDeep(r.Values) || hasSurrogate(r.Values) {
@@ -172,6 +177,16 @@ func (m *mapper) checkValues(r *reading.Reading) error {
 		return err
 	}
 	return nil
+}
+
+// onlyNull recognises what values gives when the platform has renamed its fields.
+func onlyNull(values []byte) bool {
+	for _, member := range expr.Members(values) {
+		if expr.KindOf(member) != expr.Null {
+			return false
+		}
+	}
+	return bytes.HasSuffix(values, []byte("null")) || bytes.HasSuffix(values, []byte("null}"))
 }
 
 func mayNestTooDeep(values []byte) bool {
