@@ -69,7 +69,7 @@ func (s Source) Priorities(ctx context.Context) ([]schedule.Override, error) {
 
 // SetPriority puts an override before the others, in place of any for the same pattern.
 func (s Source) SetPriority(ctx context.Context, set schedule.Override) error {
-	if err := checkPatterns(set.Devices); err != nil {
+	if err := CheckPatterns(set.Devices); err != nil {
 		return err
 	}
 	if err := config.OneOf(set.Priority, config.Priorities[:]...); err != nil {
@@ -157,7 +157,7 @@ func (s Source) order(ctx context.Context, c command) error {
 	if len(c.Devices) == 0 {
 		c.Devices = []config.Pattern{"*"}
 	}
-	if err := checkPatterns(c.Devices...); err != nil {
+	if err := CheckPatterns(c.Devices...); err != nil {
 		return err
 	}
 	data, err := json.Marshal(c)
@@ -186,7 +186,8 @@ func (s Source) order(ctx context.Context, c command) error {
 	})
 }
 
-func checkPatterns(patterns ...config.Pattern) error {
+// CheckPatterns refuses empty patterns, and those beyond the limits.
+func CheckPatterns(patterns ...config.Pattern) error {
 	if len(patterns) > MaxPatterns {
 		return fmt.Errorf("%w: it names more than the limit of %d devices; use a pattern", ErrInvalid, MaxPatterns)
 	}

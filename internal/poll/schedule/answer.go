@@ -98,7 +98,7 @@ func (s *Scheduler) answer(d *device, q *Query, reply Reply) (essential bool) {
 	case q.Lane == History && d.cursor > old.cursor:
 		s.lookPastCursor(d, s.liveWindow(d, q.at))
 	}
-	return d.cursor != old.cursor || old.asked == policy.Never || !slices.Equal(d.backlog, old.backlog) || len(d.crowd.members) > 0
+	return d.cursor != old.cursor || old.asked == policy.Never || !slices.Equal(d.backlog, old.backlog)
 }
 
 // read returns the ascending, distinct times of all of a device's rows, the
