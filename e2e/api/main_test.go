@@ -6,25 +6,18 @@ import (
 	"testing"
 
 	"github.com/syncline/syncline/e2e"
+	"github.com/syncline/syncline/internal/testenv"
 )
 
 func TestMain(m *testing.M) { e2e.Main(m) }
-
-func need(t *testing.T, programs ...string) {
-	t.Helper()
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skipf("%s is not installed", program)
-		}
-	}
-}
 
 // shell runs a script in a node's directory, and returns its output. Any
 // failing command fails the test.
 func shell(t *testing.T, n *e2e.Node, script string) string {
 	t.Helper()
-	need(t, "bash", "curl", "jq")
-	cmd := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script)
+	testenv.Program(t, "curl")
+	testenv.Program(t, "jq")
+	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "bash"), "-euo", "pipefail", "-c", script)
 	cmd.Dir = n.Dir
 	cmd.Env = append(append(cmd.Environ(), "no_proxy=*"), n.Env...)
 	output, err := cmd.CombinedOutput()

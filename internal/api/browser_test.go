@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/testenv"
 )
 
 const followLinks = `<script type="module">
@@ -23,10 +24,7 @@ document.body.textContent = right + " links lead to their record";
 </script>`
 
 func TestBrowserFollowsEveryItemURI(t *testing.T) {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Skip("chromium is not installed")
-	}
+	chromium := testenv.Program(t, "chromium")
 	page := func(w http.ResponseWriter, _ *rest.Request) error {
 		w.Header().Set("Content-Type", "text/html")
 		_, err := fmt.Fprint(w, followLinks)
