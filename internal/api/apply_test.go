@@ -107,6 +107,7 @@ func FuzzBatch(f *testing.F) {
 		f.Add([]byte(body))
 	}
 	f.Add([]byte(entries(edit("a", "{}", `{ "v": [1] }`), `{"itemId":"b","deleted":true}`)))
+	f.Add([]byte(entries(`{"data" : {"v":"\/"} ,"itemId":"a"}`, "{\"itemId\":\"b\",\"data\":{\n}}")))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		b, err := parseBatch(body)
 		if err != nil {

@@ -33,9 +33,9 @@ func readJSONText(r *rest.Request) ([]byte, error) {
 }
 
 // parseBatch reads {"entries":[...]}. It takes a page of a log as it is, so
-// that a client can put what it got.
+// that a client can put what it got. The batch shares the bytes of body.
 func parseBatch(body []byte) (*batch, error) {
-	p := batchParser{Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true))}
+	p := batchParser{body: body, Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true))}
 	err := p.object(p.bodyField)
 	if err == nil && !p.sawEntries {
 		err = errors.New("entries is missing")
@@ -56,6 +56,7 @@ func parseBatch(body []byte) (*batch, error) {
 type batchParser struct {
 	*jsontext.Decoder
 	batch
+	body       []byte
 	sawEntries bool
 	unquoted   []byte
 
@@ -149,7 +150,8 @@ func (p *batchParser) entryField(name []byte) error {
 	case "itemId":
 		p.change.ID, err = p.text(value, "itemId")
 	case "data":
-		p.change.Data, err = record.ParseData(value)
+		end := int(p.InputOffset()) // value itself lasts only until the next read
+		p.change.Data, err = record.FromValidJSON(p.body[end-len(value) : end])
 	case "base":
 		p.base, err = p.text(value, "base")
 	case "deleted":
