@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"hash/crc32"
 	"math/bits"
 	"slices"
@@ -34,6 +35,9 @@ func (s Share) Owns(key string) bool { return s.has(hash(key) % parts) }
 
 // Fraction is how much of the job, and so of its budget, is this node's.
 func (s Share) Fraction() float64 { return float64(bits.OnesCount32(s.held)) / parts }
+
+// String is the same for the same keys, on any node.
+func (s Share) String() string { return fmt.Sprintf("%06x", s.held) }
 
 func (s Share) has(part uint32) bool { return s.held&(1<<part) != 0 }
 

@@ -8,6 +8,7 @@ import (
 	"math"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -74,7 +75,7 @@ func (d decoder) fill(n *node, target reflect.Value) (err error) {
 		*pointer, err = d.appendJSON(nil, n)
 		return err
 	case named:
-		return eachChild(n, mapping, func(child *node) error { return d.decode(child, pointer.add(child.key)) })
+		return d.fillNamed(n, pointer)
 	case encoding.TextUnmarshaler:
 		if n.kind == scalar || target.Kind() != reflect.Struct || len(fieldsOf(target.Type())) == 0 {
 			return d.withText(n, func(text string) error { return pointer.UnmarshalText([]byte(text)) })
@@ -126,6 +127,16 @@ func (d decoder) fillStruct(n *node, target reflect.Value) error {
 		given[f.key] = true
 		return d.decode(child, target.FieldByIndex(f.Index))
 	})
+}
+
+// fillNamed also takes a list of names, which then have the default values.
+func (d decoder) fillNamed(n *node, target named) error {
+	if n.kind == list && !slices.ContainsFunc(n.children, func(item *node) bool { return item.kind != scalar }) {
+		return eachChild(n, list, func(item *node) error {
+			return d.withText(item, func(name string) error { return d.decode(&node{kind: nothing}, target.add(name)) })
+		})
+	}
+	return eachChild(n, mapping, func(child *node) error { return d.decode(child, target.add(child.key)) })
 }
 
 func (d decoder) fillSlice(n *node, target reflect.Value) error {

@@ -23,7 +23,7 @@ func TestAMistakeNamesItsFileLineAndKey(t *testing.T) {
 		"collections:\n  a: {max_record: '1,5MB'}":   `is not a size`,
 		"collections:\n  a: {max_record: 1GB}":       `s.yaml:2: collections.a.max_record: must be above 0`,
 		"collections:\n  Tariffs: {}":                `s.yaml:2: collections.Tariffs: "Tariffs" is not a collection name`,
-		"collections: [a]":                           `s.yaml:1: collections: expected keys and values, found a list`,
+		"collections: [{a: b}]":                      `s.yaml:1: collections: expected keys and values, found a list`,
 		"node: {name}":                               `put text that starts with { or [ in quotes`,
 		"node: a\nNode: b":                           `s.yaml:2: Node: is given twice`,
 		"node: a\nnode: b":                           `s.yaml:2: not valid YAML`,

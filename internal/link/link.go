@@ -3,6 +3,7 @@
 package link
 
 import (
+	"math"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -13,11 +14,12 @@ type Link struct {
 	listener net.Listener
 	bytes    atomic.Int64
 
-	mu           sync.Mutex
-	changed      *sync.Cond
-	target       string
-	cut, stalled bool
-	open         map[net.Conn]bool
+	mu      sync.Mutex
+	changed *sync.Cond
+	target  string
+	cut     bool
+	stallAt int64 // the count of bytes from which the link is stalled
+	open    map[net.Conn]bool
 }
 
 // New starts a link to target.
@@ -26,7 +28,7 @@ func New(target string) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{listener: listener, target: target, open: map[net.Conn]bool{}}
+	l := &Link{listener: listener, target: target, stallAt: math.MaxInt64, open: map[net.Conn]bool{}}
 	l.changed = sync.NewCond(&l.mu)
 	go func() {
 		for {
@@ -57,10 +59,13 @@ func (l *Link) Cut() {
 }
 
 // Stall keeps connections open but silent, until Mend.
-func (l *Link) Stall() { l.change(func() { l.stalled = true }) }
+func (l *Link) Stall() { l.StallAfter(0) }
+
+// StallAfter stalls the link once it has relayed about that many more bytes.
+func (l *Link) StallAfter(bytes int64) { l.change(func() { l.stallAt = l.Bytes() + bytes }) }
 
 // Mend ends a cut or a stall.
-func (l *Link) Mend() { l.change(func() { l.cut, l.stalled = false, false }) }
+func (l *Link) Mend() { l.change(func() { l.cut, l.stallAt = false, math.MaxInt64 }) }
 
 // Retarget sends new connections to another address.
 func (l *Link) Retarget(target string) { l.change(func() { l.target = target }) }
@@ -113,7 +118,7 @@ func (l *Link) copy(to, from net.Conn) {
 func (l *Link) passable() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.stalled && !l.cut {
+	for l.Bytes() >= l.stallAt && !l.cut {
 		l.changed.Wait()
 	}
 	return !l.cut

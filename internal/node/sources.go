@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/syncline/syncline/internal/cluster"
 	"github.com/syncline/syncline/internal/poll"
 	"github.com/syncline/syncline/internal/rest"
 )
@@ -46,8 +47,13 @@ func (n *Node) sourceJobs() ([]job, error) {
 	}
 	jobs := make([]job, len(sources))
 	for i, source := range sources {
-		jobs[i] = job{name: "source/" + source.Name, exclusive: true, run: func(ctx context.Context) error {
-			return source.NewRunner(poll.Options{}).Run(ctx)
+		settings, _ := n.Config.Sources.Get(source.Name)
+		jobs[i] = job{name: "source/" + source.Name, exclusive: true, divisible: settings.Devices.Given(), run: func(ctx context.Context) error {
+			var part poll.Part
+			if share := cluster.ShareOf(ctx); share != cluster.Whole {
+				part = poll.Part{Name: share.String(), Owns: share.Owns, Share: share.Fraction()}
+			}
+			return source.NewRunner(poll.Options{Part: part}).Run(ctx)
 		}}
 	}
 	return jobs, nil
