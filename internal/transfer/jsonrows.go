@@ -2,6 +2,8 @@ package transfer
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,6 +55,16 @@ func (r *jsonRows) next(ctx context.Context) (row, error) {
 	return next, nil
 }
 
+// wrapsRows explains an object that has no id but a list of objects.
+func wrapsRows(object []byte) error {
+	for name, value := range expr.Members(object) {
+		if bytes.HasPrefix(bytes.TrimLeft(value, "[ \t\r\n"), []byte("{")) && expr.KindOf(value) == expr.Array {
+			return fmt.Errorf("the rows seem to be inside %s: import that array alone", expr.Field(string(name)))
+		}
+	}
+	return nil
+}
+
 func (r *jsonRows) nextObject() (object []byte, place int64, err error) {
 	r.budget.N = r.maxRow
 	for err == nil && object == nil {
@@ -88,7 +100,10 @@ func (r *jsonRows) chooseForm(first []byte) (err error) {
 	if !exported {
 		r.namer, err = newNamer(r.options.Naming, r.options.Times, fields)
 	}
-	return err
+	if err != nil || exported && expr.Member(first, idColumn) == nil {
+		return cmp.Or(wrapsRows(first), err)
+	}
+	return nil
 }
 
 // inExport also allows what the API and a flow's input add to a record.
