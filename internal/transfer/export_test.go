@@ -27,7 +27,10 @@ type node struct {
 	collections int
 }
 
-func newNode(t *testing.T) *node { return &node{Store: storetest.Open(t)} }
+func newNode(t *testing.T) *node {
+	small := func(string) store.Rules { return store.Rules{MaxData: 64 << 10} }
+	return &node{Store: storetest.OpenDir(t, t.TempDir(), store.Options{Rules: small})}
+}
 
 func (n *node) fresh() string {
 	n.collections++
@@ -164,7 +167,7 @@ func TestSelectionAgreesWithAFilter(t *testing.T) {
 	var changes []store.Change
 	for _, prefix := range []string{"", "d/", "gw-"} {
 		for _, device := range devices {
-			for day := range 5 {
+			for day := range 4 {
 				r := reading.Reading{Device: device, Time: start.AddDate(0, 0, day), Values: []byte("1")}
 				changes = append(changes, store.Change{ID: prefix + string(r.AppendID(nil)), Data: r.AppendData(nil)})
 			}

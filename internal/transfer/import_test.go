@@ -46,21 +46,21 @@ func TestFilesAsUsersBringThem(t *testing.T) {
 func TestABadFileStoresNothing(t *testing.T) {
 	n := newNode(t)
 	var lines, table strings.Builder
-	for i := range 5000 {
+	for i := range 2100 {
 		fmt.Fprintf(&lines, `{"id":"%d","data":{}}`+"\n", i)
 		fmt.Fprintf(&table, "%d,1\n", i)
 	}
 	for _, c := range []struct{ file, want string }{
-		{lines.String() + "\n{\"id\":\"x\",\"data\":{\n{\"id\":\"y\",\"data\":{}}\n", "line 5002: not JSON"},
-		{lines.String() + `{"id":"x","dta":{}}`, `line 5001: unexpected "dta"`},
-		{"id,v\n" + table.String() + "7,2\n", `line 5002: an earlier row has the same id, "7"`},
+		{lines.String() + "\n{\"id\":\"x\",\"data\":{\n{\"id\":\"y\",\"data\":{}}\n", "line 2102: not JSON"},
+		{lines.String() + `{"id":"x","dta":{}}`, `line 2101: unexpected "dta"`},
+		{"id,v\n" + table.String() + "7,2\n", `line 2102: an earlier row has the same id, "7"`},
 		{"device,time,v\nd,2024-01-02,1\nd,2024-01-02,2\n", "line 3: an earlier row"},
 		{"[\n{\"id\":1},\n7]", "line 3: a number"},
 		{`[{"id":1},`, "ends in the middle"},
 		{`{"id":"a","data":[]}`, "line 1: data must be a JSON object"},
 		{`{"data":{}}`, "the id is empty"},
-		{`{"id":"a","data":{"v":"` + strings.Repeat("x", 5<<20) + `"}}`, "max_record"},
-		{`{"id":"a","data":{"v":"` + strings.Repeat("x", 18<<20) + `"}}`, "longer than the limit"},
+		{`{"id":"a","data":{"v":"` + strings.Repeat("x", 65<<10) + `"}}`, "max_record"},
+		{`{"id":"a","data":{"v":"` + strings.Repeat("x", 2<<20) + `"}}`, "longer than the limit"},
 		{"id,v\na,1\n,2\n", "line 3: id is empty"},
 		{"id;v\na;1.200\n", `line 2: "1.200" may be 1.200 or 1200`},
 		{"id,v\na,\"1,200\"\n", "--decimal"},
