@@ -2,11 +2,13 @@ package config
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -53,11 +55,26 @@ func Load(path string) (*Config, error) {
 func Parse(path string, text []byte) (*Config, error) {
 	root, err := parseYAML(path, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
 	if err != nil {
-		return nil, err
+		return nil, blameNoBreakSpace(path, text, err)
 	}
 	config := &Config{origin: origin{file: path, dir: filepath.Dir(path), root: root}}
 	if err := (decoder{origin: &config.origin}).decode(root, reflect.ValueOf(config).Elem()); err != nil {
-		return nil, config.Locate(err)
+		return nil, blameNoBreakSpace(path, text, config.Locate(err))
 	}
 	return config, nil
+}
+
+var noBreakIndent = regexp.MustCompile(`(?m)^[ -]*(\w+:)?\x{A0}`)
+
+// blameNoBreakSpace adds a cause that cannot be seen, and that text copied from
+// a web page often brings.
+func blameNoBreakSpace(path string, text []byte, err error) error {
+	at := noBreakIndent.FindIndex(text)
+	if at == nil {
+		return err
+	}
+	return errors.Join(err, &Error{
+		File: path, Line: 1 + bytes.Count(text[:at[0]], []byte("\n")),
+		Err: errors.New("has a no-break space (U+00A0) where YAML needs a plain one"),
+	})
 }

@@ -31,6 +31,7 @@ func TestAMistakeNamesItsFileLineAndKey(t *testing.T) {
 		"\nnode: ${SYNCLINE_UNSET}":                  `s.yaml:2: node: the environment variable SYNCLINE_UNSET is not set`,
 		"store: mysql://root:hunter2@db":             `s.yaml:1: store: must be a postgres:// URL`,
 		"store: hunter2\n  oops: [":                  `not valid YAML`,
+		"data: d\nnode:\u00a0a":                      `s.yaml:2: has a no-break space`,
 		"\nnode: caf\xe9":                            `s.yaml:2: is not UTF-8`,
 		"nod: a\ndat: b":                             "did you mean \"node\"?\ns.yaml:2: dat:",
 		bomb:                                         `more than the limit`,
