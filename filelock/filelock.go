@@ -58,6 +58,7 @@ type Lock struct {
 //
 // If ctx ends first, the error is a [*WaitError]. A lock that is free is
 // granted even if ctx has already ended, which is how to try without waiting.
+// With a ctx that is already cancelled, no time is spent on naming the holders.
 //
 // If this process inherited the lock (see [Lock.PassTo]), Acquire queues only
 // behind the others that inherited it.
@@ -65,13 +66,16 @@ func Acquire(ctx context.Context, path string, mode Mode) (*Lock, error) {
 	if mode != Read && mode != Write {
 		return nil, fmt.Errorf("lock %s: unknown mode %q", path, mode)
 	}
+	onlyTrying := errors.Is(ctx.Err(), context.Canceled)
 	g, err := acquire(ctx, path, mode)
 	switch {
 	case err == nil:
 		return &Lock{path: path, grant: g}, nil
 	case errors.Is(err, ctx.Err()):
-		// The holders only improve the message, so failing to list them is no error.
-		states, _ := Inspect(path)
+		var states map[string]State
+		if !onlyTrying {
+			states, _ = Inspect(path) // the holders only improve the message
+		}
 		return nil, &WaitError{Path: path, Mode: mode, Holders: states[path].Holders, Cause: context.Cause(ctx)}
 	default:
 		return nil, fmt.Errorf("%s lock on %s: %w", mode, path, err)

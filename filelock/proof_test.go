@@ -45,7 +45,11 @@ func work(dir string, locking bool) error {
 		mode, release := []filelock.Mode{filelock.Read, filelock.Write}[rand.N(2)], func() error { return nil }
 		if locking {
 			// Some waits are given up, at any point up to the grant.
-			ctx, cancel := context.WithTimeout(context.Background(), rand.N(20*time.Millisecond))
+			patience := time.Minute
+			if rand.N(30) == 0 {
+				patience = rand.N(5 * time.Millisecond)
+			}
+			ctx, cancel := context.WithTimeout(context.Background(), patience)
 			lock, err := filelock.Acquire(ctx, filepath.Join(dir, "lock"), mode)
 			gaveUp := ctx.Err() != nil
 			if cancel(); err != nil && gaveUp {

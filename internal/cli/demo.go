@@ -1,5 +1,40 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"os"
 
-func (a *app) demoCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	loadresponse "github.com/syncline/syncline/examples/load-response"
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/demo"
+)
+
+func (a *app) demoCommands() []*cobra.Command {
+	var address string
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "See it all at work: a simulated platform, an edge with a flow, and a hub",
+		Args:  exactArgs(0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := config.CheckAddress(address); err != nil {
+				return withExitCode(exitUsage, fmt.Errorf("--listen: %w", err))
+			}
+			self, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			return demo.Run(cmd.Context(), demo.Options{Listen: address, Forecast: []string{self, "demo", "forecast"}, Out: a.stdout, Log: a.log})
+		},
+	}
+	cmd.Flags().StringVar(&address, "listen", config.DefaultAddress, "the `ADDR` that the edge listens on")
+	// The flow's outside program is this binary, so that the demo needs nothing else.
+	cmd.AddCommand(&cobra.Command{
+		Use:    "forecast",
+		Hidden: true,
+		Args:   exactArgs(0),
+		RunE:   func(*cobra.Command, []string) error { return loadresponse.Forecast(a.stdin, a.stdout) },
+	})
+	return []*cobra.Command{cmd}
+}

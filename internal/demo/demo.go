@@ -1,0 +1,156 @@
+// Package demo runs the whole line on loopback: a simulated platform, an edge
+// that polls it and runs the load-response flow, and a hub. Only the platform is
+// made up; the nodes are real ones, set up by configuration files.
+package demo
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	loadresponse "github.com/syncline/syncline/examples/load-response"
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/sim"
+	"github.com/syncline/syncline/internal/token"
+)
+
+//go:embed edge.yaml
+var edgeConfig string
+
+const (
+	anyPort   = "127.0.0.1:0"
+	hubConfig = "node: hub\ndata: data\nlisten: " + anyPort + "\n"
+	// exampleForecast is how the example runs its outside program, which needs Go.
+	exampleForecast = "[go, run, ./forecast]"
+)
+
+// Options say where the demo runs.
+type Options struct {
+	// Listen is the edge's address.
+	Listen string
+	// Forecast is a command that runs loadresponse.Forecast.
+	Forecast []string
+	Out      io.Writer
+	Log      *slog.Logger
+}
+
+type demo struct {
+	Options
+	dir   string
+	group *errgroup.Group
+	nodes []*node.Node
+}
+
+// Run runs the demo until ctx ends, and leaves nothing behind.
+func Run(ctx context.Context, options Options) (err error) {
+	d := &demo{Options: options}
+	if d.dir, err = os.MkdirTemp("", "syncline-demo-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(d.dir)
+	group, running := errgroup.WithContext(ctx)
+	d.group = group
+	group.Go(func() error { return d.start(running) })
+	err = group.Wait()
+	for _, n := range d.nodes {
+		err = errors.Join(err, n.Close())
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func (d *demo) start(ctx context.Context) error {
+	platformURL, err := d.startPlatform(ctx)
+	if err != nil {
+		return err
+	}
+	hub, hubURL, err := d.startNode(ctx, "hub", hubConfig)
+	if err != nil {
+		return err
+	}
+	pass, err := hub.Tokens.Create(ctx, token.Grant{Name: "edge", Rules: []token.Rule{
+		{Collection: "tariffs", Read: true},
+		{Collection: "readings", Write: true},
+		{Collection: "control", Write: true, Prefix: "edge/"},
+	}})
+	if err != nil {
+		return err
+	}
+	forecast, err := json.Marshal(d.Forecast)
+	if err != nil {
+		return err
+	}
+	edge, edgeURL, err := d.startNode(ctx, "edge", strings.NewReplacer(
+		"$LISTEN", d.Listen, "$PLATFORM", platformURL, "$HUB", hubURL, "$TOKEN", pass.Reveal(), exampleForecast, string(forecast),
+	).Replace(edgeConfig+loadresponse.Config))
+	if err != nil {
+		return err
+	}
+
+	fmt.Fprintf(d.Out, `An edge polls three simulated meters, gets a tariff from a hub, works out load
+limits in a flow of seven services, and syncs them up. Ctrl-C ends it.
+
+The edge is listening on %s, and the hub is at %s.
+In another terminal, try:
+  export SYNCLINE_CONFIG='%s'
+  syncline status
+  syncline export readings
+  syncline flow show load-response
+
+`, edgeURL, hubURL, edge.Config.File())
+	return tell(ctx, d.Out, edge, hub)
+}
+
+func (d *demo) startPlatform(ctx context.Context) (url string, err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", anyPort)
+	if err != nil {
+		return "", err
+	}
+	server := &http.Server{
+		Handler:           sim.New(sim.Config{Devices: sim.Names("meter-", 3), Period: 5 * time.Second, Start: time.Now().Add(-time.Hour)}),
+		ReadHeaderTimeout: time.Minute,
+	}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	d.group.Go(func() error { return server.Serve(listener) })
+	return "http://" + listener.Addr().String(), nil
+}
+
+// startNode returns once the node is listening.
+func (d *demo) startNode(ctx context.Context, name, settings string) (n *node.Node, url string, err error) {
+	path := filepath.Join(d.dir, name, config.DefaultFile)
+	if err := errors.Join(os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(settings), 0o600)); err != nil {
+		return nil, "", err
+	}
+	cfg, err := config.Load(path)
+	if err != nil {
+		return nil, "", err
+	}
+	if n, err = node.Open(cfg, d.Log.With("node", name)); err != nil {
+		return nil, "", err
+	}
+	d.nodes = append(d.nodes, n)
+	listening := make(chan string, 1)
+	n.Listening = func(url string) { listening <- url }
+	d.group.Go(func() error { return n.Serve(ctx) })
+	select {
+	case url := <-listening:
+		return n, url, nil
+	case <-ctx.Done():
+		return nil, "", context.Cause(ctx)
+	}
+}
