@@ -12,7 +12,7 @@ flows:
         class: collect
         reads: [readings]
         jq: |
-          .data | select(.values.kw != null)
+          .data | select(.values.kw | type == "number")
           | (.time[:19] + "Z" | fromdate | strftime("%a-%H")) as $hour
           | {id: "\(.device)/\($hour)", data: {meter: .device, time, kw: .values.kw}}
 
