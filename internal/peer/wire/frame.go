@@ -196,11 +196,24 @@ func (r *Reader) Next(limit int) (f Frame, err error) {
 }
 
 func (r *Reader) size(limit int) (int, error) {
-	size, err := binary.ReadUvarint(r.in)
-	if size > uint64(limit) {
-		return 0, fmt.Errorf("%w: this frame may hold %d MiB, as sent and once decompressed", ErrTooLarge, limit>>20)
+	var digits [binary.MaxVarintLen64]byte
+	for i := range digits {
+		digit, err := r.in.ReadByte()
+		if err != nil {
+			return 0, cutShort(err)
+		}
+		if digits[i] = digit; digit < 0x80 {
+			break
+		}
 	}
-	return int(size), cutShort(err)
+	switch size, width := binary.Uvarint(digits[:]); {
+	case width <= 0:
+		return 0, fmt.Errorf("%w: a frame's size is no number", ErrMalformed)
+	case size > uint64(limit):
+		return 0, fmt.Errorf("%w: this frame may hold %d MiB, as sent and once decompressed", ErrTooLarge, limit>>20)
+	default:
+		return int(size), nil
+	}
 }
 
 func cutShort(err error) error {
