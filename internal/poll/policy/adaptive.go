@@ -1,7 +1,7 @@
 package policy
 
 // requestPrice is the one setting that trades requests for freshness.
-const requestPrice = 0.04
+const requestPrice = 0.045
 
 // Price is how much lag, in periods, one request is worth. Where arrivals are
 // random, lag goes with the root of the price, hence the square.

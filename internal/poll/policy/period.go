@@ -27,7 +27,10 @@ func (p *period) learn(previous float64, times []float64) {
 	// Lost readings only ever lengthen an interval, so the period lies below
 	// the median. The mean around it cancels jitter and so shows the drift.
 	typical := p.intervals.quantile(0.4, remembered)
-	if p.changed() {
+	if halves, _ := p.intervals.around(typical/2, 0); halves > p.intervals.n/8 {
+		typical /= 2 // Most readings are being lost.
+	}
+	if p.changed(typical) {
 		typical = p.intervals.at(0)
 	}
 	if pause := p.pauseBetweenGroups(typical); pause > 0 {
@@ -38,13 +41,15 @@ func (p *period) learn(previous float64, times []float64) {
 }
 
 // changed reports whether the latest intervals agree for longer than chance
-// explains. That takes three readings, or more of an interval that lost
-// readings have often produced before.
-func (p *period) changed() bool {
-	const rarest, chance = 0.1, 0.002
-	run := p.intervals.run()
-	before, _ := p.intervals.around(p.intervals.at(0), run)
+// explains. That takes three readings, or more if losses could explain them.
+func (p *period) changed(typical float64) bool {
+	const rarest, everyOtherLost, chance = 0.1, 0.3, 0.002
+	latest, run := p.intervals.at(0), p.intervals.run()
+	before, _ := p.intervals.around(latest, run)
 	share := max(rarest, float64(before)/float64(p.intervals.n-run+1))
+	if near(latest, 2*typical) {
+		share = max(share, everyOtherLost)
+	}
 	return math.Pow(share, float64(run)) < chance
 }
 

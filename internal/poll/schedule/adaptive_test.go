@@ -91,11 +91,13 @@ func TestAdaptiveLearnsQuietHours(t *testing.T) {
 	for midnight := time.Duration(0); midnight < 15*day; midnight += day {
 		w.report("a", midnight+8*time.Hour+10*time.Minute, midnight+18*time.Hour, 10*time.Minute, 20*time.Second)
 	}
+	w.runUntil(20 * time.Hour)
+	firstNight := w.runUntil(day + 7*time.Hour)
 	w.runUntil(13*day + 20*time.Hour)
 	night := w.runUntil(14*day + 7*time.Hour)
 	w.runUntil(15 * day)
-	if lag := w.worstLag("a", 14*day, 15*day); len(night) > 22 || lag > 2*time.Minute {
-		t.Errorf("%d queries in the night, and a reading of the next day waited %s", len(night), lag)
+	if lag := w.worstLag("a", 14*day, 15*day); 2*len(night) > len(firstNight) || lag > 2*time.Minute {
+		t.Errorf("%d queries in the first night and %d in a late one; a reading of the next day waited %s", len(firstNight), len(night), lag)
 	}
 }
 

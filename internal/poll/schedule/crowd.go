@@ -26,6 +26,8 @@ type member struct {
 	newest, heard float64
 	// interval is the shortest time between its recent readings.
 	interval float32
+	// repeats is set once it has had readings at two times.
+	repeats bool
 }
 
 // cursor returns the oldest cursor of the members heard from since then.
@@ -38,11 +40,19 @@ func (c *crowd) cursor(since, otherwise float64) float64 {
 	return otherwise
 }
 
-// observe advances the cursors past a reply's ascending times, calls skipped
-// for each stretch that a member has left out, and returns the pacer's times.
-// Behind a cursor, only the backfill sees such stretches for the first time.
-func (c *crowd) observe(reply map[uint64][]float64, now, period float64, backfill bool, skipped func(span)) []float64 {
-	const slower, behind = 1.25, 3
+// sighting is the circumstances of a reply.
+type sighting struct {
+	now, period, lookback float64
+	// backfill is set while rows behind a cursor are being seen for the first time.
+	backfill bool
+	// skipped is called for each stretch that a member has left out.
+	skipped func(span)
+}
+
+// observe advances the cursors past each member's ascending times, and returns
+// the pacer's.
+func (c *crowd) observe(reply map[uint64][]float64, s sighting) []float64 {
+	const behind = 3 // intervals
 	members, known := slices.Clone(c.members), len(c.members)
 	var busiest uint64
 	newest := policy.Never
@@ -50,25 +60,16 @@ func (c *crowd) observe(reply map[uint64][]float64, now, period float64, backfil
 		times := reply[key]
 		i, found := slices.BinarySearchFunc(members[:known], key, func(m member, key uint64) int { return cmp.Compare(m.key, key) })
 		if !found {
-			i, members = len(members), append(members, member{key, times[0], now, float32(period)})
+			i, members = len(members), append(members, member{key: key, newest: policy.Never, interval: float32(s.period)})
 		}
-		m := &members[i]
-		for j, t := range times {
-			if backfill && j > 0 && t <= m.newest && t-times[j-1] > gapAfter*float64(m.interval) {
-				skipped(span{times[j-1], t})
-			}
-			if interval := t - m.newest; interval > 0 {
-				if interval > gapAfter*float64(m.interval) {
-					skipped(span{m.newest, t})
-				}
-				m.newest, m.heard, m.interval = t, now, min(float32(interval), slower*m.interval)
-			}
-		}
-		newest = max(newest, m.newest)
+		members[i].observe(times, s)
+		newest = max(newest, members[i].newest)
 		if len(times) > len(reply[busiest]) {
 			busiest = key
 		}
 	}
+	// A name that came only once is more likely an event than a device.
+	members = slices.DeleteFunc(members, func(m member) bool { return !m.repeats && s.now-m.heard > s.lookback })
 	if len(members) > maxCrowd {
 		slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(b.heard, a.heard) })
 		members = members[:maxCrowd]
@@ -81,6 +82,31 @@ func (c *crowd) observe(reply map[uint64][]float64, now, period float64, backfil
 		c.pacer = busiest
 	}
 	return reply[c.pacer]
+}
+
+func (m *member) observe(times []float64, s sighting) {
+	const slower = 1.25
+	check := func(from, to float64) {
+		if to-from > gapAfter*float64(m.interval) {
+			s.skipped(span{from, to})
+		}
+	}
+	for i, t := range times {
+		if t <= m.newest {
+			if m.repeats = m.repeats || t < m.newest; s.backfill && i > 0 {
+				check(times[i-1], t)
+			}
+			continue
+		}
+		if m.newest != policy.Never {
+			check(m.newest, t)
+			m.interval, m.repeats = min(float32(t-m.newest), slower*m.interval), true
+		}
+		// A device that stopped long ago must not hold the live window open.
+		if m.newest, m.heard = t, s.now; s.backfill && s.now-t > day {
+			m.heard = t
+		}
+	}
 }
 
 func (c *crowd) rewind(now float64) {
@@ -98,5 +124,6 @@ func (c *crowd) fields(codec *statecodec.Codec) {
 		codec.Time(&m.newest)
 		codec.Time(&m.heard)
 		codec.Float(&m.interval)
+		codec.Bool(&m.repeats)
 	})
 }

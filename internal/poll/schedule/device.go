@@ -18,6 +18,8 @@ type Device struct {
 	Name string
 	// Period is the device's own reporting period; zero means the source's.
 	Period time.Duration
+	// Since, if it is earlier than the source's, is where its backfill starts.
+	Since time.Time
 	// Columns are the other columns of the list, for priorities to match.
 	Columns map[string]string
 }
@@ -89,6 +91,13 @@ func (d *device) place(lane Lane) *place {
 
 func (d *device) stored(essential bool) State {
 	return State{d.name, statecodec.Encode(stateFormat, d.fields), essential}
+}
+
+// reachBack moves the origin to an earlier time, and owes what lies between.
+func (d *device) reachBack(since float64) {
+	if since < d.origin {
+		d.backlog, d.origin = d.backlog.with(span{since, d.origin}, 0), since
+	}
 }
 
 // spacing is the time to expect between readings. A period learned from only a

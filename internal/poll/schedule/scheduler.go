@@ -153,6 +153,9 @@ func (s *Scheduler) Add(at time.Time, listed Device, stored []byte) error {
 	s.devices[d.name] = d
 	if !s.clockUnset() {
 		s.begin(d, now)
+		if !listed.Since.IsZero() {
+			d.reachBack(seconds(listed.Since))
+		}
 	}
 	s.plan(d, now)
 	s.stagger(d, now)
@@ -182,9 +185,7 @@ func (s *Scheduler) begin(d *device, now float64) {
 		}
 		return
 	}
-	if since < d.origin {
-		d.backlog, d.origin = d.backlog.with(span{since, d.origin}, 0), since
-	}
+	d.reachBack(since)
 	if s.once {
 		for _, one := range d.gaps.open {
 			s.postpone(d, one.span, span{now, now})

@@ -2,6 +2,7 @@ package schedule_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -148,6 +149,23 @@ func TestARestartChangesNoQuery(t *testing.T) {
 	}
 	if steady, restarted := run(false), run(true); !slices.Equal(steady, restarted) {
 		t.Errorf("without restarts: %v\nwith: %v", steady, restarted)
+	}
+}
+
+// The file must never change: what a release has stored, later ones must read.
+func TestTheFirstStoredFormatStillOpens(t *testing.T) {
+	w := newWorld(t, "", "a")
+	var err error
+	if w.states["a"], err = os.ReadFile("testdata/device.v1"); err != nil {
+		t.Fatal(err)
+	}
+	if w.source, err = os.ReadFile("testdata/source.v1"); err != nil {
+		t.Fatal(err)
+	}
+	w.now = 2 * day
+	w.restart()
+	if d, _ := w.Describe("a", w.clock()); d.Period != time.Hour || !d.Newest.Equal(monday.Add(47*time.Hour)) || d.Gaps != 2 || w.Delay() == 0 {
+		t.Errorf("described as %+v, with a delay of %s", d, w.Delay())
 	}
 }
 

@@ -3,10 +3,15 @@ package simulate
 import (
 	"encoding/csv"
 	"io"
+	"regexp"
 	"time"
 
 	"github.com/syncline/syncline/internal/poll/schedule"
 )
+
+// formula matches the names that a spreadsheet would run. Every other name, a
+// phone number too, stays as it is, so that the log can be joined with the trace.
+var formula = regexp.MustCompile(`^(=|[-+@].*[(|!])`)
 
 // Log writes queries as CSV, with a row for each device of a query.
 type Log struct{ rows *csv.Writer }
@@ -21,7 +26,10 @@ func NewLog(to io.Writer) *Log {
 // Write serves as Options.OnQuery.
 func (l *Log) Write(at time.Time, q *schedule.Query) error {
 	row := []string{"", at.UTC().Format(time.RFC3339Nano), q.From.Format(time.RFC3339Nano), q.To.Format(time.RFC3339Nano)}
-	for _, row[0] = range q.Devices {
+	for _, device := range q.Devices {
+		if row[0] = device; formula.MatchString(device) {
+			row[0] = "'" + device
+		}
 		if err := l.rows.Write(row); err != nil {
 			return err
 		}

@@ -24,6 +24,15 @@ func newFeed(name string, readings []Reading, lookback time.Duration) *feed {
 	return &feed{name: name, future: future, start: future[0].Available, end: future[len(future)-1].Available + lookback.Milliseconds()}
 }
 
+// oldestAtStart is how far back the platform's readings go when polling starts.
+func (f *feed) oldestAtStart() int64 {
+	oldest := f.start
+	for i := 0; i < len(f.future) && f.future[i].Available == f.start; i++ {
+		oldest = min(oldest, f.future[i].Measured)
+	}
+	return oldest
+}
+
 // done reports whether every reading has been fetched.
 func (f *feed) done() bool { return len(f.future)+len(f.waiting) == 0 }
 

@@ -100,6 +100,9 @@ func (r *run) add(f *feed) error {
 	if r.result.Policy != config.PolicyAdaptive && r.options.Settings.Period == 0 && device.Period == 0 {
 		device.Period = medianPeriod(r.trace[f.name])
 	}
+	if r.options.Settings.Since == (config.Since{}) {
+		device.Since = time.UnixMilli(f.oldestAtStart())
+	}
 	return r.scheduler.Add(start, device, nil)
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -86,7 +87,7 @@ func TestResultsAndLogOfASmallTrace(t *testing.T) {
 	log := simulate.NewLog(&text)
 	got := run(t, read(t, smallTrace), config.PolicySlots, log.Write)
 	// The first query, its backfill, then 0:36, 0:48, 1:00, 1:12, 1:36, 1:48 and 2:00.
-	want := simulate.Result{Policy: config.PolicySlots, Readings: 3, Requests: 9, Rows: max(got.Rows, 10), MeanLag: 200, P95Lag: 600, WorstLag: 600}
+	want := simulate.Result{Policy: config.PolicySlots, Readings: 3, Requests: 9, Rows: 11, MeanLag: 200, P95Lag: 600, WorstLag: 600}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -97,6 +98,21 @@ func TestResultsAndLogOfASmallTrace(t *testing.T) {
 	if lines[0] != "device,at,from,to" || lines[1] != "a,2026-03-02T00:01:00Z,2026-03-01T00:01:00Z,2026-03-02T00:01:00Z" ||
 		!strings.HasPrefix(lines[len(lines)-1], "a,2026-03-05T02:00:00Z,") {
 		t.Errorf("the log runs from %q to %q", lines[:2], lines[len(lines)-1])
+	}
+}
+
+func TestTheLogHoldsNoFormula(t *testing.T) {
+	var text bytes.Buffer
+	log := simulate.NewLog(&text)
+	err := log.Write(time.Time{}, &schedule.Query{Devices: []string{"=1+1", "+SUM(A1)", "+8613800000000"}})
+	if err != nil || log.Flush() != nil || !regexp.MustCompile(`\n'=1.*\n'\+SUM.*\n\+86`).Match(text.Bytes()) {
+		t.Errorf("%v: %s", err, &text)
+	}
+}
+
+func TestAFirstUploadIsFetchedHoweverOldItIs(t *testing.T) {
+	if got := run(t, read(t, smallTrace+"a,2025-12-01T00:00:00Z,2026-03-02T00:01:00Z\n"), config.PolicyAdaptive, nil); got.Lost != 0 {
+		t.Errorf("got %+v", got)
 	}
 }
 
