@@ -1,13 +1,170 @@
 package cli
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"io"
+	"sync"
+	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/progress"
+	"github.com/syncline/syncline/internal/sink"
 )
 
-func (a *app) sinkCommands() []*cobra.Command { return nil }
+func (a *app) sinkCommands() []*cobra.Command {
+	cmd := &cobra.Command{Use: "sink", Short: "Deliver to other systems now, replay, and deal with refused records"}
+	cmd.AddCommand(a.sinkDeliverCommand(), a.sinkReplayCommand(), a.sinkAsideCommand(), a.sinkRetryCommand(), a.sinkDismissCommand())
+	return []*cobra.Command{cmd}
+}
 
-func printSinkStatus(io.Writer, *node.Status) {}
+// withSink adapts a command whose first argument names a sink.
+func (a *app) withSink(run func(ctx context.Context, s *sink.Sink, args []string) error) func(*cobra.Command, []string) error {
+	return a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
+		s, err := n.Sink(args[0])
+		if err == nil {
+			err = run(cmd.Context(), s, args[1:])
+		}
+		return markNotFound(err)
+	})
+}
+
+func markNotFound(err error) error {
+	if errors.Is(err, sink.ErrUnknown) || errors.Is(err, sink.ErrNotAside) {
+		return withExitCode(exitNotFound, err)
+	}
+	return err
+}
+
+func (a *app) sinkDeliverCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "deliver [SINK...]",
+		Short: "Deliver what is pending, then exit",
+		Long: `Deliver what is pending, then exit. If serve is running a sink, wait for it.
+
+Exits with 1 if a destination fails, and with 4 if records are set aside.`,
+		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, names []string) (err error) {
+			if len(names) == 0 {
+				names = n.Config.Sinks.Names()
+			}
+			if len(names) == 0 {
+				return withExitCode(exitUsage, errors.New("the configuration has no sinks"))
+			}
+			sinks := make([]*sink.Sink, len(names))
+			for i, name := range names {
+				if sinks[i], err = n.Sink(name); err != nil {
+					return markNotFound(err)
+				}
+			}
+			return a.deliver(cmd.Context(), asJSON, func() error { return nil }, sinks...)
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *app) sinkReplayCommand() *cobra.Command {
+	var asJSON bool
+	var since string
+	cmd := &cobra.Command{
+		Use:   "replay SINK",
+		Short: "Deliver the collection again, as after a mistake in the mapping",
+		Args:  exactArgs(1),
+		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, _ []string) (err error) {
+			var from time.Time
+			if ago, notDuration := config.ParseDuration(since); notDuration == nil {
+				from = time.Now().Add(-ago)
+			} else if since != "" {
+				if from, err = s.Times.Parse(since); err != nil {
+					return withExitCode(exitUsage, fmt.Errorf("--since takes a duration such as 7d, or a time: %w", err))
+				}
+			}
+			return a.deliver(ctx, asJSON, func() error { return s.Replay(ctx, from) }, s)
+		}),
+	}
+	cmd.Flags().StringVar(&since, "since", "", "only what this node stored since `TIME`, or within a duration such as 7d")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+// deliver gives an order, and then flushes the sinks side by side, so that one
+// that is down holds up no other.
+func (a *app) deliver(ctx context.Context, asJSON bool, order func() error, sinks ...*sink.Sink) error {
+	before, err := sinkStatuses(ctx, sinks)
+	if err == nil {
+		err = order()
+	}
+	if err != nil {
+		return err
+	}
+	stop := progress.Start(a.stderr, func() string {
+		var waiting int64
+		now, _ := sinkStatuses(ctx, sinks) // a store that fails is reported below
+		for _, status := range now {
+			waiting += status.Backlog
+		}
+		return count(waiting) + " waiting"
+	})
+	failures := make([]error, len(sinks))
+	var running sync.WaitGroup
+	for i, s := range sinks {
+		running.Go(func() {
+			waiting := func() {
+				fmt.Fprintf(a.stderr, "Waiting for the process that runs %s, with the configuration that it has loaded.\n", s.Name)
+			}
+			if err := s.Flush(ctx, waiting); err != nil {
+				failures[i] = fmt.Errorf("sink %s: %s", s.Name, printable(err.Error()))
+			}
+		})
+	}
+	running.Wait()
+	stop()
+	after, err := sinkStatuses(context.WithoutCancel(ctx), sinks)
+	if err == nil {
+		err = a.printDelivery(before, after, asJSON)
+	}
+	if failed := errors.Join(failures...); failed != nil {
+		return failed
+	}
+	return err
+}
+
+func (a *app) printDelivery(before, after []sink.Status, asJSON bool) (err error) {
+	for i, now := range after {
+		if !asJSON {
+			fmt.Fprintf(a.stdout, "%s: %s delivered, %s waiting, %s set aside.\n", now.Name,
+				english.Plural(int(now.Delivered-before[i].Delivered), "record", ""), count(now.Backlog), count(now.SetAside))
+		}
+		if now.SetAside > 0 {
+			err = errors.Join(err, withExitCode(exitProblems, fmt.Errorf("records are set aside; see why with: syncline sink aside %s", now.Name)))
+		}
+	}
+	if asJSON {
+		return errors.Join(a.printJSON(after), err)
+	}
+	return err
+}
+
+func sinkStatuses(ctx context.Context, sinks []*sink.Sink) (statuses []sink.Status, err error) {
+	statuses = make([]sink.Status, len(sinks))
+	for i, s := range sinks {
+		if statuses[i], err = s.Status(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return statuses, nil
+}
+
+func printSinkStatus(w io.Writer, status *node.Status) {
+	sinks := newTable("SINK", "COLLECTION", "WAITING", "SET ASIDE", "LAST SUCCESS", "LAST ERROR", "DESTINATION")
+	for _, s := range status.Sinks {
+		sinks.add(s.Name, s.Collection, count(s.Backlog), count(s.SetAside), relative(s.LastSuccess), relative(s.LastErrorAt), s.Destination)
+	}
+	sinks.section(w)
+}

@@ -1,16 +1,95 @@
 package node
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/sink"
+	"github.com/syncline/syncline/internal/sink/http"
+	"github.com/syncline/syncline/internal/sink/mqtt"
+	"github.com/syncline/syncline/internal/sink/sql"
 )
 
 // SinksStatus is the sinks' part of a Status.
-type SinksStatus struct{}
+type SinksStatus struct {
+	Sinks []sink.Status `json:"sinks"`
+}
 
-func (n *Node) sinkJobs() ([]job, error) { return nil, nil }
+// Sink returns the configured sink with the given name, or sink.ErrUnknown.
+func (n *Node) Sink(name string) (*sink.Sink, error) {
+	cfg, ok := n.Config.Sinks.Get(name)
+	if !ok {
+		return nil, fmt.Errorf("%w: %.80q; the configuration has %s", sink.ErrUnknown, name, cmp.Or(strings.Join(n.Config.Sinks.Names(), ", "), "none"))
+	}
+	s, err := n.newSink(name, cfg)
+	return s, n.Config.Locate(config.At(err, "sinks", name))
+}
 
-func (n *Node) sinkRoutes() []rest.Feature { return nil }
+func (n *Node) newSink(name string, cfg config.Sink) (*sink.Sink, error) {
+	spec, err := sink.NewSpec(name, n.Config.Node, cfg)
+	if err != nil {
+		return nil, err
+	}
+	var destination sink.Destination
+	switch {
+	case cfg.SQL != nil:
+		destination, err = sql.New(spec, cfg.SQL, n.Config.Dir())
+		err = config.At(err, "sql")
+	case cfg.HTTP != nil:
+		destination, err = http.New(spec, cfg.HTTP, n.Config.FromEnvironment())
+		err = config.At(err, "http")
+	default:
+		destination, err = mqtt.New(spec, cfg.MQTT)
+		err = config.At(err, "mqtt")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return sink.New(spec, destination, n.Store, n.Log), nil
+}
 
-func (n *Node) sinkStatus(context.Context, *Status) error { return nil }
+func (n *Node) sinkJobs() (jobs []job, err error) {
+	for _, name := range n.Config.Sinks.Names() {
+		s, failure := n.Sink(name)
+		if err = errors.Join(err, failure); failure == nil {
+			jobs = append(jobs, job{name: s.Lease(), run: s.Run, exclusive: true})
+		}
+	}
+	return jobs, err
+}
+
+func (n *Node) sinkRoutes() []rest.Feature { return []rest.Feature{sink.Routes(n.Sink)} }
+
+func (n *Node) sinkStatus(ctx context.Context, status *Status) error {
+	status.Sinks = []sink.Status{}
+	for _, name := range n.Config.Sinks.Names() {
+		report := func(message, advice string) {
+			status.Problems = append(status.Problems, Problem{Subject: "sink " + name, Message: message, Advice: advice})
+		}
+		var one sink.Status
+		s, err := n.Sink(name)
+		if err == nil {
+			one, err = s.Status(ctx)
+		}
+		if err != nil {
+			report(err.Error(), "")
+			continue
+		}
+		status.Sinks = append(status.Sinks, one)
+		if !one.FailingSince.IsZero() {
+			report(one.LastError, "Nothing is lost: serve keeps trying. To try now: syncline sink deliver "+name)
+		}
+		if len(one.Aside) > 0 {
+			report(fmt.Sprintf("%s set aside; %.80q: %s", english.Plural(int(one.SetAside), "record is", "records are"), one.Aside[0].ID, one.Aside[0].Reason),
+				fmt.Sprintf("List them with: syncline sink aside %s. Once the cause is mended: syncline sink retry %[1]s", name))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/syncline/syncline/internal/sink"
+)
+
+func (a *app) sinkAsideCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "aside SINK",
+		Short: "List the records that are set aside, with the reasons",
+		Args:  exactArgs(1),
+		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, _ []string) error {
+			lines, none := json.NewEncoder(a.stdout), true
+			lines.SetEscapeHTML(false)
+			err := s.EachAside(ctx, func(page []sink.Aside) (err error) {
+				list := newTable("ID", "SET ASIDE", "REASON")
+				for _, record := range page {
+					if none = false; !asJSON {
+						list.add(record.ID, relative(record.At), record.Reason)
+					} else if err := lines.Encode(record); err != nil {
+						return err
+					}
+				}
+				list.print(a.stdout)
+				return nil
+			})
+			if err == nil && none && !asJSON {
+				fmt.Fprintln(a.stdout, "Nothing is set aside.")
+			}
+			return err
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *app) sinkRetryCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "retry SINK [ID...]",
+		Short: "Send records that are set aside again; by default all of them",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, ids []string) error {
+			return a.deliver(ctx, asJSON, func() error {
+				_, err := s.Retry(ctx, ids...)
+				return err
+			}, s)
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *app) sinkDismissCommand() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "dismiss SINK [ID...]",
+		Short: "Give up on records that are set aside; they stay in the collection",
+		Args: cobra.MatchAll(cobra.MinimumNArgs(1), func(_ *cobra.Command, args []string) error {
+			if all == (len(args) > 1) {
+				return errors.New("give either ids or --all")
+			}
+			return nil
+		}),
+		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, ids []string) error {
+			dismissed, err := s.Dismiss(ctx, ids...)
+			if err == nil {
+				fmt.Fprintf(a.stdout, "Dismissed %s.\n", english.Plural(int(dismissed), "record", ""))
+			}
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "dismiss every record that is set aside")
+	return cmd
+}

@@ -1,0 +1,91 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/syncline/syncline/internal/store"
+)
+
+const flushPoll = 100 * time.Millisecond
+
+// Flush delivers what is pending, carries out orders, and returns; at the
+// first failure, with its error. If another process runs the sink, Flush calls
+// waiting once and waits for that process instead.
+func (s *Sink) Flush(ctx context.Context, waiting func()) error {
+	var watched *flushGoal
+	for {
+		leased, release, err := s.store.TryLease(ctx, s.Lease())
+		if err == nil {
+			r := s.newRunner()
+			err = r.attempt(leased)
+			r.disconnect()
+			release()
+			return err
+		}
+		if !errors.Is(err, store.ErrLeaseHeld) {
+			return err
+		}
+		if watched == nil {
+			waiting()
+			if watched, err = s.nudge(ctx); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(flushPoll):
+		}
+		if done, err := s.reached(ctx, watched); done || err != nil {
+			return err
+		}
+	}
+}
+
+// flushGoal is the log's head, and the count of failures, when a wait began.
+type flushGoal struct{ head, failures int64 }
+
+func (s *Sink) nudge(ctx context.Context) (*flushGoal, error) {
+	goal := &flushGoal{}
+	err := s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
+		goal.head = snap.Head().Seq
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return goal, s.order(ctx, func(_ *store.Tx, st *state, o *orders) error {
+		goal.failures = st.Failures
+		o.Nudge++
+		return nil
+	})
+}
+
+func (s *Sink) reached(ctx context.Context, goal *flushGoal) (done bool, err error) {
+	st, o, err := s.loadState(ctx)
+	switch failing := !st.FailingSince.IsZero(); {
+	case err != nil:
+		return false, err
+	case failing && st.Failures > goal.failures:
+		return false, errors.New(st.LastError)
+	case failing || o.pending(&st):
+		return false, nil
+	case st.Checkpoint.Scope != "" && st.Checkpoint.Scope != s.scope():
+		return false, errors.New("the running process has another collection or prefix for this sink: restart it")
+	}
+	through, err := s.Delivered(ctx)
+	if err != nil {
+		return false, err
+	}
+	err = s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
+		done = true
+		for entry, err := range snap.Log(through, s.Prefix) {
+			done = entry.Seq > goal.head
+			return err
+		}
+		return nil
+	})
+	return done, err
+}

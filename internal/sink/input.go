@@ -1,0 +1,127 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// What one record may take. Past these it is set aside.
+const (
+	maxRows        = 100_000
+	maxRecordBytes = 64 << 20
+	maxMappingTime = 30 * time.Second
+)
+
+var (
+	errTooMuch = fmt.Errorf("gives more than %d rows or %d MiB", maxRows, maxRecordBytes>>20)
+	errTooSlow = fmt.Errorf("its mapping ran for more than %s", maxMappingTime)
+)
+
+// Input is one row of a record, or the record's deletion.
+type Input struct {
+	ID        string
+	UpdatedAt time.Time
+	Deleted   bool
+	// Value is the row; null for a delete.
+	Value expr.Value
+	// Number counts the record's rows from 1.
+	Number int
+
+	// variables are $id, $updatedAt and $node.
+	variables [3][]byte
+}
+
+// Eval returns the one result of an expression on the row, as JSON.
+func (in *Input) Eval(ctx context.Context, e *expr.Expr) ([]byte, error) {
+	return e.OneOf(ctx, &in.Value, in.variables[:]...)
+}
+
+// Text is Eval for a result that must be text, a number, a boolean or null.
+func (in *Input) Text(ctx context.Context, e *expr.Expr) (string, error) {
+	result, err := in.Eval(ctx, e)
+	if err != nil {
+		return "", err
+	}
+	return expr.Text(result)
+}
+
+// Envelope returns the row as a line of export has it, or the delete.
+func (in *Input) Envelope() []byte {
+	id, updatedAt, data := in.variables[0], in.variables[1], in.Value.JSON()
+	out := make([]byte, 0, len(id)+len(updatedAt)+len(data)+len(`{"id":,"updatedAt":,"deleted":true}`))
+	out = append(append(out, `{"id":`...), id...)
+	out = append(append(out, `,"updatedAt":`...), updatedAt...)
+	if in.Deleted {
+		return append(out, `,"deleted":true}`...)
+	}
+	return append(append(append(out, `,"data":`...), data...), '}')
+}
+
+// encode maps entries to messages, and stops early at the size of a batch.
+func (s *Sink) encode(ctx context.Context, entries []store.Entry) ([]Message, error) {
+	mapping, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	watchdog := time.AfterFunc(maxMappingTime, interrupt)
+	defer watchdog.Stop()
+
+	messages, total := make([]Message, 0, len(entries)), 0
+	in := &Input{variables: [3][]byte{2: expr.Quote(s.Node)}}
+	for i := range entries {
+		watchdog.Reset(maxMappingTime)
+		message, size := s.encodeOne(mapping, &entries[i], in)
+		if errors.Is(message.unfit, context.Canceled) {
+			message.unfit = errTooSlow
+		}
+		if total += size; total > s.BatchBytes && i > 0 {
+			break
+		}
+		if messages = append(messages, message); mapping.Err() != nil {
+			break
+		}
+	}
+	return messages, context.Cause(ctx)
+}
+
+func (s *Sink) encodeOne(ctx context.Context, entry *store.Entry, in *Input) (message Message, size int) {
+	shown := entry.Versions.Shown()
+	in.ID, in.UpdatedAt, in.Deleted, in.Number = entry.ID, shown.UpdatedAt.UTC(), shown.Deleted(), 0
+	in.variables[0] = expr.AppendQuote(in.variables[0][:0], in.ID)
+	in.variables[1] = append(in.UpdatedAt.AppendFormat(append(in.variables[1][:0], '"'), time.RFC3339Nano), '"')
+	message = Message{ID: entry.ID, Seq: entry.Seq, deleted: in.Deleted}
+
+	var rowErr error
+	add := func(value expr.Value) error {
+		in.Value = value
+		in.Number++
+		var row Row
+		if row, rowErr = s.destination.Encode(ctx, in); row != nil {
+			message.Rows = append(message.Rows, row)
+		}
+		for _, field := range row {
+			size += len(field) + 1
+		}
+		if in.Number > maxRows || size > maxRecordBytes {
+			rowErr = errTooMuch
+		}
+		return rowErr
+	}
+	switch {
+	case in.Deleted:
+		message.unfit = add(expr.Raw([]byte("null")))
+	case s.Rows == nil:
+		message.unfit = add(expr.Raw(shown.Data))
+	default:
+		if message.unfit = s.Rows.Run(ctx, expr.Raw(shown.Data), add, in.variables[:]...); message.unfit != nil && rowErr == nil {
+			message.unfit = fmt.Errorf("rows: %w", message.unfit)
+		}
+	}
+	if message.unfit != nil {
+		message.Rows, size = nil, 0
+	}
+	return message, size
+}

@@ -1,0 +1,117 @@
+package sink
+
+import (
+	"context"
+	"time"
+
+	"github.com/syncline/syncline/internal/store"
+)
+
+const (
+	// maxCounted is the backlog up to which a Status counts one by one.
+	maxCounted = 10_000
+	// asideShown is how many of the records set aside a Status lists.
+	asideShown = 5
+)
+
+// Status is how a sink is doing.
+type Status struct {
+	Name        string `json:"name"`
+	Collection  string `json:"collection"`
+	Destination string `json:"destination"`
+	// Backlog is the number of records waiting; an estimate past 10,000.
+	Backlog int64 `json:"backlog"`
+	// WaitingSince is when the oldest of them was stored.
+	WaitingSince time.Time `json:"waitingSince,omitzero"`
+	// Delivered counts changes, deletes and replays included.
+	Delivered   int64     `json:"delivered"`
+	LastSuccess time.Time `json:"lastSuccess,omitzero"`
+	LastError   string    `json:"lastError,omitempty"`
+	LastErrorAt time.Time `json:"lastErrorAt,omitzero"`
+	// FailingSince is zero unless the last attempt failed.
+	FailingSince time.Time `json:"failingSince,omitzero"`
+	SetAside     int64     `json:"setAside"`
+	// Aside lists the first few records that are set aside.
+	Aside []Aside `json:"aside"`
+}
+
+// Status reports on the sink, from the store alone.
+func (s *Sink) Status(ctx context.Context) (Status, error) {
+	st, o, err := s.loadState(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{
+		Name: s.Name, Collection: s.Collection, Destination: s.destination.String(),
+		Delivered: st.Delivered, LastSuccess: st.LastSuccess, SetAside: st.Aside,
+		LastError: st.LastError, LastErrorAt: st.LastErrorAt, FailingSince: st.FailingSince,
+	}
+	if status.Aside, err = s.Aside(ctx, "", asideShown); err != nil {
+		return Status{}, err
+	}
+	err = s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
+		from, _, err := s.effective(snap, st.Checkpoint, o)
+		if err == nil {
+			err = s.countBacklog(snap, from.Position.Seq, &status)
+		}
+		return err
+	})
+	return status, err
+}
+
+func (s *Sink) countBacklog(snap *store.Snapshot, after int64, status *Status) error {
+	var first int64
+	for entry, err := range snap.Log(after, s.Prefix) {
+		if err != nil {
+			return err
+		}
+		if status.Backlog == 0 {
+			status.WaitingSince, first = entry.StoredAt, entry.Seq
+		}
+		if status.Backlog == maxCounted {
+			// The rest of the log is taken to be as dense as this part.
+			estimate := (snap.Head().Seq - first + 1) * maxCounted / (entry.Seq - first)
+			status.Backlog = min(estimate, snap.Stats().Records+snap.Stats().Deleted)
+			break
+		}
+		status.Backlog++
+	}
+	return nil
+}
+
+// Delivered returns the Seq in the collection's log up to which every record
+// under the sink's prefix has been delivered or is set aside.
+func (s *Sink) Delivered(ctx context.Context) (seq int64, err error) {
+	st, o, err := s.loadState(ctx)
+	if err != nil {
+		return 0, err
+	}
+	err = s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
+		from, _, err := s.effective(snap, st.Checkpoint, o)
+		seq = from.Position.Seq
+		return err
+	})
+	return seq, err
+}
+
+// effective returns the checkpoint to go on from, given a stored one and the
+// orders. A foreign checkpoint belongs to a history that this store lacks.
+func (s *Sink) effective(snap *store.Snapshot, stored checkpoint, o orders) (from checkpoint, foreign bool, err error) {
+	start := checkpoint{Scope: s.scope(), Replay: o.Replay}
+	if stored.Scope != start.Scope {
+		return start, false, nil
+	}
+	known, err := snap.Knows(stored.Position)
+	if err != nil || !known {
+		return start, true, err
+	}
+	if stored.Replay == o.Replay {
+		return stored, false, nil
+	}
+	if stored.Replay == o.Replay-1 && !o.Since.IsZero() {
+		seq, err := snap.SeqBefore(o.Since)
+		start.Position = snap.At(min(seq, stored.Position.Seq))
+		return start, false, err
+	}
+	return start, false, nil
+}
