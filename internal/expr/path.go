@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -86,22 +87,24 @@ func (p path) from(i int, value []byte, yield func([]byte) error) error {
 		if child := p[i].child(value); child != nil {
 			return p.from(i+1, child, yield)
 		}
-	case kind == Array, kind == Object:
-		children := Elements(value)
-		if kind == Object {
-			children = slices.Values(valuesByName(value))
-		}
-		for child := range children {
-			if err := p.from(i+1, child, yield); err != nil {
-				return err
-			}
-		}
-		return nil
+	case kind == Array:
+		return p.fromEach(i+1, Elements(value), yield)
+	case kind == Object:
+		return p.fromEach(i+1, slices.Values(valuesByName(value)), yield)
 	}
 	if p[i].optional {
 		return nil
 	}
 	return p.mismatch(i, value)
+}
+
+func (p path) fromEach(i int, values iter.Seq[[]byte], yield func([]byte) error) error {
+	for value := range values {
+		if err := p.from(i, value, yield); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // child returns what the step selects: null if that is absent, and nil if the

@@ -1,6 +1,9 @@
 package expr
 
-import "iter"
+import (
+	"bytes"
+	"iter"
+)
 
 // The functions here step through JSON that is known to be valid, without
 // parsing it. On anything else they end, and never read out of bounds.
@@ -9,26 +12,28 @@ import "iter"
 // written order. It yields nothing for another kind of value.
 func Members(object []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
-		if KindOf(object) != Object {
-			return
-		}
-		for i := skipSpace(object, 1); i < len(object) && object[i] == '"'; {
-			nameEnd, escaped := skipString(object, i)
-			start := skipPunctuation(object, nameEnd)
-			if start >= len(object) {
-				return
-			}
-			name := object[i+1 : nameEnd-1]
-			if escaped {
-				name = unquote(object[i:nameEnd])
-			}
-			end := skipValue(object, start)
-			if !yield(name, object[start:end:end]) {
-				return
-			}
-			i = skipPunctuation(object, end)
+		for name, value, end := nextMember(object, 0); value != nil && yield(name, value); {
+			name, value, end = nextMember(object, end)
 		}
 	}
+}
+
+// nextMember returns the member that follows the brace or the comma at i, and
+// where it ends. After the last one the value is nil.
+func nextMember(object []byte, i int) (name, value []byte, end int) {
+	if i = skipPunctuation(object, i); i >= len(object) || object[0] != '{' || object[i] != '"' {
+		return nil, nil, i
+	}
+	nameEnd, escaped := skipString(object, i)
+	start := skipPunctuation(object, nameEnd)
+	if start >= len(object) {
+		return nil, nil, start
+	}
+	if name = object[i+1 : nameEnd-1]; escaped {
+		name = unquote(object[i:nameEnd])
+	}
+	end = skipValue(object, start)
+	return name, object[start:end:end], end
 }
 
 // Elements yields each element of an array. It yields nothing for another
@@ -52,10 +57,15 @@ func Elements(array []byte) iter.Seq[[]byte] {
 // share a name the last one counts, as in jq.
 func Member(object []byte, name string) []byte {
 	var found []byte
-	for candidate, value := range Members(object) {
-		if string(candidate) == name {
-			found = value
+	for candidate, value, end := nextMember(object, 0); value != nil; candidate, value, end = nextMember(object, end) {
+		if string(candidate) != name {
+			continue
 		}
+		// Searching the rest for the name costs far less than stepping through it.
+		if rest := object[end:]; found == nil && bytes.IndexByte(rest, '\\') < 0 && !bytes.Contains(rest, candidate) {
+			return value
+		}
+		found = value
 	}
 	return found
 }

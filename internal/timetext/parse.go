@@ -43,6 +43,11 @@ func (p Parser) Parse(text string) (time.Time, error) {
 // ParseBoth is Parse with both meanings of a time in a repeated hour. For any
 // other time they are equal.
 func (p Parser) ParseBoth(text string) (earlier, later time.Time, err error) {
+	if p.Format == (Format{}) && isUsualRFC3339(text) {
+		if t, err := time.Parse(time.RFC3339, text); err == nil {
+			return t, t, nil
+		}
+	}
 	var c civil
 	if err = p.read(strings.TrimSpace(text), &c); err == nil {
 		earlier, later, err = c.instants(p.Zone)
@@ -51,6 +56,11 @@ func (p Parser) ParseBoth(text string) (earlier, later time.Time, err error) {
 		return time.Time{}, time.Time{}, fmt.Errorf("%.64q %w", strings.Clone(text), err)
 	}
 	return earlier, later, nil
+}
+
+// isUsualRFC3339 picks the commonest form, which package time reads faster.
+func isUsualRFC3339(text string) bool {
+	return len(text) >= len("2026-01-02T15:04:05Z") && text[0] != '0' && text[10] == 'T' && text[len(text)-1] == 'Z'
 }
 
 func (p Parser) read(text string, c *civil) error {
