@@ -17,6 +17,7 @@ type trial struct {
 	binary, dir string
 	scale       float64
 	started     []*proc.Process
+	cleanups    []func() error
 }
 
 func (t *trial) run(benchmark func(*trial) error) error {
@@ -26,6 +27,9 @@ func (t *trial) run(benchmark func(*trial) error) error {
 	err := benchmark(t)
 	for _, p := range t.started {
 		_ = p.Stop() // the results are in
+	}
+	for _, cleanup := range t.cleanups {
+		err = errors.Join(err, cleanup())
 	}
 	return errors.Join(err, os.RemoveAll(t.dir))
 }

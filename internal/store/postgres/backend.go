@@ -32,6 +32,9 @@ type Backend struct {
 	stop       context.CancelFunc
 	background sync.WaitGroup
 
+	linesMu sync.Mutex
+	lines   map[string]*snapshotLine
+
 	claims claims
 }
 
@@ -41,7 +44,7 @@ func New(url string) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Backend{sender: rand.Text()}
+	b := &Backend{sender: rand.Text(), lines: map[string]*snapshotLine{}}
 	b.life, b.stop = context.WithCancel(context.Background())
 	leaseConfig := config.Copy()
 	leaseConfig.MaxConns = 2
@@ -69,24 +72,6 @@ func (b *Backend) Collections(ctx context.Context) (names []string, err error) {
 		return err
 	})
 	return names, err
-}
-
-// Read implements store.Backend.
-func (b *Backend) Read(ctx context.Context, collection string, fn func(store.Reader) error) error {
-	return b.with(ctx, b.reads, func(c *conn) error {
-		var exists bool
-		var begin pgx.Batch
-		begin.Queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
-		begin.Queue(`SELECT EXISTS (SELECT FROM syncline_collections WHERE name = $1)`, collection).
-			QueryRow(func(row pgx.Row) error { return row.Scan(&exists) })
-		if err := c.send(&begin); err != nil {
-			return err
-		}
-		if !exists {
-			return store.ErrNoCollection
-		}
-		return fn(newReader(c, collection))
-	})
 }
 
 // Write implements store.Backend.

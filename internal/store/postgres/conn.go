@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -56,6 +57,8 @@ func poolConfig(url string) (*pgxpool.Config, error) {
 type conn struct {
 	*pgx.Conn
 	ctx context.Context
+	// mu lets the users of a snapshot take turns.
+	mu sync.Mutex
 }
 
 // with lends fn a connection, and rolls back any transaction that it leaves open.
@@ -90,6 +93,8 @@ func (c *conn) rollback() {
 }
 
 func (c *conn) timed(statement func(context.Context) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(c.ctx, statementTimeout)
 	defer cancel()
 	err := statement(ctx)
