@@ -118,12 +118,9 @@ func TestASilentDeviceIsAskedLessAndLessOnItsOldPhase(t *testing.T) {
 
 func TestAdaptiveLooksSoonerAtGapsThatTendToFill(t *testing.T) {
 	w := newWorld(t, "", "a")
-	for i := range time.Duration(24 * 20) {
-		if i%10 == 5 {
-			w.add("a", i*time.Hour, i*time.Hour+20*time.Hour+30*time.Minute)
-		} else {
-			w.add("a", i*time.Hour, i*time.Hour+time.Minute)
-		}
+	w.report("a", 0, 20*day, time.Hour, time.Minute)
+	for i := 5; i < len(w.rows); i += 10 {
+		w.rows[i].available += 20*time.Hour + 30*time.Minute
 	}
 	w.runUntil(22 * day)
 	if lag := w.worstLag("a", 10*day, 19*day); lag > 3*time.Hour {
@@ -135,8 +132,8 @@ func TestOddTimesNeitherFloodNorStopTheQueries(t *testing.T) {
 	w := newWorld(t, "", "grouped", "reset")
 	w.options.Bounds = schedule.FromOnly
 	w.options.Settings.Since = config.SinceTime(time.Unix(0, 0))
-	for channel := range time.Duration(6) {
-		w.report("grouped", -day+channel*20*time.Millisecond, day+time.Second, time.Hour, time.Minute)
+	for channel := range 6 {
+		w.report("grouped", -day+time.Duration(channel)*20*time.Millisecond, day+time.Second, time.Hour, time.Minute)
 	}
 	w.add("reset", time.Unix(1, 0).Sub(monday), -time.Hour)
 	w.add("reset", -time.Hour, -time.Hour)

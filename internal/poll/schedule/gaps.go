@@ -155,7 +155,7 @@ func (g *gaps) forgetBefore(t float64) {
 
 func (g *gaps) fields(c *statecodec.Codec) {
 	statecodec.List(c, &g.open, maxGaps, func(one *gap, c *statecodec.Codec) {
-		one.span.fields(c)
+		one.fields(c)
 		c.Time(&one.found)
 		c.Time(&one.looked)
 		c.Bool(&one.shared)

@@ -12,7 +12,7 @@ import (
 
 func TestEachDeviceResumesAtItsOwnCursor(t *testing.T) {
 	for _, devices := range [][]string{{"a", "b"}, {""}} {
-		w := newWorld(t, "since: 2026-03-02", devices...)
+		w := newWorld(t, "since: 2026-03-02, overlap: 1m", devices...)
 		w.report("a", 0, 12*time.Hour, time.Hour, 0)
 		w.report("b", 0, 9*time.Hour, time.Hour, 0)
 		w.once(12 * time.Hour)
@@ -62,6 +62,15 @@ func TestASecondRowAtTheCursorIsFetchedByTheNextQuery(t *testing.T) {
 		w.once(10*time.Hour + 3*time.Minute)
 		w.wantAllStored()
 	})
+}
+
+func TestASingleRunReadsTheLatestReadingsAgainAndNoMore(t *testing.T) {
+	w := newWorld(t, "since: 5d", "a")
+	w.report("a", -5*day, 0, time.Hour, 0)
+	w.once(0)
+	if queries := w.once(time.Minute); len(queries) != 1 || !queries[0].From.Equal(monday.Add(-day)) {
+		t.Errorf("%d queries, the first from %s", len(queries), queries[0].From)
+	}
 }
 
 func TestALateRowThatLeftNoGapIsFetched(t *testing.T) {

@@ -13,9 +13,10 @@ import (
 func TestAHigherPriorityBuysFreshnessWithRequests(t *testing.T) {
 	eachPolicy(t, func(t *testing.T, policy string) {
 		w := newWorld(t, policy+", priorities: [{devices: 'dam-*', priority: critical}]", "dam-1", "well-1")
-		for i := range time.Duration(100) {
+		for i := range 100 {
 			for _, d := range w.devices {
-				w.add(d.Name, i*time.Hour, i*time.Hour+(i*37%100+20)*2*time.Second)
+				measured := time.Duration(i) * time.Hour
+				w.add(d.Name, measured, measured+time.Duration(i*37%100+20)*2*time.Second)
 			}
 		}
 		w.runUntil(102 * time.Hour)

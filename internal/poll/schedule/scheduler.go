@@ -52,6 +52,9 @@ type Scheduler struct {
 	batch                    int
 	bounds                   Bounds
 	once, adaptive           bool
+	// rereads widens the overlap of a single run, which may be the only one for a
+	// long time, so that it picks up recent corrections.
+	rereads bool
 
 	policy     policy.Policy
 	platform   policy.Platform
@@ -86,6 +89,7 @@ func New(options Options, stored []byte) (*Scheduler, error) {
 		overlap:           settings.Overlap,
 		batch:             max(1, options.Batch),
 		bounds:            options.Bounds,
+		rereads:           options.Once && options.Settings.Overlap.IsZero(),
 		once:              options.Once,
 		priorities:        priorities{rules: settings.Priorities, zone: options.Zone, until: policy.Never},
 		budget:            budget{spentUntil: policy.Never},

@@ -48,6 +48,13 @@ func (s *Scheduler) liveWindow(d *device, now float64) span {
 		from = max(from, earliest)
 	}
 	if d.live.failures == 0 {
+		if s.rereads && d.cursor != policy.Never {
+			const readings = 24
+			recent := max(d.origin, d.cursor-min(readings*d.spacing(), s.lookback))
+			if from = min(from, recent); !silent {
+				from = max(from, earliest)
+			}
+		}
 		s.eachLook(d, now, func(look span, alone bool) {
 			if look.from >= earliest && (!alone || s.bounds == FromOnly) {
 				from = min(from, look.from)
