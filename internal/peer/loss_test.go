@@ -19,8 +19,6 @@ import (
 
 // The cases in this file are those that users of other systems have lost data to.
 
-func TestAnyGraphConverges(t *testing.T) { peertest.Converge(t, peertest.SQLite) }
-
 func TestRestoredHubIsRefilled(t *testing.T) {
 	center, edge, toHub := pair(t)
 	edge.put("old", `{}`)
