@@ -1,0 +1,123 @@
+package outbound_test
+
+import (
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/syncline/syncline/internal/outbound"
+)
+
+const secret = "hunter2/xyz"
+
+// places are the ways in which users put a secret in a request.
+var places = []struct{ address, keys string }{
+	{"/rows?k=" + secret, ""},
+	{"/rows?" + url.QueryEscape(secret), ""},
+	{"/v1/hunter2xyz/rows", ""},
+	{"/", "headers: {X-Thing: " + secret + "}"},
+	{"/", "headers: {Authorization: Token " + secret + "}"},
+	{"/", "auth: {bearer: " + secret + "}"},
+	{"/", "auth: {api_key: {query: q, value: " + secret + "}}"},
+	{"/", "json: {password: " + secret + "}"},
+	{"/", "form: {appKey: " + secret + "}"},
+}
+
+func TestErrorsHoldNoSecret(t *testing.T) {
+	echo := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprintf(w, "\x1b[2Jrefused %s %s %s %s", r.URL, r.Header["X-Thing"], r.Header["Authorization"], strings.ReplaceAll(string(body), "/", `\/`))
+	})
+	hangUp := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	for _, place := range places {
+		for server, cause := range map[string]string{echo: "400 Bad Request: [2Jrefused", hangUp: "EOF"} {
+			_, err := ask(t, server+place.address, place.keys)()
+			if text := fmt.Sprintf("%+v", err); strings.Contains(text, "hunter2") || !strings.Contains(text, cause) {
+				t.Errorf("%v: %s", place, text)
+			}
+		}
+	}
+}
+
+func TestAnotherHostGetsNoSecret(t *testing.T) {
+	other := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if dump, _ := httputil.DumpRequest(r, true); strings.Contains(string(dump), "hunter2") {
+			t.Errorf("the other host got:\n%s", dump)
+		}
+		fmt.Fprint(w, "file")
+	})
+	toFile := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, other+"/file", http.StatusTemporaryRedirect)
+	})
+	moved := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, other+r.RequestURI, http.StatusFound)
+	})
+	for _, place := range places {
+		hasBody := strings.HasPrefix(place.keys, "json") || strings.HasPrefix(place.keys, "form")
+		if resp, err := ask(t, toFile+place.address, place.keys)(); (err != nil) != hasBody || err == nil && string(resp.Body) != "file" {
+			t.Errorf("%v: %v", place, err)
+		}
+		if _, err := ask(t, moved+place.address, place.keys)(); err != nil && (!strings.Contains(err.Error(), "another host") || strings.Contains(err.Error(), "hunter2")) {
+			t.Errorf("%v: %v", place, err)
+		}
+	}
+}
+
+func TestARedirectOnTheSameHostKeepsTheRequest(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/new" {
+			http.Redirect(w, r, map[string]string{"/old": "/new", "/loop": "/loop"}[r.URL.Path], http.StatusMovedPermanently)
+		}
+		fmt.Fprint(w, r.Header.Get("Authorization"), r.PostFormValue("a"))
+	})
+	if resp, err := ask(t, server+"/old", "form: {a: 1}, auth: {bearer: tok}")(); err != nil || string(resp.Body) != "Bearer tok1" {
+		t.Errorf("got %+v, %v", resp, err)
+	}
+	if _, err := ask(t, server+"/loop", "")(); err == nil || !strings.Contains(err.Error(), "redirects more than") {
+		t.Errorf("a loop gave %v", err)
+	}
+}
+
+func TestAnEndlessResponseIsRefused(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		var out io.Writer = w
+		switch r.URL.Path {
+		case "/declared":
+			w.Header().Set("Content-Length", "9000000000")
+		case "/gzip":
+			w.Header().Set("Content-Encoding", "gzip")
+			out = gzip.NewWriter(w)
+		}
+		for chunk, err := make([]byte, 64<<10), error(nil); err == nil && r.Context().Err() == nil; {
+			_, err = out.Write(chunk)
+		}
+	})
+	for _, path := range []string{"/", "/declared", "/gzip"} {
+		if _, err := ask(t, server+path, "max_response: 1MiB")(); !errors.Is(err, outbound.ErrTooLarge) || !strings.Contains(err.Error(), "1.0 MiB") {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
+
+func TestRetryAfter(t *testing.T) {
+	for value, want := range map[string]time.Duration{
+		"120": 2 * time.Minute, "Sat, 01 Jan 2000 00:00:30 GMT": 30 * time.Second, "1e30": outbound.MaxRetryAfter, "-1": 0, "soon": 0,
+	} {
+		_, err := ask(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Date", "Sat, 01 Jan 2000 00:00:00 GMT")
+			w.Header().Set("Retry-After", value)
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}), "")()
+		if status, ok := errors.AsType[*outbound.StatusError](err); !ok || status.RetryAfter != want {
+			t.Errorf("%s: %#v", value, err)
+		}
+	}
+}
