@@ -72,14 +72,18 @@ func (d *Devices) checkDiscovery() error {
 // whose readings have no real time and hold a device's columns.
 func (s *Source) Discovery() *Source {
 	d := &s.Devices
+	// A platform's own period and priority are in units that only the user knows.
+	columns := `if type == "object" then del(.period, .priority) else {} end`
+	if d.Columns != "" {
+		columns = "(" + d.Columns + "\n) // {} | with_entries(select(.value != null))"
+	}
 	return &Source{
 		Request: Request(d.OptionalRequest), HTTP: HTTP{Headers: d.Headers}, Paged: d.Paged,
 		TimeFormat: s.TimeFormat, Error: s.Error,
 		Decoding: Decoding{
 			Records: d.Records, Time: `"2000-01-01T00:00:00Z"`, Encoding: s.Encoding, Timezone: s.Timezone,
 			Device: cmp.Or(d.ID, `if type == "object" then .id else . end`),
-			// A platform's own period and priority are in units that only the user knows.
-			Values: cmp.Or(d.Columns, `if type == "object" then del(.period, .priority) else {} end`),
+			Values: columns,
 		},
 	}
 }

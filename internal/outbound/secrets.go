@@ -33,6 +33,10 @@ var (
 	bodyField = regexp.MustCompile(`"([\w.-]+)"\s*:\s*"((?:[^"\\]|\\.)*)"|([\w.-]+)=([^&\s"]+)|<([\w.:-]+)>([^<]+)`)
 )
 
+// NamesSecret reports whether a parameter or a header of this name is taken to
+// carry a secret.
+func NamesSecret(name string) bool { return secretName.MatchString(name) }
+
 // secrets are what one request must not reveal. Users put keys anywhere in a
 // URL, a header or a body, so all that could be one counts. The search runs
 // only when there is something to report.

@@ -140,12 +140,8 @@ func (s *Source) list(listing []byte) ([]schedule.Device, error) {
 }
 
 func (s *Source) newScheduler(once bool, shared []byte) (*schedule.Scheduler, error) {
-	options := schedule.Options{Settings: s.config.Schedule, Zone: s.rows.Times.Zone, Batch: s.config.Batch, Once: once}
-	if !s.HasHistory() {
-		options.Bounds = schedule.NoBounds
-	} else if !s.request.Uses(template.To) {
-		options.Bounds = schedule.FromOnly
-	}
+	options := s.ScheduleOptions()
+	options.Once = once
 	return schedule.New(options, shared)
 }
 

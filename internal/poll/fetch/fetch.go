@@ -148,6 +148,10 @@ func (r *run) get(q Query, at position) (*reply, error) {
 		return nil, err
 	}
 	asked := cmp.Or(q.Devices[0].Name, r.name)
+	var from time.Time
+	if r.Uses(template.From) {
+		from = q.From
+	}
 	var got reply
 	req.Inspect = func(resp *outbound.Response) (err error) {
 		got.Response = resp
@@ -157,7 +161,7 @@ func (r *run) get(q Query, at position) (*reply, error) {
 		if err := r.refusal(r.ctx, got.doc); err != nil {
 			return err
 		}
-		got.Batch, err = r.decoder.Rows(r.ctx, got.doc, asked, q.From)
+		got.Batch, err = r.decoder.Rows(r.ctx, got.doc, asked, from)
 		return err
 	}
 	if err := r.send(req); err != nil {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
@@ -24,7 +25,12 @@ const collection = "_tokens"
 // nameCursor holds the hash of the token that has a name.
 func nameCursor(name string) string { return "name/" + name }
 
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.@-]{0,99}$`)
+var nameLetters = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.@-]*$`)
+
+// validName checks the length apart: as a count in the pattern it would take megabytes.
+func validName(name string) bool {
+	return nameLetters.MatchString(name) && utf8.RuneCountInString(name) <= 100
+}
 
 // ErrUnknownName does not repeat the name, which may be a token given by mistake.
 var ErrUnknownName = errors.New(`no token has that name; "syncline token list" shows the names`)
@@ -45,7 +51,7 @@ func New(s *store.Store) *Keyring {
 // Create makes a token with the given grant. Only its hash is kept, so the
 // result is the one chance to see it. An expired token's name is free again.
 func (k *Keyring) Create(ctx context.Context, grant token.Grant) (token.Token, error) {
-	if !validName.MatchString(grant.Name) {
+	if !validName(grant.Name) {
 		return token.Token{}, fmt.Errorf("%.120q is not a token name: use up to 100 letters, digits and _ . @ -, "+
 			"starting with a letter or digit", grant.Name)
 	}
@@ -110,7 +116,7 @@ func (k *Keyring) List(ctx context.Context) ([]token.Grant, error) {
 
 // remove deletes the named token and returns its grant, or nil if there is none.
 func remove(tx *store.Tx, name string) (*token.Grant, error) {
-	if !validName.MatchString(name) {
+	if !validName(name) {
 		return nil, nil
 	}
 	hash, err := tx.Cursor(nameCursor(name))
