@@ -1,26 +1,10 @@
 package sqlite
 
 import (
-	"strings"
-
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/syncline/syncline/internal/store"
 )
-
-// One statement for many rows keeps SQLite's place in the table between them.
-// OR FAIL spares it a journal to undo half a statement: any failure rolls the
-// whole transaction back.
-const (
-	rowsPerInsert = 50
-	columnsPerRow = 6
-	// Bound values stay in the connection's memory, so large rows go one by one.
-	maxBytesPerInsert = 1 << 20
-
-	insertOne = `INSERT OR FAIL INTO records (seq, id, updated_at, conflict, meta, data) VALUES (?,?,?,?,?,?)`
-)
-
-var insertMany = insertOne + strings.Repeat(`,(?,?,?,?,?,?)`, rowsPerInsert-1)
 
 type writer struct {
 	reader
@@ -28,43 +12,28 @@ type writer struct {
 	advanced    bool
 }
 
+// Save inserts row by row: for a statement of many rows SQLite would keep an
+// undo journal, which costs more than the statements saved.
 func (w *writer) Save(rows []store.Row) error {
 	if err := w.Remove(store.Replaced(rows)); err != nil {
 		return err
 	}
-	for len(rows) > 0 {
-		sql, batch := insertOne, rows[:1]
-		if len(rows) >= rowsPerInsert && dataBytes(rows[:rowsPerInsert]) <= maxBytesPerInsert {
-			sql, batch = insertMany, rows[:rowsPerInsert]
-		}
-		err := w.conn.with(sql, func(stmt *sqlite3.Stmt) error {
-			for i := range batch {
-				bindRow(stmt, i*columnsPerRow, &batch[i])
+	const sql = `INSERT INTO records (seq, id, updated_at, conflict, meta, data) VALUES (?, ?, ?, ?, ?, ?)`
+	return w.conn.with(sql, func(stmt *sqlite3.Stmt) error {
+		for i := range rows {
+			row := &rows[i]
+			_ = stmt.BindInt64(1, row.Seq)
+			_ = stmt.BindText(2, row.ID)
+			_ = stmt.BindInt64(3, row.UpdatedAt)
+			_ = stmt.BindBool(4, row.Conflict)
+			_ = stmt.BindBlob(5, row.Meta)
+			_ = stmt.BindRawText(6, row.Data)
+			if err := stmt.Exec(); err != nil {
+				return err
 			}
-			return stmt.Exec()
-		})
-		if err != nil {
-			return err
 		}
-		rows = rows[len(batch):]
-	}
-	return nil
-}
-
-func dataBytes(rows []store.Row) (total int) {
-	for i := range rows {
-		total += len(rows[i].Data) + len(rows[i].Meta)
-	}
-	return total
-}
-
-func bindRow(stmt *sqlite3.Stmt, before int, row *store.Row) {
-	_ = stmt.BindInt64(before+1, row.Seq)
-	_ = stmt.BindText(before+2, row.ID)
-	_ = stmt.BindInt64(before+3, row.UpdatedAt)
-	_ = stmt.BindBool(before+4, row.Conflict)
-	_ = stmt.BindBlob(before+5, row.Meta)
-	_ = stmt.BindRawText(before+6, row.Data)
+		return nil
+	})
 }
 
 func (w *writer) Remove(seqs []int64) error {
