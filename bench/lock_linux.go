@@ -37,7 +37,7 @@ func init() {
 
 const ourLock = "filelock"
 
-var locks = []string{ourLock, "flock(2)", "gofrs/flock, 10 ms retry"}
+var locks = []string{ourLock, "flock(2)", "gofrs/flock"}
 
 // contender takes a lock again and again, and prints its turns at the end.
 type contender struct {
@@ -61,8 +61,8 @@ func monotonic() time.Duration {
 func (c *contender) run() error {
 	var turns []turn
 	for time.Sleep(c.From - monotonic()); monotonic() < c.Until; time.Sleep(c.Rest) {
-		t := turn{Write: rand.Float64() < c.WriteShare, Asked: monotonic()}
-		release, err := c.acquire(t.Write)
+		t := turn{Write: rand.Float64() < c.WriteShare}
+		release, err := c.acquire(&t)
 		if err != nil {
 			return err
 		}
@@ -77,15 +77,15 @@ func (c *contender) run() error {
 	return json.NewEncoder(os.Stdout).Encode(turns)
 }
 
-func (c *contender) acquire(write bool) (release func() error, err error) {
+func (c *contender) acquire(t *turn) (release func() error, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	peer := flock.New(c.Path)
 	mode, block, retry := filelock.Read, peer.RLock, peer.TryRLockContext
-	if write {
+	if t.Write {
 		mode, block, retry = filelock.Write, peer.Lock, peer.TryLockContext
 	}
-	switch c.Lock {
+	switch t.Asked = monotonic(); c.Lock {
 	case ourLock:
 		lock, err := filelock.Acquire(ctx, c.Path, mode)
 		return lock.Release, err
@@ -145,7 +145,7 @@ func benchLock(t *trial) error {
 		if err != nil {
 			return err
 		}
-		report("most rounds of 6 readers waited", roundsWaited(crowd, 6), 1, "")
+		report("rounds of 6 readers waited", roundsWaited(crowd, 6), 1, "")
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func acquire(ctx context.Context, path string, mode Mode) (*grant, error) {
 	if mode == Read {
 		access = unix.O_RDONLY
 	}
-	g := &grant{mode: mode}
+	g := &grant{mode: mode, ticket: now()} // before any system call, which may be slow
 	err := uninterrupted(func() (err error) {
 		g.fd, err = unix.Open(path, access|unix.O_CREAT|unix.O_CLOEXEC, fileMode)
 		return err
@@ -58,7 +58,7 @@ func (g *grant) take(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g.ticket = head + now()
+	g.ticket += head
 	err = g.lockRange(unix.F_OFD_SETLK, head, g.ticket)
 	if errors.Is(err, unix.EAGAIN) {
 		if err = g.enqueue(head); err == nil {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/syncline/syncline/internal/flow/plan"
 )
@@ -17,7 +18,7 @@ const (
 	maxFlowHistory = 10_000
 )
 
-var serviceName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,99}$`)
+var serviceName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]*$`)
 
 // Flow is a graph of local services.
 type Flow struct {
@@ -58,7 +59,7 @@ func (f *Flow) Validate() error {
 		errs = append(errs, At(fmt.Errorf("must name from 1 to %d services", maxServices), "services"))
 	}
 	for name := range f.Services.All() {
-		if !serviceName.MatchString(name) {
+		if !serviceName.MatchString(name) || utf8.RuneCountInString(name) > 100 {
 			errs = append(errs, At(errors.New("is not a service name: use up to 100 letters, digits, -, _ and ."), "services", name))
 		}
 	}
