@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -69,15 +70,21 @@ func (f *linkFlags) peers(n *node.Node, args []string) (peers config.Named[confi
 
 // findPeer takes a configured peer's URL for that peer, so that its limits hold.
 func findPeer(configured config.Named[config.Peer], nameOrURL string) (found config.Item[config.Peer], _ error) {
-	for _, item := range configured {
-		if item.Name == nameOrURL || strings.TrimRight(item.Value.URL, "/") == strings.TrimRight(nameOrURL, "/") {
-			return item, nil
-		}
+	if p, ok := configured.Get(nameOrURL); ok {
+		return config.Item[config.Peer]{Name: nameOrURL, Value: p}, nil
 	}
 	if !strings.Contains(nameOrURL, "://") {
 		return found, errors.New("the first argument is neither a URL, such as https://hub.example:7380, nor the name of a configured peer")
 	}
-	found.Value = config.Peer{URL: nameOrURL, Token: config.Secret(os.Getenv("SYNCLINE_TOKEN")), Heartbeat: config.DefaultHeartbeat}
+	found.Value = config.Peer{URL: nameOrURL, Heartbeat: config.DefaultHeartbeat}
+	if at := slices.IndexFunc(configured, func(item config.Item[config.Peer]) bool {
+		return strings.TrimRight(item.Value.URL, "/") == strings.TrimRight(nameOrURL, "/")
+	}); at >= 0 {
+		found = configured[at]
+	}
+	if text := os.Getenv("SYNCLINE_TOKEN"); text != "" {
+		found.Value.Token, found.Value.TokenFile = config.Secret(text), ""
+	}
 	return found, nil
 }
 

@@ -189,6 +189,10 @@ func (l *Link) ended(ctx context.Context, r *request) error {
 		if a.load != nil {
 			return fmt.Errorf("%w: the reply has no result for collection %q", wire.ErrMalformed, t.name)
 		}
+		if len(a.wanted) == 0 {
+			continue
+		}
+		l.pace.grow()
 		// The peer no longer has what it did not send.
 		if gone := slices.DeleteFunc(slices.Clone(a.wanted), func(id string) bool { return a.arrived[id] }); len(gone) > 0 {
 			if err := t.commit(ctx, verdicts{aside: &t.incoming, tried: gone}, unchanged); err != nil {

@@ -20,8 +20,10 @@ const (
 	// slow as slowestLink bytes a second. That silence is not the peer's.
 	sendBuffer  = 256 << 10
 	slowestLink = 2 << 10
-	// largeBody is the size from which a request asks before it sends its body.
-	largeBody = 1 << 20
+	// A request asks before it sends a body over largeBody, or one over
+	// smallBody that is also out of step with the link's pace. A proxy that
+	// refuses it halfway may lose its 413 with the connection.
+	smallBody, largeBody = 16 << 10, 1 << 20
 )
 
 var errSilent = errors.New("the connection is open but silent")
@@ -49,10 +51,10 @@ func (l *Link) post(ctx context.Context, path, mediaType string, body []byte, pa
 		return err
 	}
 	request.GetBody = func() (io.ReadCloser, error) {
-		rest := bytes.NewReader(body)
+		unsent := bytes.NewReader(body)
 		return io.NopCloser(readerFunc(func(p []byte) (int, error) {
 			watchdog.Reset(patience + time.Duration(min(len(body), sendBuffer)/slowestLink)*time.Second)
-			return rest.Read(p)
+			return unsent.Read(p)
 		})), nil
 	}
 	request.Body, _ = request.GetBody()
@@ -62,7 +64,7 @@ func (l *Link) post(ctx context.Context, path, mediaType string, body []byte, pa
 	request.Header = http.Header{
 		"Content-Type": {mediaType}, "User-Agent": {"syncline"}, "Accept-Encoding": {"identity"}, "Idempotency-Key": nil,
 	}
-	if len(body) > largeBody {
+	if len(body) > min(max(l.pace.now(), smallBody), largeBody) {
 		request.Header.Set("Expect", "100-continue")
 	}
 	l.tally.requests.Add(1)
