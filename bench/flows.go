@@ -23,7 +23,7 @@ func init() {
 	register("flow-plan", benchFlowPlan)
 }
 
-// layered describes services in layers of ten, each after the whole layer before.
+// layered describes services in layers of ten, each after three of the layer before.
 func layered(services int, describe func(name, after string) string) string {
 	var text strings.Builder
 	var previous, current []string
@@ -32,7 +32,11 @@ func layered(services int, describe func(name, after string) string) string {
 			previous, current = current, nil
 		}
 		current = append(current, fmt.Sprintf("s%d", i))
-		text.WriteString(describe(current[len(current)-1], strings.Join(previous, ", ")))
+		var after []string
+		if previous != nil {
+			after = []string{previous[i%10], previous[(i+1)%10], previous[(i+5)%10]}
+		}
+		text.WriteString(describe(current[len(current)-1], strings.Join(after, ", ")))
 	}
 	return text.String()
 }
@@ -153,7 +157,7 @@ func benchFlowPlan(t *trial) error {
 		return err
 	}
 	var printed bytes.Buffer
-	cmd := t.syncline(dir, "flow", "plan", "f", "--json")
+	cmd := t.syncline(dir, "flow", "plan", "f", "--mechanism", "partition", "--json")
 	cmd.Stdout = &printed
 	spent, err := measure(cmd)
 	if err != nil {

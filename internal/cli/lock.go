@@ -63,7 +63,7 @@ or 75 if the wait timed out.`,
 				waiting, cancel = context.WithTimeoutCause(waiting, timeout.Std(), withExitCode(exitLockTimeout, fmt.Errorf("timed out after %s", timeout)))
 				defer cancel()
 			}
-			child, err := a.commandOnNode(n, args)
+			child, err := a.childCommand(args)
 			if err != nil {
 				return err
 			}
@@ -87,11 +87,11 @@ or 75 if the wait timed out.`,
 	return cmd
 }
 
-// commandOnNode prepares a command whose own syncline commands work on the same data.
-func (a *app) commandOnNode(n *node.Node, args []string) (*exec.Cmd, error) {
+// childCommand prepares a command whose own syncline commands get this one's --data and --config.
+func (a *app) childCommand(args []string) (*exec.Cmd, error) {
 	child := exec.Command(args[0], args[1:]...)
 	child.Stdin, child.Stdout, child.Stderr, child.Env = a.stdin, a.stdout, a.stderr, child.Environ()
-	for variable, path := range map[string]string{"SYNCLINE_DATA": string(n.Config.Data), "SYNCLINE_CONFIG": n.Config.File()} {
+	for variable, path := range map[string]string{"SYNCLINE_DATA": a.dataDir, "SYNCLINE_CONFIG": a.configPath} {
 		absolute, err := filepath.Abs(path)
 		if err != nil {
 			return nil, err

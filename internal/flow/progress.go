@@ -109,13 +109,14 @@ func (r *Runner) Unread(ctx context.Context) (map[string][]store.Position, error
 	return unread, nil
 }
 
-// nextValid returns the first time after the given one at which a record that
-// was held back becomes valid, or zero.
-func (r *Runner) nextValid(ctx context.Context, f *Flow, after time.Time) (next time.Time, err error) {
+// nextValid returns the first time since the last run began at which a record
+// that was held back becomes valid, or zero.
+func (r *Runner) nextValid(ctx context.Context, f *Flow, last *Run) (time.Time, error) {
+	next := last.HeldUntil // a service that failed has left no progress
 	all, err := r.loadProgress(ctx, f, (*service).holdsBack)
 	for _, p := range all {
 		for _, state := range p.Reads {
-			if state.Due.After(after) {
+			if state.Due.After(last.StartedAt) {
 				next = earliest(next, state.Due)
 			}
 		}

@@ -71,7 +71,7 @@ func (r *Runner) Run(ctx context.Context, f *Flow, mechanism plan.Mechanism) (*R
 	if err := mechanism.CheckRunnable(); err != nil {
 		return nil, err
 	}
-	leased, release, err := r.lease(ctx, f)
+	leased, release, err := r.lease(ctx, f, slog.LevelInfo)
 	if err != nil {
 		return nil, err
 	}
@@ -87,13 +87,13 @@ func (f *Flow) leaseName() string { return "flow/" + f.Name }
 
 // lease waits, until ctx ends, for the sole right to run f. The context that it
 // returns ends only with the lease, so that a stopped run can still be recorded.
-func (r *Runner) lease(ctx context.Context, f *Flow) (context.Context, func(), error) {
+func (r *Runner) lease(ctx context.Context, f *Flow, notice slog.Level) (context.Context, func(), error) {
 	waiting, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
 	defer stop()
 	leased, release, err := r.store.TryLease(waiting, f.leaseName())
 	if errors.Is(err, store.ErrLeaseHeld) {
-		r.log.Info("waiting for a run in another process", "flow", f.Name)
+		r.log.Log(ctx, notice, "waiting for a run in another process", "flow", f.Name)
 		leased, release, err = r.store.Lease(waiting, f.leaseName())
 	}
 	return leased, release, err

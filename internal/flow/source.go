@@ -175,6 +175,7 @@ func (r *reading) offer(ctx context.Context, entry store.Entry) error {
 		}
 		r.next.Due = earliest(r.next.Due, from)
 		r.skipped.Held++
+		r.skipped.HeldUntil = earliest(r.skipped.HeldUntil, from)
 	default:
 		return r.input.add(r.Collection, entry.ID, entry.Data())
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
+	"log/slog"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
@@ -85,7 +85,7 @@ func (t *follower) fire(ctx context.Context, cause Cause) error {
 			return err
 		}
 	}
-	leased, release, err := t.lease(ctx, t.flow)
+	leased, release, err := t.lease(ctx, t.flow, slog.LevelDebug)
 	if err != nil {
 		return err
 	}
@@ -135,85 +135,4 @@ func (t *follower) due(ctx context.Context) (st state, cause Cause, next time.Ti
 		}
 	}
 	return st, "", next, err
-}
-
-type timer struct {
-	cause Cause
-	at    time.Time
-}
-
-// timers returns when each of the flow's clocks next fires, counting cron from began.
-func (r *Runner) timers(ctx context.Context, f *Flow, st state, began, now time.Time) (timers []timer, err error) {
-	lastRun := st.Last.StartedAt
-	if lastRun.After(now.Add(time.Hour)) { // the clock was far ahead then
-		lastRun = time.Time{}
-	}
-	if every := f.Config.Trigger.Every.Std(); every > 0 {
-		at := st.Ticked.Add(every)
-		if st.Ticked.IsZero() || st.Ticked.After(now) {
-			at = now
-		}
-		timers = append(timers, timer{ByInterval, at})
-	}
-	if f.cron != nil {
-		timers = append(timers, timer{ByCron, f.cron.next(slices.MaxFunc([]time.Time{began, lastRun}, time.Time.Compare))})
-	}
-	valid, err := r.nextValid(ctx, f, st.Last.StartedAt)
-	return slices.DeleteFunc(append(timers, timer{ByValidity, valid}), func(t timer) bool { return t.at.IsZero() }), err
-}
-
-// lastTick returns the interval's latest tick up to now, in step with the one before.
-func (f *Flow) lastTick(before, now time.Time) time.Time {
-	every := f.Config.Trigger.Every.Std()
-	if every == 0 || before.After(now) || now.Sub(before) >= 2*every {
-		return now
-	}
-	return before.Add(now.Sub(before).Truncate(every))
-}
-
-// changed reports whether anyone but the flow's own services has changed the selection since seen.
-func (t *follower) changed(ctx context.Context, watched config.Selection, seen store.Position) (changed bool, err error) {
-	err = t.store.View(ctx, watched.Collection, func(snap *store.Snapshot) error {
-		var after int64
-		for _, position := range []store.Position{seen, t.quiet[watched]} {
-			seq, err := resumeAt(snap, position)
-			if after = max(after, seq); err != nil {
-				return err
-			}
-		}
-		own, err := t.flow.ownWrites(snap, watched)
-		for after < snap.Head().Seq && err == nil && !changed {
-			var first store.Entry
-			for first, err = range snap.Log(after, watched.Prefix) {
-				break
-			}
-			if i := slices.IndexFunc(own, func(s stretch) bool { return s.contains(first.Seq) }); i >= 0 {
-				after = own[i].Head.Seq
-			} else {
-				after, changed = snap.Head().Seq, first.Exists()
-			}
-		}
-		if err == nil && !changed {
-			t.quiet[watched] = snap.Head()
-		}
-		return err
-	})
-	return changed, err
-}
-
-// ownWrites returns what each service last added to the watched log.
-func (f *Flow) ownWrites(snap *store.Snapshot, watched config.Selection) (own []stretch, err error) {
-	for i := range f.services {
-		if s := &f.services[i]; s.mayWrite(watched) {
-			var p progress
-			if err := getJSON(snap, f.progressCursor(s), &p); err != nil {
-				return nil, err
-			}
-			if p.Wrote, err = p.Wrote.in(snap); err != nil {
-				return nil, err
-			}
-			own = append(own, p.Wrote)
-		}
-	}
-	return own, nil
 }

@@ -113,3 +113,17 @@ func TestRequestsAreKeptAndAnsweredOnce(t *testing.T) {
 		r.equal("runs", r.history(), "[manual@00:00:00 manual@00:01:05]")
 	})
 }
+
+func TestAFailureDoesNotLoseTheWakeForAHeldRecord(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, `
+		trigger: {change: [in]}
+		services: {s: {class: control, reads: [{collection: in, valid: {from: .from}}], jq: error}}`)
+		r.put("in", "a", `{}`)
+		r.put("in", "b", `{"from":"2000-01-01T00:10:00Z"}`)
+		r.put("in", "c", `{"from":"2000-01-01T00:20:00Z"}`)
+		r.follow()
+		time.Sleep(time.Hour)
+		r.equal("runs", r.history(), "[change@00:00:00 validity@00:10:00 validity@00:20:00]")
+	})
+}
