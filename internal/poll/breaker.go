@@ -63,7 +63,7 @@ func (r *Runner) startProbe(ctx context.Context, group *errgroup.Group, now time
 	b.probing = true
 	r.active++
 	group.Go(func() error {
-		defer r.leave(&r.active)
+		defer r.adjust(&r.active, -1)
 		if err := r.probe(ctx, asked); ctx.Err() == nil {
 			r.probed(err)
 		}

@@ -43,14 +43,19 @@ func (r *Runner) wake() {
 	}
 }
 
+// hasRoom lets answered queries queue for the writer, so that it is never idle
+// and small ones share a commit, but bounds their memory. It needs r.mu.
+func (r *Runner) hasRoom() bool {
+	const mostQueries, mostRows = 64, 2000
+	slots := int(math.Ceil(float64(r.config.Concurrency) * r.opts.Part.Share))
+	return r.fetching < slots && (r.active < 2*slots || r.active < mostQueries && r.queuedRows < mostRows)
+}
+
 // startDue starts all that may start now, and says when to look again.
 func (r *Runner) startDue(ctx context.Context, group *errgroup.Group) (idle time.Duration, finished bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// As many queries again may wait for the writer, so that it is never idle
-	// and memory stays bounded when it is the slower side.
-	slots := int(math.Ceil(float64(r.config.Concurrency) * r.opts.Part.Share))
-	for r.fetching < slots && r.active < 2*slots && ctx.Err() == nil {
+	for r.hasRoom() && ctx.Err() == nil {
 		now := time.Now()
 		_, waiting := r.scheduler.Wake()
 		switch pause := r.gate.pause(now); {
@@ -77,10 +82,10 @@ func (r *Runner) startDue(ctx context.Context, group *errgroup.Group) (idle time
 	return longestSleep, false
 }
 
-// leave takes a query out of one of the counts.
-func (r *Runner) leave(count *int) {
+// adjust changes one of the counts that hasRoom goes by.
+func (r *Runner) adjust(count *int, by int) {
 	r.mu.Lock()
-	*count--
+	*count += by
 	r.mu.Unlock()
 	r.wake()
 }

@@ -14,7 +14,7 @@ import (
 // query makes one query and stores its readings. It returns an error only if
 // the whole run must stop; a failure of the platform is the scheduler's to retry.
 func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query) error {
-	defer r.leave(&r.active)
+	defer r.adjust(&r.active, -1)
 	var from time.Time
 	if r.HasHistory() {
 		from = q.From
@@ -29,7 +29,9 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 	if failure != nil && err == nil && ctx.Err() == nil {
 		r.fail(q, failure)
 	}
-	r.leave(&r.fetching)
+	r.adjust(&r.queuedRows, in.lastRows)
+	defer r.adjust(&r.queuedRows, -in.lastRows)
+	r.adjust(&r.fetching, -1)
 	if failure != nil || err != nil {
 		return err
 	}
@@ -49,12 +51,13 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 // An intake stores each page of a query while the next is being fetched, and
 // keeps the last to commit with the devices' states.
 type intake struct {
-	runner  *Runner
-	writer  *ingest.Writer
-	times   map[string][]time.Time
-	last    *ingest.Page
-	storing chan error // nil unless a page is being stored
-	err     error
+	runner   *Runner
+	writer   *ingest.Writer
+	times    map[string][]time.Time
+	last     *ingest.Page
+	lastRows int
+	storing  chan error // nil unless a page is being stored
+	err      error
 }
 
 func (in *intake) take(ctx context.Context, fetched fetch.Page) error {
@@ -77,7 +80,7 @@ func (in *intake) take(ctx context.Context, fetched fetch.Page) error {
 		return err
 	}
 	if fetched.Last {
-		in.last = page
+		in.last, in.lastRows = page, fetched.Len()
 		return nil
 	}
 	storing := make(chan error, 1)

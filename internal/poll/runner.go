@@ -53,6 +53,8 @@ type Runner struct {
 	report    Report
 	// fetching counts the queries that are making requests, and active those too that are being stored.
 	fetching, active int
+	// queuedRows counts the rows of last pages that wait for the writer.
+	queuedRows int
 }
 
 // A Report is what a run has done so far.
