@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -103,6 +104,9 @@ func (j job) save(tx *store.Tx, name string) error {
 // target collection, so it succeeds while that is busy.
 func (s *Server) enqueue(ctx context.Context, collection, tokenName string, body []byte) (job, error) {
 	j := job{Token: tokenName}
+	if err := cmp.Or(s.store.Rules(collection).Writable(collection), s.store.Space().Admit(int64(len(body)))); err != nil {
+		return j, err
+	}
 	err := s.store.Update(ctx, queueCollection, func(tx *store.Tx) error {
 		return changeBacklog(tx, collection, func(b *backlog) error {
 			b.Accepted++

@@ -18,6 +18,12 @@ type Collection struct {
 	Tie Duration `yaml:"tie"`
 	// The largest data of one record. Default 4MiB, at most 16MiB.
 	MaxRecord Size `yaml:"max_record"`
+	// Refuses this node's own writes, so that records change only by sync.
+	ReadOnly bool `yaml:"read_only"`
+	// An age such as 30d or a size such as 500MB, past which records are dropped from this node once all have received them. Default: keep all.
+	Keep Keep `yaml:"keep"`
+	// The names of tokens that keep does not wait for, such as those of clients that never sync.
+	KeepIgnores []string `yaml:"keep_ignores"`
 }
 
 // SetDefaults implements the loader's hook.
@@ -29,6 +35,9 @@ func (c *Collection) SetDefaults() {
 func (c *Collection) Validate() error {
 	if c.MaxRecord == 0 || c.MaxRecord > maxRecordLimit {
 		return At(fmt.Errorf("must be above 0 and at most %s", Size(maxRecordLimit)), "max_record")
+	}
+	if len(c.KeepIgnores) > 0 && c.Keep.IsZero() {
+		return At(errors.New("applies only with keep"), "keep_ignores")
 	}
 	return nil
 }
@@ -48,7 +57,7 @@ func (c *Config) Collection(name string) Collection {
 // Rules returns what the store applies to writes to a collection.
 func (c *Config) Rules(collection string) store.Rules {
 	settings := c.Collection(collection)
-	return store.Rules{Priority: settings.Priority, Tie: settings.Tie.Std(), MaxData: int(settings.MaxRecord)}
+	return store.Rules{Priority: settings.Priority, Tie: settings.Tie.Std(), MaxData: int(settings.MaxRecord), ReadOnly: settings.ReadOnly}
 }
 
 func checkCollectionNames(collections Named[Collection]) error {

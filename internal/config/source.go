@@ -40,6 +40,8 @@ type Source struct {
 	Concurrency int `yaml:"concurrency"`
 	// The largest response, after decompression. Default 64MiB, at most 1GiB.
 	MaxResponse Size `yaml:"max_response"`
+	// How old a device's newest reading may be before it counts as silent. Default: judged from its period.
+	SilentAfter Duration `yaml:"silent_after"`
 	// Where readings are stored. Default: the source's name.
 	Collection string `yaml:"collection"`
 	// Text before every id; {node} stands for the node's name.

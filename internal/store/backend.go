@@ -11,8 +11,10 @@ var (
 	// ErrUnavailable marks a failure that should pass by itself. A commit that
 	// fails with it may or may not have happened.
 	ErrUnavailable = errors.New("the store is unavailable")
-	// ErrDiskFull marks a write that found no space.
+	// ErrDiskFull marks a write that found no space, or none but the reserve.
 	ErrDiskFull = errors.New("the disk is full")
+	// ErrReadOnly marks a write to a collection that only sync may change.
+	ErrReadOnly = errors.New("the collection is read-only on this node")
 	// ErrNoCollection is a back end's answer to reading what was never written.
 	ErrNoCollection = errors.New("no such collection")
 )
@@ -34,6 +36,10 @@ type Backend interface {
 	Listen(changed func(collection string)) error
 	// Claim takes the named lease, waiting for it or failing with ErrLeaseHeld.
 	Claim(ctx context.Context, name string, wait bool) (Claim, error)
+	// Space says how full the disk is.
+	Space() Space
+	// Reclaim hands what an existing collection no longer uses back to the file system.
+	Reclaim(ctx context.Context, collection string) error
 	Close() error
 }
 

@@ -20,6 +20,7 @@ type Stats struct {
 	Bytes int64 `json:"bytes"`
 	// ChangedAt is the StoredAt of the newest entry.
 	ChangedAt time.Time `json:"changedAt,omitzero"`
+	Pruned    Pruned    `json:"pruned,omitzero"`
 }
 
 // count adds an entry to the stats or, with a sign of -1, takes it out.
@@ -61,7 +62,13 @@ func (s *state) encode() []byte {
 	}
 	buf = binary.BigEndian.AppendUint64(buf, s.epoch)
 	buf = binary.BigEndian.AppendUint64(buf, uint64(s.writer))
-	return varint.AppendBytes(buf, s.witness)
+	buf = varint.AppendBytes(buf, s.witness)
+	if p := s.Pruned; p.Records > 0 {
+		for _, n := range []int64{p.Records, p.Through.UnixMicro(), p.Seq} {
+			buf = binary.AppendVarint(buf, n)
+		}
+	}
+	return buf
 }
 
 func loadState(from Reader) (state, error) {
@@ -73,6 +80,9 @@ func loadState(from Reader) (state, error) {
 	s := state{
 		Stats: Stats{Records: r.Int(), Deleted: r.Int(), Conflicts: r.Int(), Bytes: r.Int(), ChangedAt: time.UnixMicro(r.Int()).UTC()},
 		seq:   r.Int(), epoch: r.Uint64(), writer: record.Writer(r.Uint64()), witness: string(r.Bytes()),
+	}
+	if r.Len() > 0 {
+		s.Pruned = Pruned{Records: r.Int(), Through: time.UnixMicro(r.Int()).UTC(), Seq: r.Int()}
 	}
 	if r.Err() != nil {
 		return state{}, fmt.Errorf("the collection's state is damaged: %w", r.Err())

@@ -42,6 +42,8 @@ type Rules struct {
 	Priority int32
 	Tie      time.Duration
 	MaxData  int
+	// ReadOnly refuses every change but those merged from a peer.
+	ReadOnly bool
 }
 
 // DefaultRules apply where nothing is configured.
@@ -54,6 +56,14 @@ func (r Rules) Check(id string, data record.Data) error {
 	}
 	if len(data) > r.MaxData {
 		return &RecordError{ID: id, Err: fmt.Errorf("%w: %d bytes, and the collection's max_record is %d", ErrTooLarge, len(data), r.MaxData)}
+	}
+	return nil
+}
+
+// Writable fails with ErrReadOnly unless this node may write to a collection itself.
+func (r Rules) Writable(collection string) error {
+	if r.ReadOnly {
+		return fmt.Errorf("%s: %w (read_only is set): write on the node that it is synced from", collection, ErrReadOnly)
 	}
 	return nil
 }
@@ -91,6 +101,9 @@ func New(backend Backend, options Options) *Store {
 
 // Close releases the store's files or connections.
 func (s *Store) Close() error { return s.backend.Close() }
+
+// Now reads the clock that writes are dated by.
+func (s *Store) Now() time.Time { return s.options.Now() }
 
 // Rules returns the rules of a collection.
 func (s *Store) Rules(collection string) Rules { return s.options.Rules(collection) }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -13,8 +14,10 @@ import (
 // the store, so pass records in batches. The transaction keeps the data that
 // it is given: do not change it before Update returns.
 type Tx struct {
-	stage *stage
-	rules Rules
+	stage      *stage
+	collection string
+	rules      Rules
+	intake     *intake
 }
 
 // Change is a write of one record.
@@ -92,18 +95,27 @@ func (tx *Tx) Resolve(change Change) error {
 
 // Merge adds a peer's versions to this node's. A record that ends up exactly
 // as the peer has it is tagged with from, so that it need not be sent back.
+// One that this node has pruned, and that has not changed since, stays away.
 // The caller vouches that the data has passed record.ParseData.
 func (tx *Tx) Merge(from uint64, records ...Incoming) ([]Outcome, error) {
-	ids := make([]string, len(records))
+	ids, bytes := make([]string, len(records)), int64(0)
 	for i, incoming := range records {
 		ids[i] = incoming.ID
 		for _, version := range incoming.Versions {
 			if err := tx.rules.Check(incoming.ID, version.Data); err != nil {
 				return nil, err
 			}
+			bytes += Weight(incoming.ID, version.Data)
 		}
 	}
+	horizon, err := tx.horizonFor(records)
+	if err = cmp.Or(err, tx.intake.admit(bytes)); err != nil {
+		return nil, err
+	}
 	return tx.stage.apply(ids, func(i int, e *Entry) bool {
+		if !e.Exists() && horizon.Covers(records[i].Versions) {
+			return false
+		}
 		merged := record.Merge(e.Versions, records[i].Versions)
 		if merged.Equal(e.Versions) {
 			return false
@@ -143,7 +155,10 @@ func (tx *Tx) Knows(p Position) (bool, error) { return tx.stage.state.knows(p, t
 func (tx *Tx) Now() time.Time { return tx.stage.now }
 
 func (tx *Tx) change(changes []Change, edit func(Change, *Entry) bool) ([]Outcome, error) {
-	ids := make([]string, len(changes))
+	if err := tx.rules.Writable(tx.collection); err != nil && len(changes) > 0 {
+		return nil, err
+	}
+	ids, bytes := make([]string, len(changes)), int64(0)
 	for i, c := range changes {
 		ids[i] = c.ID
 		if err := tx.rules.Check(c.ID, c.Data); err != nil {
@@ -155,6 +170,10 @@ func (tx *Tx) change(changes []Change, edit func(Change, *Entry) bool) ([]Outcom
 		if c.Data != nil && len(c.Data) == 0 {
 			return nil, &RecordError{ID: c.ID, Err: errors.New("data is empty")}
 		}
+		bytes += Weight(c.ID, c.Data)
+	}
+	if err := tx.intake.admit(bytes); err != nil {
+		return nil, err
 	}
 	return tx.stage.apply(ids, func(i int, e *Entry) bool { return edit(changes[i], e) })
 }

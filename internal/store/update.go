@@ -112,7 +112,8 @@ func (s *Store) commit(collection string, queue *writeQueue, first *request) {
 		if err := staged.begin(); err != nil {
 			return err
 		}
-		tx := &Tx{stage: &staged, rules: s.Rules(collection)}
+		tx := &Tx{stage: &staged, collection: collection, rules: s.Rules(collection)}
+		tx.intake = s.intake(first.ctx, collection)
 		if first.run(tx); first.err != nil {
 			return first.err
 		}
@@ -122,6 +123,7 @@ func (s *Store) commit(collection string, queue *writeQueue, first *request) {
 				break
 			}
 			group = append(group, req)
+			tx.intake = s.intake(req.ctx, collection)
 			req.run(tx)
 		}
 		return staged.finish()

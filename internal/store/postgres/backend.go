@@ -91,3 +91,9 @@ func (b *Backend) Write(ctx context.Context, collection string, fn func(store.Wr
 		return w.commit()
 	})
 }
+
+// Space implements store.Backend. The server's disk cannot be seen from here.
+func (b *Backend) Space() store.Space { return store.Space{} }
+
+// Reclaim implements store.Backend. It is left to the server's autovacuum.
+func (b *Backend) Reclaim(context.Context, string) error { return nil }

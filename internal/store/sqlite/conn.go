@@ -25,9 +25,7 @@ const (
 
 	settings = `
 		PRAGMA synchronous = FULL;
-		PRAGMA cache_size = -%d;
-		PRAGMA wal_autocheckpoint = 2048;
-		PRAGMA journal_size_limit = 33554432;`
+		PRAGMA cache_size = -%d;`
 )
 
 // conn is a connection with its prepared statements, for one goroutine at a time.

@@ -34,6 +34,12 @@ type database struct {
 
 // write needs the collection's write lock.
 func (d *database) write(fn func(*conn) error) error {
+	return d.withWriter(func(c *conn) error {
+		return c.transact("BEGIN IMMEDIATE", func() error { return fn(c) })
+	})
+}
+
+func (d *database) withWriter(fn func(*conn) error) error {
 	d.writeMu.Lock()
 	defer d.writeMu.Unlock()
 	if d.closed {
@@ -48,7 +54,7 @@ func (d *database) write(fn func(*conn) error) error {
 	if now, err := os.Stat(d.path); err != nil || !os.SameFile(now, d.opened) {
 		return fmt.Errorf("%s was removed or replaced while in use: restart Syncline", d.path)
 	}
-	return d.writer.transact("BEGIN IMMEDIATE", func() error { return fn(d.writer) })
+	return fn(d.writer)
 }
 
 func (d *database) openWriter() (err error) {
@@ -60,8 +66,10 @@ func (d *database) openWriter() (err error) {
 	if d.opened, err = os.Stat(d.path); err != nil {
 		return err
 	}
-	d.writer, err = openConn(d.path, writerCacheKiB)
-	return err
+	if d.writer, err = openConn(d.path, writerCacheKiB); err != nil {
+		return err
+	}
+	return d.writer.limitLog()
 }
 
 func (d *database) takeReader() (*conn, error) {

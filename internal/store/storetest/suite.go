@@ -15,7 +15,7 @@ type Place func() store.Backend
 
 // Run holds a back end to the contract of the store.
 func Run(t *testing.T, newPlace func(*testing.T) Place) {
-	for _, group := range []map[string]func(*fixture){recordCases, logCases, transactionCases, sharingCases} {
+	for _, group := range []map[string]func(*fixture){recordCases, logCases, transactionCases, sharingCases, pruneCases} {
 		for name, run := range group {
 			t.Run(name, func(t *testing.T) {
 				f := &fixture{T: t, place: newPlace(t), newPlace: newPlace}
