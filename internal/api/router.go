@@ -21,7 +21,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			"the path has an empty, . or .. segment; reach a record with such an id at /COLLECTION/records/?id=ID"))
 		return
 	}
-	s.mux.ServeHTTP(w, r)
+	s.routing.Load().mux.ServeHTTP(w, r)
 }
 
 // isPlainPath reports whether browsers and proxies leave a relative path's
@@ -37,9 +37,9 @@ func isPlainPath(path string) bool {
 
 // newMux leaves only paths to the mux, whose own 404 and 405 are no problem
 // documents and need no token.
-func (s *Server) newMux() *http.ServeMux {
+func (s *Server) newMux(features []rest.Feature) *http.ServeMux {
 	byPath := map[string]map[string]http.Handler{}
-	for _, feature := range s.features {
+	for _, feature := range features {
 		for _, route := range feature.Routes {
 			if byPath[route.Path] == nil {
 				byPath[route.Path] = map[string]http.Handler{}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/syncline/syncline/internal/logwait"
@@ -32,9 +33,13 @@ type Options struct {
 
 // A Server is the http.Handler of a node. Run does its work between requests.
 type Server struct {
-	options  Options
-	store    *store.Store
-	log      *slog.Logger
+	options Options
+	store   *store.Store
+	log     *slog.Logger
+	routing atomic.Pointer[routing]
+}
+
+type routing struct {
 	features []rest.Feature
 	mux      *http.ServeMux
 }
@@ -43,9 +48,14 @@ type Server struct {
 func New(options Options) *Server {
 	options.Waiter = cmp.Or(options.Waiter, logwait.New(options.Store))
 	s := &Server{options: options, store: options.Store, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
-	s.features = append([]rest.Feature{{Routes: s.routes(), OpenAPI: openAPI}}, options.Features...)
-	s.mux = s.newMux()
+	s.SetFeatures(options.Features)
 	return s
+}
+
+// SetFeatures replaces the features. Open requests end as they began.
+func (s *Server) SetFeatures(features []rest.Feature) {
+	features = append([]rest.Feature{{Routes: s.routes(), OpenAPI: openAPI}}, features...)
+	s.routing.Store(&routing{features: features, mux: s.newMux(features)})
 }
 
 func (s *Server) routes() []rest.Route {

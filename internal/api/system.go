@@ -13,7 +13,7 @@ func getHealth(w http.ResponseWriter, _ *rest.Request) error {
 }
 
 func (s *Server) getOpenAPI(w http.ResponseWriter, r *rest.Request) error {
-	description, err := describe(s.features, s.options.Version)
+	description, err := describe(s.routing.Load().features, s.options.Version)
 	if err != nil {
 		return err
 	}

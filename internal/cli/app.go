@@ -52,17 +52,34 @@ func (a *app) startLog() error {
 	return nil
 }
 
+// systemConfig is the service's configuration file, which the linker sets in a release for Linux.
+var systemConfig string
+
+// configFile returns the configuration file to use, or "" for none. The service's
+// is used only where nothing points to another node, and only by those who may see it.
+func (a *app) configFile() string {
+	absent := func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	switch _, err := os.Stat(systemConfig); {
+	case a.configPath != "":
+		return a.configPath
+	case !absent(config.DefaultFile):
+		return config.DefaultFile
+	case err == nil && a.dataDir == "" && absent(config.DefaultData):
+		return systemConfig
+	}
+	return ""
+}
+
 // loadConfig reads the configuration afresh and applies the global flags.
-func (a *app) loadConfig() (*config.Config, error) {
-	path := a.configPath
+func (a *app) loadConfig() (*config.Config, error) { return a.loadConfigAt(a.configFile()) }
+
+func (a *app) loadConfigAt(path string) (cfg *config.Config, err error) {
 	if path == "" {
-		path = config.DefaultFile
-	}
-	cfg, err := config.Load(path)
-	if a.configPath == "" && errors.Is(err, fs.ErrNotExist) {
-		cfg, err = config.Default(), nil
-	}
-	if err != nil {
+		cfg = config.Default()
+	} else if cfg, err = config.Load(path); err != nil {
 		return nil, withExitCode(exitUsage, err)
 	}
 	if a.dataDir != "" {

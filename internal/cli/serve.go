@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -16,14 +20,24 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run sources, flows, peers, sinks and the API until stopped",
-		Args:  exactArgs(0),
+		Long: `Runs sources, flows, peers, sinks and the API until stopped.
+
+SIGHUP reloads the configuration; one with a mistake changes nothing.
+SIGTERM or Ctrl-C stops gracefully.`,
+		Args: exactArgs(0),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, _ []string) error {
-			if cmd.Flags().Changed("listen") {
-				if err := config.CheckAddress(address); err != nil {
-					return withExitCode(exitUsage, fmt.Errorf("--listen: %w", err))
-				}
-				n.Config.Listen.Address = address
+			if err := config.CheckAddress(address); err != nil && cmd.Flags().Changed("listen") {
+				return withExitCode(exitUsage, fmt.Errorf("--listen: %w", err))
 			}
+			n.Config.Listen.Address = cmp.Or(address, n.Config.Listen.Address)
+			n.Reloads = onHangUp(cmd.Context(), func() (*config.Config, error) {
+				cfg, err := a.loadConfigAt(cmp.Or(n.Config.File(), a.configFile()))
+				if err == nil {
+					cfg.Listen.Address = cmp.Or(address, cfg.Listen.Address)
+				}
+				return cfg, err
+			})
+			defer context.AfterFunc(cmd.Context(), func() { a.log.Info("stopping; a second signal stops at once") })()
 			n.Listening = func(url string) { a.announce(cmd.Context(), n, url) }
 			return n.Serve(cmd.Context())
 		}),
@@ -31,6 +45,22 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd.Flags().StringVar(&address, "listen", "",
 		"the `ADDR` to listen on, with TLS unless it is loopback (default "+config.DefaultAddress+")")
 	return cmd
+}
+
+// onHangUp yields load after each SIGHUP.
+func onHangUp(ctx context.Context, load node.Loader) <-chan node.Loader {
+	hangUps, reloads := make(chan os.Signal, 1), make(chan node.Loader)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	go func() {
+		for range hangUps {
+			select {
+			case reloads <- load:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return reloads
 }
 
 // announce says where the node listens, and what to do next.

@@ -95,7 +95,11 @@ func (d decoder) fill(n *node, target reflect.Value) (err error) {
 			return err
 		})
 	default:
-		return d.withText(n, func(text string) error { return d.setScalar(text, target) })
+		err := d.withText(n, func(text string) error { return d.setScalar(text, target) })
+		if target.Type() == reflect.TypeFor[Path]() {
+			n.file = target.String()
+		}
+		return err
 	}
 }
 
@@ -173,6 +177,7 @@ func (d decoder) withText(n *node, use func(text string) error) error {
 	if err != nil {
 		return err
 	}
+	n.expanded = text
 	return use(text)
 }
 
@@ -216,8 +221,11 @@ func (d decoder) appendJSON(buf []byte, n *node) ([]byte, error) {
 		if !n.quoted && json.Valid([]byte(n.text)) {
 			return append(buf, n.text...), nil
 		}
-		text, err := d.origin.expand(n.text)
-		return appendQuoted(buf, text), err
+		err := d.withText(n, func(text string) error {
+			buf = appendQuoted(buf, text)
+			return nil
+		})
+		return buf, err
 	}
 	brackets := "[]"
 	if n.kind == mapping {

@@ -3,7 +3,9 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -20,7 +22,7 @@ func (o *origin) expand(text string) (string, error) {
 		if name == "" {
 			return "${"
 		}
-		value, set := os.LookupEnv(name)
+		value, set := o.lookUp(name)
 		switch {
 		case value != "":
 			o.fromEnvironment = append(o.fromEnvironment, value)
@@ -32,4 +34,33 @@ func (o *origin) expand(text string) (string, error) {
 		return value
 	})
 	return expanded, errors.Join(errs...)
+}
+
+func (o *origin) lookUp(name string) (value string, set bool) {
+	if value, set = os.LookupEnv(name); !set {
+		value, set = o.variables[name]
+	}
+	return value, set
+}
+
+var assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(?:"(.*)"|'(.*)'|(.*))$`)
+
+// readVariables reads NAME.env beside NAME.yaml, if there is one, so that a
+// service and its operator's commands see the same secrets. Values are literal.
+func readVariables(configPath string) (map[string]string, error) {
+	path := strings.TrimSuffix(configPath, filepath.Ext(configPath)) + ".env"
+	text, err := readText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	variables := map[string]string{}
+	for i, line := range strings.Split(string(text), "\n") {
+		line = strings.TrimSpace(line)
+		if parts := assignment.FindStringSubmatch(line); parts != nil {
+			variables[parts[1]] = parts[2] + parts[3] + parts[4]
+		} else if line != "" && line[0] != '#' {
+			return nil, &Error{File: path, Line: i + 1, Err: errors.New("expected NAME=VALUE")}
+		}
+	}
+	return variables, err
 }

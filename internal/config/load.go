@@ -20,6 +20,7 @@ const maxFileBytes = 16 << 20
 type origin struct {
 	file, dir       string
 	root            *node
+	variables       map[string]string
 	fromEnvironment []string
 }
 
@@ -36,6 +37,18 @@ func Default() *Config {
 // Load reads a configuration file. It reports every mistake that it can, each
 // as an *Error.
 func Load(path string) (*Config, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	variables, err := readVariables(path)
+	if err != nil {
+		return nil, err
+	}
+	return parse(path, text, variables)
+}
+
+func readText(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -48,16 +61,18 @@ func Load(path string) (*Config, error) {
 	if len(text) > maxFileBytes {
 		return nil, &Error{File: path, Err: fmt.Errorf("is larger than the limit of %s", Size(maxFileBytes))}
 	}
-	return Parse(path, text)
+	return text, nil
 }
 
 // Parse is Load for text that stands for the file at path.
-func Parse(path string, text []byte) (*Config, error) {
+func Parse(path string, text []byte) (*Config, error) { return parse(path, text, nil) }
+
+func parse(path string, text []byte, variables map[string]string) (*Config, error) {
 	root, err := parseYAML(path, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
 	if err != nil {
 		return nil, blameNoBreakSpace(path, text, err)
 	}
-	config := &Config{origin: origin{file: path, dir: filepath.Dir(path), root: root}}
+	config := &Config{origin: origin{file: path, dir: filepath.Dir(path), root: root, variables: variables}}
 	if err := (decoder{origin: &config.origin}).decode(root, reflect.ValueOf(config).Elem()); err != nil {
 		return nil, blameNoBreakSpace(path, text, config.Locate(err))
 	}

@@ -39,6 +39,9 @@ type node struct {
 	quoted   bool
 	children []*node
 	size     int // nodes in this subtree
+
+	// The decoder notes the text with its variables replaced, and the file that it names.
+	expanded, file string
 }
 
 func (n *node) child(key string) *node {

@@ -5,6 +5,7 @@ package node
 import (
 	"errors"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/logwait"
@@ -25,22 +26,29 @@ type Node struct {
 	Waiter *logwait.Waiter
 	// Listening, if set, is told the API's URL once Serve has bound its port.
 	Listening func(url string)
+	// Reloads, if set, asks Serve to change to another configuration. Config stays
+	// as it is: Serve works on with a copy of the node.
+	Reloads <-chan Loader
 
-	hub *hub.Hub
+	// inForce is the configuration that the store's rules come from.
+	inForce *atomic.Pointer[config.Config]
+	hub     *hub.Hub
 }
 
 // Open returns the node that cfg describes. It touches neither disk nor network.
 func Open(cfg *config.Config, log *slog.Logger) (*Node, error) {
-	s, err := OpenStore(cfg)
+	inForce := new(atomic.Pointer[config.Config])
+	inForce.Store(cfg)
+	s, err := openStore(inForce.Load)
 	if err != nil {
 		return nil, err
 	}
-	return &Node{Config: cfg, Store: s, Log: log, Tokens: keyring.New(s), Waiter: logwait.New(s)}, nil
+	return &Node{Config: cfg, Store: s, Log: log, Tokens: keyring.New(s), Waiter: logwait.New(s), inForce: inForce}, nil
 }
 
-// OpenStore returns the store that cfg names.
-func OpenStore(cfg *config.Config) (*store.Store, error) {
-	options := store.Options{Rules: cfg.Rules}
+func openStore(inForce func() *config.Config) (*store.Store, error) {
+	cfg := inForce()
+	options := store.Options{Rules: func(collection string) store.Rules { return inForce().Rules(collection) }}
 	if cfg.Store == "" {
 		return store.New(sqlite.New(string(cfg.Data)), options), nil
 	}
@@ -72,8 +80,8 @@ func (n *Node) Check() (warnings []Problem, err error) {
 // the top of the file.
 func (n *Node) jobs() ([]job, error) {
 	var all []job
-	var errs []error
-	for _, compile := range []func() ([]job, error){n.servingJobs, n.apiJobs, n.sourceJobs, n.flowJobs, n.peerJobs, n.sinkJobs} {
+	errs := []error{n.checkListen()}
+	for _, compile := range []func() ([]job, error){n.servingJobs, n.sourceJobs, n.flowJobs, n.peerJobs, n.sinkJobs} {
 		jobs, err := compile()
 		all, errs = append(all, jobs...), append(errs, err)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/rest"
 	"github.com/syncline/syncline/internal/token"
+	"github.com/syncline/syncline/internal/version"
 )
 
 // refusedPause keeps an edge whose token is refused from wearing out its link.
@@ -100,14 +100,12 @@ func (n *Node) peerSettings(name string, p config.Peer) peer.Settings {
 }
 
 func (n *Node) identity() wire.Identity {
-	identity := wire.Identity{Node: n.Config.Node}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		identity.Software = build.Main.Version
-	}
-	return identity
+	return wire.Identity{Node: n.Config.Node, Software: version.String()}
 }
 
 func (n *Node) peerRoutes() []rest.Feature {
-	n.hub = hub.New(hub.Options{Store: n.Store, Tokens: n.Tokens, Waiter: n.Waiter, Identity: n.identity(), Log: n.Log})
+	if n.hub == nil { // it outlives a reload
+		n.hub = hub.New(hub.Options{Store: n.Store, Tokens: n.Tokens, Waiter: n.Waiter, Identity: n.identity(), Log: n.Log})
+	}
 	return []rest.Feature{n.hub.Feature()}
 }

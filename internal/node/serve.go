@@ -3,10 +3,10 @@ package node
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/syncline/syncline/internal/api"
 	"github.com/syncline/syncline/internal/cluster"
 )
 
@@ -32,18 +32,89 @@ type job struct {
 	essential bool
 }
 
+// service is a node at work. Only the goroutine in Serve changes it.
+type service struct {
+	// node has the configuration now in force.
+	node   *Node
+	server *api.Server
+	port   string
+	tasks  map[string]*task
+
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	failure chan error
+}
+
+// task is a job that has been started.
+type task struct {
+	digest string
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
 // Serve runs every configured job until ctx ends, and waits for them to stop.
 func (n *Node) Serve(ctx context.Context) error {
 	jobs, err := n.jobs()
 	if err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	for _, j := range jobs {
-		group.Go(func() error { return n.supervise(ctx, j) })
+	s := &service{node: n, tasks: map[string]*task{}, failure: make(chan error, 1)}
+	s.ctx, s.stop = context.WithCancel(ctx)
+	defer s.stop()
+	listener, err := n.listen(ctx)
+	if ctx.Err() != nil && err != nil {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	<-ctx.Done()
-	return group.Wait()
+	s.serveAPI(listener)
+	s.reconcile(jobs)
+	for {
+		select {
+		case load := <-n.Reloads:
+			if err := s.reload(load); err != nil {
+				n.Log.Error("cannot reload, so the running configuration stays", "error", err)
+			}
+		case <-s.ctx.Done():
+			s.running.Wait()
+			close(s.failure)
+			return <-s.failure
+		}
+	}
+}
+
+func (s *service) start(j job) {
+	n := s.node
+	ctx, cancel := context.WithCancel(s.ctx)
+	t := &task{digest: n.digest(j.name), cancel: cancel, done: make(chan struct{})}
+	s.tasks[j.name] = t
+	s.running.Go(func() {
+		defer close(t.done)
+		if err := n.supervise(ctx, j); err != nil {
+			s.fail(err)
+		}
+	})
+}
+
+// end stops jobs together, and waits for them.
+func (s *service) end(names ...string) {
+	for _, name := range names {
+		s.tasks[name].cancel()
+	}
+	for _, name := range names {
+		<-s.tasks[name].done
+		delete(s.tasks, name)
+	}
+}
+
+// fail stops the node. The first failure is the one reported.
+func (s *service) fail(err error) {
+	select {
+	case s.failure <- err:
+	default:
+	}
+	s.stop()
 }
 
 func (n *Node) supervise(ctx context.Context, j job) error {
