@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"io"
 	"sync"
-	"time"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/progress"
 	"github.com/syncline/syncline/internal/sink"
@@ -76,14 +73,10 @@ func (a *app) sinkReplayCommand() *cobra.Command {
 		Use:   "replay SINK",
 		Short: "Deliver the collection again, as after a mistake in the mapping",
 		Args:  exactArgs(1),
-		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, _ []string) (err error) {
-			var from time.Time
-			if ago, notDuration := config.ParseDuration(since); notDuration == nil {
-				from = time.Now().Add(-ago)
-			} else if since != "" {
-				if from, err = s.Times.Parse(since); err != nil {
-					return withExitCode(exitUsage, fmt.Errorf("--since takes a duration such as 7d, or a time: %w", err))
-				}
+		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, _ []string) error {
+			from, err := timeBound(since, s.Times.Zone)
+			if err != nil {
+				return withExitCode(exitUsage, fmt.Errorf("--since takes a duration such as 7d, or a time: %w", err))
 			}
 			return a.deliver(ctx, asJSON, func() error { return s.Replay(ctx, from) }, s)
 		}),
@@ -139,7 +132,7 @@ func (a *app) printDelivery(before, after []sink.Status, asJSON bool) (err error
 	for i, now := range after {
 		if !asJSON {
 			fmt.Fprintf(a.stdout, "%s: %s delivered, %s waiting, %s set aside.\n", now.Name,
-				english.Plural(int(now.Delivered-before[i].Delivered), "record", ""), count(now.Backlog), count(now.SetAside))
+				counted(now.Delivered-before[i].Delivered, "record"), count(now.Backlog), count(now.SetAside))
 		}
 		if now.SetAside > 0 {
 			err = errors.Join(err, withExitCode(exitProblems, fmt.Errorf("records are set aside; see why with: syncline sink aside %s", now.Name)))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/sink"
@@ -74,7 +73,7 @@ func (a *app) sinkDismissCommand() *cobra.Command {
 		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, ids []string) error {
 			dismissed, err := s.Dismiss(ctx, ids...)
 			if err == nil {
-				fmt.Fprintf(a.stdout, "Dismissed %s.\n", english.Plural(int(dismissed), "record", ""))
+				fmt.Fprintf(a.stdout, "Dismissed %s.\n", counted(dismissed, "record"))
 			}
 			return err
 		}),
