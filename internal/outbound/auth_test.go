@@ -153,3 +153,17 @@ func TestProxy(t *testing.T) {
 		t.Errorf("got %+v, %v", resp, err)
 	}
 }
+
+func TestAForbiddenRequestDoesNotHideAnExpiry(t *testing.T) {
+	issuer := serve(t, issueTokens)
+	statuses := make(chan int, 4)
+	for _, status := range []int{http.StatusForbidden, http.StatusForbidden, http.StatusUnauthorized, http.StatusOK} {
+		statuses <- status
+	}
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(<-statuses) })
+	request := ask(t, url, fmt.Sprintf(`auth: {login: {url: "%s/login", form: {password: p&w}}}`, issuer))
+	_, forbidden := request()
+	if _, err := request(); forbidden == nil || err != nil {
+		t.Errorf("first %v, then %v", forbidden, err)
+	}
+}

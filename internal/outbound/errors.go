@@ -51,6 +51,15 @@ func (e *StatusError) Temporary() bool {
 	return e.Status >= 500 || e.Status == http.StatusTooManyRequests || e.Status == http.StatusRequestTimeout
 }
 
+// Temporary reports whether the same request may well succeed later.
+func Temporary(err error) bool {
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		return status.Temporary()
+	}
+	_, unreachable := errors.AsType[*UnreachableError](err)
+	return unreachable
+}
+
 // A RefusalError is a failure reported inside a 2xx response.
 type RefusalError struct {
 	Message string

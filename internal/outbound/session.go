@@ -15,6 +15,8 @@ const (
 	// loginPause follows a login that failed, so that the requests waiting
 	// behind it do not each try the password again.
 	loginPause = 5 * time.Second
+	// blipPause takes its place when the server never judged the password.
+	blipPause = 400 * time.Millisecond
 	// futilePause follows a login that did not cure the refusal that led to it.
 	futilePause = time.Minute
 	// maxNotice is the largest body that is tested for word of an expired token.
@@ -36,11 +38,12 @@ type session struct {
 	send    config.Placement
 	expired *expr.Expr
 
-	turn       chan struct{} // holding it guards the fields below
-	current    grant
-	failure    error
-	retryAt    time.Time
-	trustUntil time.Time // until then, a refusal is not blamed on the token
+	turn    chan struct{} // holding it guards the fields below
+	current grant
+	failure error
+	retryAt time.Time
+	// trustUntil says until when a refusal of each kind is not blamed on the token.
+	trustUntil [expiryCertain + 1]time.Time
 }
 
 func newSession(c *Client) (*session, error) {
@@ -70,15 +73,16 @@ func newSession(c *Client) (*session, error) {
 
 func (s *session) do(ctx context.Context, req Request) (*Response, error) {
 	req.Inspect = s.watchForExpiry(ctx, req.Inspect)
-	used, err := s.grant(ctx, 0)
+	used, err := s.grant(ctx, 0, noExpiry)
 	if err != nil {
 		return nil, err
 	}
 	resp, err := s.client.attempt(ctx, req, used.token)
-	if !s.mayBeExpiry(err) {
+	suspected := s.expiryIn(err)
+	if suspected == noExpiry {
 		return resp, err
 	}
-	renewed, loginErr := s.grant(ctx, used.serial)
+	renewed, loginErr := s.grant(ctx, used.serial, suspected)
 	if loginErr != nil {
 		return nil, loginErr
 	}
@@ -86,9 +90,9 @@ func (s *session) do(ctx context.Context, req Request) (*Response, error) {
 		return nil, err
 	}
 	resp, err = s.client.attempt(ctx, req, renewed.token)
-	if s.mayBeExpiry(err) {
+	if again := s.expiryIn(err); again != noExpiry {
 		s.turn <- struct{}{}
-		s.trustUntil = time.Now().Add(futilePause)
+		s.trustUntil[again] = time.Now().Add(futilePause)
 		<-s.turn
 	}
 	return resp, err
@@ -109,18 +113,31 @@ func (s *session) watchForExpiry(ctx context.Context, inspect func(*Response) er
 	}
 }
 
-// mayBeExpiry suspects any refusal, unless the configuration says which ones.
-func (s *session) mayBeExpiry(err error) bool {
-	if status, ok := errors.AsType[*StatusError](err); ok {
-		return status.Status == http.StatusUnauthorized || status.Status == http.StatusForbidden
+// An expiry is how strongly a refusal points to a stale token.
+type expiry int
+
+const (
+	noExpiry expiry = iota
+	expiryPossible
+	expiryCertain
+)
+
+// expiryIn suspects any refusal, unless the configuration says which ones.
+func (s *session) expiryIn(err error) expiry {
+	status, _ := errors.AsType[*StatusError](err)
+	refusal, _ := errors.AsType[*RefusalError](err)
+	switch {
+	case status != nil && status.Status == http.StatusUnauthorized, refusal != nil && refusal.expired:
+		return expiryCertain
+	case status != nil && status.Status == http.StatusForbidden, refusal != nil && s.expired == nil:
+		return expiryPossible
 	}
-	refusal, ok := errors.AsType[*RefusalError](err)
-	return ok && (refusal.expired || s.expired == nil)
+	return noExpiry
 }
 
 // grant returns a token, logging in if there is none, if it is about to
 // expire, or if it is the one whose serial was refused.
-func (s *session) grant(ctx context.Context, refused int) (grant, error) {
+func (s *session) grant(ctx context.Context, refused int, why expiry) (grant, error) {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
@@ -129,7 +146,7 @@ func (s *session) grant(ctx context.Context, refused int) (grant, error) {
 	}
 	now, held := time.Now(), s.current
 	stale := held.token == "" || !held.renewAt.IsZero() && now.After(held.renewAt) ||
-		held.serial == refused && !now.Before(s.trustUntil)
+		held.serial == refused && !now.Before(s.trustUntil[why])
 	if !stale {
 		return held, nil
 	}
@@ -141,7 +158,11 @@ func (s *session) grant(ctx context.Context, refused int) (grant, error) {
 		return grant{}, ctx.Err()
 	}
 	if err != nil {
-		s.current.token, s.failure, s.retryAt = "", fmt.Errorf("%w: %w", ErrLogin, err), time.Now().Add(loginPause)
+		pause := loginPause
+		if Temporary(err) {
+			pause = blipPause
+		}
+		s.current.token, s.failure, s.retryAt = "", fmt.Errorf("%w: %w", ErrLogin, err), time.Now().Add(pause)
 		return grant{}, s.failure
 	}
 	s.current = grant{token: token, serial: held.serial + 1}

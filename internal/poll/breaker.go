@@ -25,15 +25,17 @@ const (
 type breaker struct {
 	open, probing    bool
 	failures, probes int
-	probeAt          time.Time
-	lastAnswered     string
+	// falseAlarms counts the times, since the last answer, that the very first probe succeeded.
+	falseAlarms  int
+	probeAt      time.Time
+	lastAnswered string
 }
 
-func (b *breaker) answered(device string) { b.failures, b.lastAnswered = 0, device }
+func (b *breaker) answered(device string) { b.failures, b.falseAlarms, b.lastAnswered = 0, 0, device }
 
 // failed reports whether this failure opens the breaker.
 func (b *breaker) failed(now time.Time) bool {
-	if b.failures++; b.open || b.failures < tripAfter {
+	if b.failures++; b.open || b.failures < tripAfter<<min(b.falseAlarms, 20) {
 		return false
 	}
 	b.open, b.probes, b.probeAt = true, 0, now.Add(firstProbe)
@@ -89,6 +91,9 @@ func (r *Runner) probed(err error) {
 	b, health, now := &r.breaker, &r.journal.health, time.Now()
 	b.probing = false
 	if err == nil {
+		if b.probes == 0 {
+			b.falseAlarms++
+		}
 		b.open, b.failures, health.DownSince = false, 0, time.Time{}
 		r.journal.saveWithin(soon)
 		r.log.Info("the platform answers again")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -22,15 +23,6 @@ const (
 	longestWait = 5 * time.Minute
 )
 
-// temporary reports whether the same request may well succeed later.
-func temporary(err error) bool {
-	if status, ok := errors.AsType[*outbound.StatusError](err); ok {
-		return status.Temporary()
-	}
-	_, unreachable := errors.AsType[*outbound.UnreachableError](err)
-	return unreachable
-}
-
 // refusedAlone reports whether a working platform has turned down this one request.
 func refusedAlone(err error) bool {
 	status, ok := errors.AsType[*outbound.StatusError](err)
@@ -43,7 +35,7 @@ func (r *Runner) retry(ctx context.Context, err error, failures int) bool {
 	if pause := r.gate.heed(err, failures); pause > 0 {
 		return pause <= longestWait && failures < manyAttempts
 	}
-	return temporary(err) && failures < fewAttempts && sleep(ctx, doubling(firstBackoff, failures, lastBackoff)) == nil
+	return outbound.Temporary(err) && failures < fewAttempts && sleep(ctx, doubling(firstBackoff, failures, lastBackoff)) == nil
 }
 
 // fail puts a query's devices back as they were, to be tried again later.
@@ -56,7 +48,7 @@ func (r *Runner) fail(q *schedule.Query, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
-	if r.opts.Once && (throttled || !temporary(err)) {
+	if r.opts.Once && (throttled || !outbound.Temporary(err)) {
 		backoff = 0
 	}
 	r.scheduler.Fail(q, now.Add(backoff))
@@ -87,7 +79,7 @@ func attempts(q *schedule.Query, err error, throttled bool) int {
 		return manyAttempts
 	case q.Lane == schedule.History && (refusal || refusedAlone(err)), status != nil && status.Status == http.StatusRequestEntityTooLarge:
 		return manyAttempts
-	case temporary(err):
+	case outbound.Temporary(err):
 		return fewAttempts
 	}
 	return 1
@@ -109,7 +101,12 @@ func (r *Runner) shortcomings() error {
 	case unfinished:
 		errs = append(errs, fmt.Errorf("gave up on a platform that keeps failing: %s", cause.Error))
 	case r.report.Failed > 0:
-		errs = append(errs, errors.New(summarise(r.journal.failures, len(r.roster.names))))
+		failures := maps.Clone(r.journal.failures)
+		maps.DeleteFunc(failures, func(device string, _ Failure) bool {
+			_, polled := r.roster.devices[device]
+			return !polled
+		})
+		errs = append(errs, errors.New(summarise(failures, len(r.roster.names))))
 	}
 	return errors.Join(errs...)
 }

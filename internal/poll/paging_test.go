@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/syncline/syncline/internal/poll"
 	"github.com/syncline/syncline/internal/sim"
 )
 
@@ -170,5 +171,24 @@ func TestALongQueryOutlastsThrottlingAndBlips(t *testing.T) {
 		})
 		r.once()
 		r.mirrors(101)
+	})
+}
+
+func TestARoundNumberOfRowsIsCheckedOnce(t *testing.T) {
+	inRig(t, "url: http://platform.test/readings?start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station\npolicy: fixed\nsince: 1h\nlookback: 0", func(r *rig) {
+		for _, name := range sim.Names("d", 50) {
+			for _, row := range series(name, 12, time.Hour, time.Now().Add(11*time.Hour-time.Minute)) {
+				row.Available = row.Time
+				r.Publish(row)
+			}
+		}
+		r.serve(poll.Part{})
+		pass(4*time.Hour + time.Minute)
+		r.requests()
+		pass(8 * time.Hour)
+		if asked := len(r.requests()); asked != 8 {
+			t.Errorf("%d requests in 8 hours", asked)
+		}
+		r.mirrors(600)
 	})
 }

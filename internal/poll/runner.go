@@ -44,6 +44,7 @@ type Runner struct {
 	fetcher *fetch.Fetcher
 	// changed wakes the dispatcher.
 	changed chan struct{}
+	saving  sync.Mutex
 
 	mu        sync.Mutex // guards all below; never held while waiting for a write lock or the network
 	scheduler *schedule.Scheduler
@@ -108,11 +109,14 @@ func (r *Runner) Run(ctx context.Context) error {
 	} else {
 		err = r.serve(ctx)
 	}
-	// What was learned is worth keeping even when the run was cut short.
-	const grace = 5 * time.Second
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
-	defer cancel()
-	return cmp.Or(err, r.save(closing))
+	if ctx.Err() != nil {
+		// What was learned is worth keeping even when the run was cut short.
+		const grace = 5 * time.Second
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), grace)
+		defer cancel()
+	}
+	return cmp.Or(err, r.save(ctx))
 }
 
 func (r *Runner) start(ctx context.Context) (err error) {

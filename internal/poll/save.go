@@ -41,14 +41,20 @@ func (r *Runner) keepSaving(ctx context.Context) error {
 // save stores the journal. It empties it under the write lock, so that a
 // device's state is never stored over a later one.
 func (r *Runner) save(ctx context.Context) error {
+	// One at a time, so that all that was noted is durable when any returns.
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	r.mu.Lock()
+	idle := r.journal.due.IsZero()
+	r.mu.Unlock()
+	if idle {
+		return nil
+	}
 	var taken map[string][]byte
 	err := r.Store.Update(ctx, r.Collection, func(tx *store.Tx) error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		j := &r.journal
-		if j.due.IsZero() {
-			return nil
-		}
 		taken, j.unsaved, j.due = j.unsaved, map[string][]byte{}, time.Time{}
 		j.health.Requests = j.earlier + r.gate.passed.Load()
 		taken[healthPrefix+r.opts.Part.Name] = encode(j.health)

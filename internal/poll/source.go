@@ -57,7 +57,7 @@ func NewSource(cfg *config.Config, name string, st *store.Store, log *slog.Logge
 	s.Collection, s.Prefix = settings.Destination(name, cfg.Node)
 	var requestErr, rowsErr error
 	s.request, requestErr = settings.CompileRequest()
-	s.rows, rowsErr = settings.Decoding.Compile()
+	s.rows, rowsErr = settings.Compile()
 	return s, errors.Join(requestErr, rowsErr)
 }
 

@@ -23,7 +23,7 @@ func (p *Platform) generate(device string, from, to, now time.Time) []Row {
 	phase := (time.Duration(seed(device)) * time.Second) % period
 	next := p.cfg.Start.Truncate(time.Second).Add(phase.Truncate(time.Second))
 	if next.Before(from) {
-		next = next.Add((from.Sub(next) + period - 1) / period * period)
+		next = next.Add((from.Sub(next) + period - 1).Truncate(period))
 	}
 	rows := make([]Row, 0, max(0, last.Sub(next)/period+1))
 	for ; !next.After(last); next = next.Add(period) {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
@@ -55,8 +54,7 @@ type Fetcher struct {
 	maxPages  int
 	pager     pager
 	discovery *Fetcher // optional
-	// windowIgnored is set once the platform has answered outside a window.
-	windowIgnored atomic.Bool
+	suspicion suspicion
 }
 
 // New returns the fetcher of the source called name. It makes no request.
@@ -133,10 +131,7 @@ func (r *run) window(q Query, last bool) error {
 	if !r.isFull(first) {
 		return r.emit(Page{Batch: first.Batch, Closes: true, Last: last})
 	}
-	if r.Uses(template.To) && r.Uses(template.From) {
-		return r.split(q, first, last)
-	}
-	return r.advance(q, first, last)
+	return r.complete(q, first, last)
 }
 
 func (r *run) get(q Query, at position) (*reply, error) {

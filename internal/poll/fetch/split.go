@@ -12,16 +12,6 @@ import (
 // fill is how much of the cap a split window aims to use.
 const fill = 0.9
 
-// isFull reports whether the platform may have cut a reply short. With no
-// limit configured, a round number of rows is suspect: finding out costs a
-// few requests, and not asking could lose readings.
-func (r *run) isFull(got *reply) bool {
-	if limit := r.blueprint.limit; limit > 0 {
-		return got.Len() >= limit
-	}
-	return got.Len() > 0 && got.Len()%50 == 0 && r.Uses(template.From) && !r.windowIgnored.Load()
-}
-
 // giveUp ends a window that cannot be narrowed. That is an error, unless the
 // cap was only suspected.
 func (r *run) giveUp(got *reply, last bool, why string) error {
@@ -56,7 +46,7 @@ func (r *run) split(q Query, got *reply, last bool) error {
 				end = done + max(w.step, time.Duration(min(ahead, float64(total)))).Truncate(w.step)
 			}
 		case len(offsets) < len(got.Readings)/2:
-			r.windowIgnored.Store(true)
+			r.suspicion.futile.Store(true)
 			return r.giveUp(got, last, "most lie outside the window asked for: check time_format and timezone, or configure paging")
 		case width <= w.step:
 			return r.splitDevices(q, got, w.part(done, end).From, last)
