@@ -8,11 +8,13 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/syncline/syncline/e2e"
 	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/testenv"
 )
 
 func TestAKilledRunResumesWhereItWas(t *testing.T) {
@@ -110,4 +112,28 @@ func TestServeFollowsOtherProcessesAndOffersRuns(t *testing.T) {
 	} {
 		contains(t, ask("GET", path, admin), want)
 	}
+}
+
+func TestFlowsRunOnPostgreSQL(t *testing.T) {
+	n := e2e.NewNode(t, "store: "+strconv.Quote(testenv.Postgres(t))+`
+flows:
+  f:
+    trigger: {change: in}
+    services:
+      double: {class: analyze, reads: in, jq: '{id, data: {n: (2 * .data.n)}}'}
+      count: {class: control, after: double, reads: [{collection: counts, mode: all}], writes: counts, slurp: true,
+        jq: '{id: "sum", data: {n: (map(.data.n) | add)}}'}
+`)
+	n.Serve()
+	n.Serve()
+	for i, want := range []string{`{"n":2}`, `{"n":6}`, `{"n":12}`} {
+		n.Run("put", "in", fmt.Sprint(i), fmt.Sprintf(`{"n":%d}`, i+1))
+		e2e.Eventually(t, "the sum is "+want, func() bool { return strings.TrimSpace(n.Try("", "get", "counts", "sum").Stdout) == want })
+	}
+	n.Run("flow", "run", "f")
+	contains(t, n.Run("get", "counts", "sum"), `{"n":12}`)
+	if history := n.Run("flow", "history", "f"); strings.Count(history, "succeeded") != 4 {
+		t.Error(history)
+	}
+	n.Fail("no lock files", "lock", "--read", "in", "true")
 }

@@ -152,7 +152,8 @@ func TestASuccessorGetsEveryLinePrintedSinceItSucceeded(t *testing.T) {
 
 	kept := 0
 	r.check(r.store.View(t.Context(), "f-collect", func(snap *store.Snapshot) error {
-		for range snap.Cursors(store.Range{Prefix: "flow/f/source/"}) {
+		for _, err := range snap.Cursors(store.Range{Prefix: "flow/f/source/"}) {
+			r.check(err)
 			kept++
 		}
 		return nil

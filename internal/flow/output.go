@@ -142,7 +142,7 @@ func (o *output) chunks() iter.Seq2[[]byte, error] {
 		spooled, err := o.reader()
 		for r := bufio.NewReader(spooled); err == nil; {
 			var size uint64
-			if size, err = binary.ReadUvarint(r); err == io.EOF {
+			if size, err = binary.ReadUvarint(r); errors.Is(err, io.EOF) {
 				return
 			} else if err == nil {
 				chunk := make([]byte, size)

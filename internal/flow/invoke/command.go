@@ -49,18 +49,18 @@ func (c Command) Invoke(ctx context.Context, call Call) error {
 	}
 	defer group.kill()
 
-	finished := make(chan error, 1)
+	var exit error
+	finished := make(chan struct{})
 	go func() {
-		err := cmd.Wait()
-		if err != nil {
+		defer close(finished)
+		if exit = cmd.Wait(); exit != nil {
 			group.kill()
 		}
 		streams.draining.Wait()
-		finished <- err
 	}()
 	select {
-	case err := <-finished:
-		return cmp.Or(context.Cause(ctx), err)
+	case <-finished:
+		return cmp.Or(context.Cause(ctx), exit)
 	case <-ctx.Done():
 	}
 	group.terminate()
