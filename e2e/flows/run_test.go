@@ -24,12 +24,12 @@ func TestAKilledRunResumesWhereItWas(t *testing.T) {
       measure: {class: collect, run: [sh, -c, 'echo ran >> measured; echo "{\"id\":\"a\",\"data\":{\"n\":1}}"']}
       act: {class: control, after: [measure], run: [sh, act.sh]}
 `)
-	// The service logs before it tells its pid, as the runner has then long since started it.
 	n.WriteFile("act.sh", `echo $SYNCLINE_IDEMPOTENCY_KEY >> keys
-test -e go || { head -c 200000 /dev/zero >&2; sleep 600 & echo $! > pid; wait; }
+test -e go || { sleep 600 & echo $! > pid; wait; }
 cat`)
 	runner := n.Start("flow", "run", "f")
 	e2e.Eventually(t, "the second service is at work", func() bool { return strings.HasSuffix(read(n, "pid"), "\n") })
+	contains(t, n.Try("", "status").Stdout, "f running")
 	runner.Kill()
 	e2e.Eventually(t, "the service's child has died with the runner", func() bool {
 		stat, err := os.ReadFile("/proc/" + strings.TrimSpace(read(n, "pid")) + "/stat")
