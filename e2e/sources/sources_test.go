@@ -108,11 +108,11 @@ func TestACrashBehindASilentCap(t *testing.T) {
 }
 
 func TestKilledAtAnyMoment(t *testing.T) {
-	platform := stopped(sim.Config{Devices: sim.Names("d", 30), Period: 15 * time.Minute, Limit: 120}, 500)
+	platform := stopped(sim.Config{Devices: sim.Names("d", 150), Period: time.Hour}, 101)
 	// Without second looks, nothing would mend a cursor that had passed a reading.
-	n := e2e.NewNode(t, river(t, platform, "limit: 120", "lookback: 0"))
+	n := e2e.NewNode(t, river(t, platform, "lookback: 0", "window: 1d", "overlap: 1s"))
 	for round := range 12 {
-		reached, goal := make(chan struct{}), int64(3+round*7%13)
+		reached, goal := make(chan struct{}), int64(70+round*7%13)
 		var seen atomic.Int64
 		platform.SetFault(func(http.ResponseWriter, *http.Request) bool {
 			if seen.Add(1) == goal {
@@ -128,7 +128,7 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		p.Kill()
 	}
 	n.Run("poll", "--once")
-	mirrors(t, n.Run("export", "river"), platform, 15_000)
+	mirrors(t, n.Run("export", "river"), platform, 15_150)
 }
 
 func TestASecretReachesNoLogStatusOrOtherHost(t *testing.T) {
