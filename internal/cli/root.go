@@ -66,7 +66,7 @@ To see it all at work, with no set-up: syncline demo`,
 		{"Flows", a.flowCommands()},
 		{"Sync", slices.Concat(a.syncCommands(), a.conflictCommands(), a.tokenCommands())},
 		{"Sinks", a.sinkCommands()},
-		{"Care of data", []*cobra.Command{a.migrateCommand()}},
+		{"Care of data", []*cobra.Command{a.pruneCommand(), a.migrateCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, cmd := range group.commands {

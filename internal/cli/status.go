@@ -50,6 +50,7 @@ func printStatus(w io.Writer, status *node.Status) {
 	printFlowStatus(w, status)
 	printPeerStatus(w, status)
 	printSinkStatus(w, status)
+	printDiskStatus(w, status)
 }
 
 func printProblems(w io.Writer, problems []node.Problem) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -116,6 +117,14 @@ func (a *app) transfer(ctx context.Context, link *peer.Link, run func(context.Co
 	for _, c := range report.Collections {
 		if c.Withheld.Count > 0 {
 			warnings = append(warnings, node.WithheldMessage(c.Name, c.Withheld))
+		}
+		if pruned := c.PrunedHere; pruned.Records > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s: could not send %s that this node has pruned, stored up to %s",
+				c.Name, english.Plural(int(pruned.Records), "record", ""), pruned.Through.Format(time.RFC3339)))
+		}
+		if !c.PrunedThere.IsZero() {
+			warnings = append(warnings, fmt.Sprintf("%s: the peer could not send what it has pruned, of the records that it stored up to %s",
+				c.Name, c.PrunedThere.Format(time.RFC3339)))
 		}
 	}
 	const mostNamed = 100

@@ -71,7 +71,7 @@ func TestAFileSavedOnWindowsWithAnchors(t *testing.T) {
 	if want := filepath.Join(filepath.Dir(path), "here"); string(config.Data) != want {
 		t.Errorf("data is %s, want %s", config.Data, want)
 	}
-	if got, want := fmt.Sprint(config.Rules("a"), config.Rules("b"), config.Rules("_tokens")), "{7 5s 4194304} {-1 2s 4194304} {0 2s 4194304}"; got != want {
+	if got, want := fmt.Sprint(config.Rules("a"), config.Rules("b"), config.Rules("_tokens")), "{7 5s 4194304 false} {-1 2s 4194304 false} {0 2s 4194304 false}"; got != want {
 		t.Errorf("rules are %s, want %s", got, want)
 	}
 }

@@ -76,6 +76,12 @@ func (s Schedule) WithDefaults() Schedule {
 	return s
 }
 
+// Reach returns how far before a device's newest reading the source may ask again by itself.
+func (s Schedule) Reach() time.Duration {
+	s = s.WithDefaults()
+	return max(s.Lookback.Std(), time.Duration(s.Overlap.Seconds(s.Period.Std().Seconds()))*time.Second)
+}
+
 // Validate implements the loader's hook.
 func (s *Schedule) Validate() error {
 	full := s.WithDefaults()

@@ -26,7 +26,8 @@ func (a *attempt) commit(ctx context.Context) error {
 	if a.output.bytes > chunkBytes {
 		update = a.store.UpdateLarge
 	}
-	err := update(locking, a.node.Writes, func(tx *store.Tx) error {
+	// Pruning may be waiting for this service to have read its input.
+	err := update(store.UsingReserve(locking), a.node.Writes, func(tx *store.Tx) error {
 		granted()
 		a.result.WriteLock = a.clock.now()
 		a.result.WriteWait = a.result.WriteLock - a.result.ExecDone

@@ -47,7 +47,10 @@ func (a *attempt) read(ctx context.Context) error {
 		a.result.BytesRead[table] = 0
 	}
 
-	now := time.Now()
+	now := a.store.Now()
+	if err := a.flow.checkClock(now); err != nil {
+		return err
+	}
 	for _, source := range a.reads {
 		if err := a.readSource(ctx, source, now); err != nil {
 			return err

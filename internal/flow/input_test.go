@@ -1,6 +1,7 @@
 package flow_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"testing/synctest"
@@ -26,9 +27,9 @@ func TestNewChangesAreGivenOnce(t *testing.T) {
 	r.run(flow.Succeeded)
 	r.saw("")
 
-	unread, err := r.runner.Unread(t.Context())
-	r.check(err)
-	r.equal("the position read", unread["in"][0].Seq, "5")
+	r.put("in", "gw-1/d", `{}`)
+	r.put("in", "gw-2/d", `{}`)
+	r.equal("what must be kept", r.held("in"), "[gw-1/d]")
 }
 
 func TestAPositionInAnotherLogStartsOver(t *testing.T) {
@@ -110,9 +111,7 @@ func TestSetpointsWaitUntilValidAndAreSkippedOnceExpired(t *testing.T) {
 		skipped := run.Services["s"].Skipped
 		r.equal("expired, invalid and held", []int64{skipped.Expired, skipped.Invalid, skipped.Held}, "[1 1 3]")
 		r.equal("the report", skipped.Records[0], "{setpoints stale expired at 1999-12-01T00:00:00Z}")
-		unread, err := r.runner.Unread(t.Context())
-		r.check(err)
-		r.equal("what must be kept follows", unread["setpoints"][0].Seq, "1")
+		r.equal("what must be kept starts with", r.held("setpoints")[0], "later")
 
 		r.put("setpoints", "withdrawn", "")
 		time.Sleep(time.Minute)
@@ -173,4 +172,19 @@ func TestLargeOutputPassesWholeAndInOrder(t *testing.T) {
 	if copied := run.Services["copy"]; copied.BytesRead["f-collect"] < 1e6 || copied.BytesRead["f-analyze"] != 0 || copied.BytesWritten < 1e6 {
 		t.Errorf("bytes read %v and written %d", copied.BytesRead, copied.BytesWritten)
 	}
+}
+
+// held lists the records of a collection that the flow keeps from being pruned.
+func (r *rig) held(collection string) (ids []string) {
+	holds, err := r.runner.Holds(context.Background(), collection)
+	r.check(err)
+	r.check(r.store.View(context.Background(), collection, func(snap *store.Snapshot) error {
+		for entry, err := range snap.Log(0, "") {
+			if r.check(err); holds[0].Needs(&entry) {
+				ids = append(ids, entry.ID)
+			}
+		}
+		return nil
+	}))
+	return ids
 }

@@ -87,28 +87,6 @@ func (r *Runner) loadProgress(ctx context.Context, f *Flow, wanted func(*service
 
 func everyService(*service) bool { return true }
 
-// Unread returns, by collection, the positions from which services have yet to
-// read new changes, or to read records that are held back. The zero Position
-// stands for a service that has read nothing. Services that read a window or a
-// whole collection are not counted, since they take what there is.
-func (r *Runner) Unread(ctx context.Context) (map[string][]store.Position, error) {
-	unread := map[string][]store.Position{}
-	for _, f := range r.flows {
-		all, err := r.loadProgress(ctx, f, func(s *service) bool { return len(s.reads) > 0 })
-		if err != nil {
-			return nil, err
-		}
-		for i, s := range f.services {
-			for _, source := range s.reads {
-				if source.readsChanges() {
-					unread[source.Collection] = append(unread[source.Collection], all[i].Reads[source.key].oldestNeeded())
-				}
-			}
-		}
-	}
-	return unread, nil
-}
-
 // nextValid returns the first time since the last run began at which a record
 // that was held back becomes valid, or zero.
 func (r *Runner) nextValid(ctx context.Context, f *Flow, last *Run) (time.Time, error) {

@@ -115,7 +115,7 @@ func (r *Runner) run(stop, leased context.Context, f *Flow, st state, how start)
 	var offset plan.Seconds
 	if st.Last.Status.unfinished() {
 		st.Last.Resumed++
-		offset = max(plan.Seconds(time.Since(st.Last.StartedAt)), 0)
+		offset = max(plan.Seconds(r.store.Now().Sub(st.Last.StartedAt)), 0)
 		r.log.Info("resuming an interrupted run", "flow", f.Name, "run", st.Last.Number)
 	} else if err := r.begin(leased, f, &st, how); err != nil {
 		return nil, err
@@ -140,7 +140,7 @@ func (r *Runner) run(stop, leased context.Context, f *Flow, st state, how start)
 
 	run := st.Last
 	run.setResults(f, e.results)
-	switch run.FinishedAt = time.Now().UTC(); {
+	switch run.FinishedAt = r.store.Now().UTC(); {
 	case interruption != nil && stop.Err() != nil && how.onStop == Cancelled:
 		run.Status, interruption = Cancelled, nil
 	case interruption != nil:
@@ -155,7 +155,7 @@ func (r *Runner) run(stop, leased context.Context, f *Flow, st state, how start)
 
 // begin makes st that of a new run, which answers every trigger so far.
 func (r *Runner) begin(ctx context.Context, f *Flow, st *state, how start) error {
-	now := time.Now().UTC()
+	now := r.store.Now().UTC()
 	st.Identity, st.Token = cmp.Or(st.Identity, rand.Text()), rand.Text()
 	st.Last = Run{
 		Number: st.Last.Number + 1, Trigger: how.cause, StartedAt: now,

@@ -36,8 +36,8 @@ type readState struct {
 	Due       time.Time      `json:"due,omitzero"`
 }
 
-func (s readState) oldestNeeded() store.Position {
-	if s.Due.IsZero() {
+func (s readState) oldestNeeded(of *source) store.Position {
+	if s.Due.IsZero() || !of.readsChanges() {
 		return s.Position
 	}
 	return s.HeldAfter

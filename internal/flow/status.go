@@ -31,7 +31,7 @@ func (r *Runner) Overviews(ctx context.Context) ([]Overview, error) {
 		if st.Last.Number > 0 {
 			o.Last = &st.Last
 		}
-		if now := time.Now(); !f.Config.Trigger.IsZero() {
+		if now := r.store.Now(); !f.Config.Trigger.IsZero() {
 			timers, err := r.timers(ctx, f, st, now, now)
 			if err != nil {
 				return nil, err

@@ -38,7 +38,7 @@ func (r *Runner) Follow(ctx context.Context, f *Flow) error {
 		return err
 	}
 	defer watcher.Close()
-	t := &follower{Runner: r, flow: f, began: time.Now().Round(0), quiet: map[config.Selection]store.Position{}}
+	t := &follower{Runner: r, flow: f, began: r.store.Now().Round(0), quiet: map[config.Selection]store.Position{}}
 	for ctx.Err() == nil {
 		_, cause, next, err := t.due(ctx)
 		if err == nil && cause != "" {
@@ -66,7 +66,7 @@ type follower struct {
 }
 
 func (t *follower) nap(ctx context.Context, watcher *store.Watcher, until time.Time) {
-	before := time.Now().Round(0)
+	before := t.store.Now().Round(0)
 	timer := time.NewTimer(earliest(until, before.Add(longestNap)).Sub(before))
 	defer timer.Stop()
 	select {
@@ -74,7 +74,7 @@ func (t *follower) nap(ctx context.Context, watcher *store.Watcher, until time.T
 	case <-watcher.C:
 	case <-timer.C:
 	}
-	if now := time.Now().Round(0); now.Sub(before).Abs() > longestNap+time.Minute {
+	if now := t.store.Now().Round(0); now.Sub(before).Abs() > longestNap+time.Minute {
 		t.began = now
 	}
 }
@@ -103,7 +103,10 @@ func (t *follower) fire(ctx context.Context, cause Cause) error {
 
 // due returns the cause of a run that should start now, or else when to look again.
 func (t *follower) due(ctx context.Context) (st state, cause Cause, next time.Time, err error) {
-	f, now := t.flow, time.Now()
+	f, now := t.flow, t.store.Now()
+	if f.checkClock(now) != nil {
+		return st, "", next, nil //nolint:nilerr // The triggers wait for the clock.
+	}
 	if st, err = t.loadState(ctx, f); err != nil || st.Last.Status.unfinished() {
 		return st, byResuming, next, err
 	}

@@ -81,7 +81,7 @@ func (n *Node) Check() (warnings []Problem, err error) {
 func (n *Node) jobs() ([]job, error) {
 	var all []job
 	errs := []error{n.checkListen()}
-	for _, compile := range []func() ([]job, error){n.servingJobs, n.sourceJobs, n.flowJobs, n.peerJobs, n.sinkJobs} {
+	for _, compile := range []func() ([]job, error){n.servingJobs, n.sourceJobs, n.flowJobs, n.peerJobs, n.sinkJobs, n.diskJobs} {
 		jobs, err := compile()
 		all, errs = append(all, jobs...), append(errs, err)
 	}

@@ -19,12 +19,15 @@ type PeersStatus struct {
 	Edges []hub.Edge    `json:"edges"`
 }
 
-func (n *Node) peerStatus(ctx context.Context, status *Status) (err error) {
-	var configured []peer.Settings
+func (n *Node) configuredPeers() (configured []peer.Settings) {
 	for name, p := range n.Config.Peers.All() {
 		configured = append(configured, n.peerSettings(name, p))
 	}
-	if status.Peers, err = peer.Statuses(ctx, n.Store, configured, time.Now()); err != nil {
+	return configured
+}
+
+func (n *Node) peerStatus(ctx context.Context, status *Status) (err error) {
+	if status.Peers, err = peer.Statuses(ctx, n.Store, n.configuredPeers(), time.Now()); err != nil {
 		return err
 	}
 	if status.Edges, err = hub.Edges(ctx, n.Store, n.Tokens, time.Now()); err != nil {

@@ -18,6 +18,7 @@ type Status struct {
 	FlowsStatus
 	PeersStatus
 	SinksStatus
+	DiskStatus
 }
 
 // Problem is something that needs an operator.
@@ -39,7 +40,7 @@ type CollectionStatus struct {
 func (n *Node) Status(ctx context.Context) (*Status, error) {
 	status := &Status{Node: n.Config.Node, Problems: []Problem{}, Collections: []CollectionStatus{}}
 	for _, add := range []func(context.Context, *Status) error{
-		n.collectionStatus, n.sourceStatus, n.flowStatus, n.peerStatus, n.sinkStatus,
+		n.diskStatus, n.collectionStatus, n.sourceStatus, n.flowStatus, n.peerStatus, n.sinkStatus,
 	} {
 		if err := add(ctx, status); err != nil {
 			return nil, n.Config.Locate(err)

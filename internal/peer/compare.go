@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -28,10 +29,27 @@ type comparison struct {
 	collection string
 	scope      token.Scope
 	found      func(Difference) error
+	// The nodes' horizons. The peer's is learned only if it says that it has one.
+	ours, theirs store.Horizon
+	learned      bool
 }
 
-// run returns how many records this node holds in scope.
+// run returns how many records were compared of those that this node holds.
 func (c *comparison) run(ctx context.Context) (records int, err error) {
+	err = c.link.store.View(ctx, c.collection, func(snap *store.Snapshot) (err error) {
+		c.ours, err = snap.Horizon()
+		return err
+	})
+	for err == nil {
+		if records, err = c.walk(ctx); !errors.Is(err, errPeerPruned) {
+			break
+		}
+		err = c.learnHorizon(ctx)
+	}
+	return records, err
+}
+
+func (c *comparison) walk(ctx context.Context) (records int, err error) {
 	for from, more := "", true; more; {
 		ranges, err := c.split(ctx, from, "", firstRange, checksum.MaxRecords/firstRange)
 		if err != nil {
@@ -54,7 +72,7 @@ func (c *comparison) run(ctx context.Context) (records int, err error) {
 func (c *comparison) split(ctx context.Context, from, to string, size, most int) (ranges []checksum.Range, err error) {
 	err = c.link.store.View(ctx, c.collection, func(snap *store.Snapshot) error {
 		tally := checksum.NewTally()
-		for item, err := range checksum.Items(snap, c.scope, from, to) {
+		for item, err := range checksum.Items(snap, c.scope, c.theirs, from, to) {
 			if err != nil {
 				return err
 			}
@@ -130,7 +148,7 @@ func (c *comparison) match(ctx context.Context, from, to string, theirs []checks
 		differences = append(differences, Difference{Collection: c.collection, ID: id, Mismatch: how})
 	}
 	err := c.link.store.View(ctx, c.collection, func(snap *store.Snapshot) error {
-		for ours, err := range checksum.Items(snap, c.scope, from, to) {
+		for ours, err := range checksum.Items(snap, c.scope, c.theirs, from, to) {
 			if err != nil {
 				return err
 			}
@@ -157,13 +175,21 @@ func (c *comparison) match(ctx context.Context, from, to string, theirs []checks
 	return err
 }
 
-func (c *comparison) ask(ctx context.Context, ranges []checksum.Range) (answer checksum.Answer, err error) {
-	body, err := json.Marshal(checksum.Question{Collection: c.collection, Prefixes: c.scope, Ranges: ranges})
+func (c *comparison) ask(ctx context.Context, ranges []checksum.Range) (checksum.Answer, error) {
+	answer, err := c.link.question(ctx, checksum.Question{Collection: c.collection, Prefixes: c.scope, Ranges: ranges, Horizon: c.ours})
+	if err == nil && answer.Pruned && !c.learned {
+		err = errPeerPruned
+	}
+	return answer, err
+}
+
+func (l *Link) question(ctx context.Context, question checksum.Question) (answer checksum.Answer, err error) {
+	body, err := json.Marshal(question)
 	if err != nil {
 		return answer, err
 	}
-	err = c.link.persist(ctx, func() error {
-		return c.link.post(ctx, checksum.Path, "application/json", body, requestPatience, func(reply io.Reader, _ context.CancelCauseFunc) error {
+	err = l.persist(ctx, func() error {
+		return l.post(ctx, checksum.Path, "application/json", body, requestPatience, func(reply io.Reader, _ context.CancelCauseFunc) error {
 			whole, err := io.ReadAll(io.LimitReader(reply, wire.MaxFrame))
 			if err != nil {
 				return err

@@ -127,6 +127,9 @@ func (l *Link) resulted(ctx context.Context, r *request, result wire.Result) err
 		r.replan = true
 		return nil
 	}
+	if !result.PrunedThrough.IsZero() {
+		l.notePeerPruned(result.Collection, result.PrunedThrough)
+	}
 	if result.Checked.Head > 0 {
 		err := a.track.note(ctx, func(c *checkpoint) {
 			c.Seen = without(c.Seen, a.seen...)

@@ -107,6 +107,9 @@ func (f *follower) repeat(ctx context.Context, which loop, early signal, step fu
 }
 
 func (f *follower) poll(ctx context.Context) error {
+	if refusal := f.store.Space().Admit(0); refusal != nil {
+		return f.declinePull(ctx, refusal)
+	}
 	return f.exchange(ctx, &request{parcel: &parcel{}, pull: true, hold: true})
 }
 

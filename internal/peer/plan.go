@@ -123,6 +123,9 @@ func (l *Link) plan(ctx context.Context) error {
 			t.startOver()
 		}
 		t.aim(r)
+		if err := l.notePruned(ctx, t); err != nil {
+			return err
+		}
 		tracks[i] = t
 	}
 	l.tracks, l.denied = tracks, denied

@@ -66,6 +66,28 @@ func loadProfiles(ctx context.Context, st *store.Store) (profiles []profile, err
 	return profiles, err
 }
 
+// knownProfiles returns those of the configured peers, in order, and then all others.
+func knownProfiles(ctx context.Context, st *store.Store, configured []Settings) ([]profile, error) {
+	profiles, err := loadProfiles(ctx, st)
+	current := make([]profile, len(configured))
+	for i, settings := range configured {
+		if at := slices.IndexFunc(profiles, func(p profile) bool { return p.Name == settings.Name }); at >= 0 {
+			current[i] = profiles[at]
+			profiles = slices.Delete(profiles, at, at+1)
+		}
+		current[i].Name, current[i].URL, current[i].Selection = settings.Name, settings.URL, settings.Selection
+	}
+	return append(current, profiles...), err
+}
+
+// terms allows everything until the peer has stated its own, so all that is selected is waiting.
+func (p profile) terms() token.Grant {
+	if p.Grant == nil {
+		return token.Grant{Admin: true}
+	}
+	return *p.Grant
+}
+
 // findProfile takes up the state of the peer that the settings most likely
 // mean, so that a new address or a new token costs no second transfer. A wrong
 // guess costs no more than that: another store does not know the positions.

@@ -3,9 +3,11 @@ package peer
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/peer/feed"
+	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/token"
 )
 
@@ -34,6 +36,10 @@ type Moved struct {
 	// Refilled says that the peer had been set back, so everything was exchanged again.
 	Refilled bool          `json:"refilled,omitempty"`
 	Withheld feed.Withheld `json:"withheld,omitzero"`
+	// PrunedHere is what a push from the start could no longer send. PrunedThere is
+	// when the peer stored the latest record that it may have been unable to.
+	PrunedHere  store.Pruned `json:"prunedHere,omitzero"`
+	PrunedThere time.Time    `json:"prunedThere,omitzero"`
 }
 
 // A Refusal is a record that is set aside until its receiver takes it.

@@ -37,7 +37,7 @@ type ask struct {
 const maxWantedBytes = wire.MaxHello / 16
 
 func (l *Link) encode(r *request) []byte {
-	hello := wire.Hello{Identity: l.settings.Identity, Clock: time.Now().Unix(), Tag: l.tag, Follow: l.journal.following()}
+	hello := wire.Hello{Identity: l.settings.Identity, Clock: time.Now().Unix(), Tag: l.tag, Follow: l.journal.following(), Survey: r.survey}
 	if l.grant != nil {
 		hello.Terms = wire.Terms(*l.grant)
 	}

@@ -2,12 +2,10 @@ package peer
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // maxListed bounds the refusals that a status names, of each peer.
@@ -49,7 +47,7 @@ type Pushed struct {
 // Statuses reports on the configured peers, and on any other that this node
 // has synced with. It reads only what is stored, so any process may call it.
 func Statuses(ctx context.Context, st *store.Store, configured []Settings, now time.Time) ([]Status, error) {
-	profiles, err := loadProfiles(ctx, st)
+	profiles, err := knownProfiles(ctx, st, configured)
 	if err != nil {
 		return nil, err
 	}
@@ -57,16 +55,8 @@ func Statuses(ctx context.Context, st *store.Store, configured []Settings, now t
 	if err != nil {
 		return nil, err
 	}
-	current := make([]profile, len(configured))
-	for i, settings := range configured {
-		if at := slices.IndexFunc(profiles, func(p profile) bool { return p.Name == settings.Name }); at >= 0 {
-			current[i] = profiles[at]
-			profiles = slices.Delete(profiles, at, at+1)
-		}
-		current[i].Name, current[i].URL, current[i].Selection = settings.Name, settings.URL, settings.Selection
-	}
 	statuses := []Status{}
-	for i, p := range append(current, profiles...) {
+	for i, p := range profiles {
 		status := Status{
 			Name: p.label(), URL: p.URL, Configured: i < len(configured), Node: p.Remote.Node, Version: p.Remote.Software,
 			Following: now.Before(p.FollowingUntil), LastSuccess: p.LastSuccess, Error: p.Error, Denied: p.Denied,
@@ -75,12 +65,7 @@ func Statuses(ctx context.Context, st *store.Store, configured []Settings, now t
 		if p.Error != "" {
 			status.FailedAt = p.FailedAt
 		}
-		// Until the peer has stated its terms, all that is selected is waiting.
-		grant := token.Grant{Admin: true}
-		if p.Grant != nil {
-			grant = *p.Grant
-		}
-		routes, _ := p.Selection.routes(grant, local)
+		routes, _ := p.Selection.routes(p.terms(), local)
 		for _, r := range routes {
 			if err := status.add(ctx, st, p.key, r); err != nil {
 				return nil, err

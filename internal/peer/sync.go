@@ -1,13 +1,16 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/token"
 )
 
@@ -55,6 +58,9 @@ func (l *Link) converge(ctx context.Context) error {
 				return err
 			}
 			arrivals = l.tally.gains[pulling].Load()
+			if refusal := l.store.Space().Admit(0); refusal != nil {
+				return cmp.Or(l.drain(ctx, false), l.declinePull(ctx, refusal))
+			}
 			err := l.drain(ctx, true)
 			for err == nil && slices.ContainsFunc(l.tracks, (*track).wants) {
 				err = l.exchange(ctx, &request{parcel: &parcel{}, pull: true})
@@ -72,6 +78,12 @@ func (l *Link) converge(ctx context.Context) error {
 			acknowledgements++
 		}
 	}
+}
+
+// declinePull fetches nothing that could not be stored. It still learns the
+// peer's terms, which the pushes that will free space depend on.
+func (l *Link) declinePull(ctx context.Context, refusal error) error {
+	return cmp.Or(l.exchange(ctx, &request{parcel: &parcel{}, survey: true}), fmt.Errorf("pulling is paused: %w", refusal))
 }
 
 // wants reports whether records are due to be asked for by id.
@@ -101,7 +113,7 @@ func (l *Link) persist(ctx context.Context, work func() error) error {
 
 // passing reports whether the same request might do better a moment later.
 func passing(err error) bool {
-	return !errors.Is(err, token.ErrUntrusted) && !errors.Is(err, wire.ErrForeign) && !errors.Is(err, wire.ErrVersion) &&
+	return !errors.Is(err, store.ErrDiskFull) && !errors.Is(err, token.ErrUntrusted) && !errors.Is(err, wire.ErrForeign) && !errors.Is(err, wire.ErrVersion) &&
 		!hasStatus(err, func(status int) bool {
 			return status < http.StatusInternalServerError &&
 				!slices.Contains([]int{http.StatusRequestTimeout, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests}, status)

@@ -40,6 +40,8 @@ type track struct {
 	// lost says that the peer's log has been set back, and stale that this
 	// node's may have been. The next plan deals with both.
 	lost, stale bool
+	// warned says that pruned records have been reported since the push last started over.
+	warned bool
 }
 
 // setAside holds the records that did not get through in one direction.
@@ -71,7 +73,7 @@ func (t *track) aim(r route) {
 }
 
 func (t *track) startOver() {
-	t.state, t.tag, t.lost, t.unsaved = checkpoint{}, newTag(), false, true
+	t.state, t.tag, t.lost, t.warned, t.unsaved = checkpoint{}, newTag(), false, false, true
 }
 
 // retry makes every refused record due. No request may be in flight.

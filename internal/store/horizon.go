@@ -40,8 +40,8 @@ func locate(runs []run, count uint64) (at int, found bool) {
 	return at, at < len(runs) && runs[at].first <= count
 }
 
-// Empty reports whether nothing has been pruned.
-func (h Horizon) Empty() bool { return len(h.blocks) == 0 }
+// IsZero reports whether nothing has been pruned.
+func (h Horizon) IsZero() bool { return len(h.blocks) == 0 }
 
 // Covers reports whether there are versions, and all of them have been pruned.
 func (h Horizon) Covers(versions record.Set) bool {

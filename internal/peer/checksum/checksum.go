@@ -33,6 +33,10 @@ type Question struct {
 	Collection string   `json:"collection"`
 	Prefixes   []string `json:"prefixes"`
 	Ranges     []Range  `json:"ranges"`
+	// Horizon is the caller's. What either side has pruned is left out of all sums.
+	Horizon store.Horizon `json:"horizon,omitzero"`
+	// Writers asks for the part of the callee's horizon that concerns them.
+	Writers map[record.Writer]bool `json:"writers,omitempty"`
 }
 
 // A Range is what the caller holds from one id up to another.
@@ -47,6 +51,9 @@ type Range struct {
 // An Answer has a finding for each range that differs, in the order asked.
 type Answer struct {
 	Findings []Finding `json:"findings"`
+	// Pruned says that the callee has a horizon, and Horizon is what was asked of it.
+	Pruned  bool          `json:"pruned,omitempty"`
+	Horizon store.Horizon `json:"horizon,omitzero"`
 }
 
 // A Finding is a range that differs, with the callee's records if either side has few.
@@ -65,12 +72,16 @@ type Item struct {
 	Sum []byte `json:"sum"`
 }
 
-// Items yields the records in scope from one id up to another, in byte order.
-func Items(snap *store.Snapshot, scope token.Scope, from, to string) iter.Seq2[Item, error] {
+// Items yields the records in scope from one id up to another, in byte order,
+// but for those that the other node has pruned.
+func Items(snap *store.Snapshot, scope token.Scope, pruned store.Horizon, from, to string) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		var buf []byte
 		for _, prefix := range scope {
 			for entry, err := range snap.Scan(store.Range{Prefix: prefix, From: from, To: to}) {
+				if pruned.Covers(entry.Versions) {
+					continue
+				}
 				buf = record.AppendVersions(varint.AppendBytes(buf[:0], entry.ID), entry.Versions)
 				sum := sha256.Sum256(buf)
 				if !yield(Item{ID: entry.ID, Sum: sum[:sumBytes]}, err) || err != nil {
@@ -106,15 +117,22 @@ func (t *Tally) Range(from, to string) Range {
 
 // Compare answers a question. It reads no further into a range than it takes
 // to see that the range differs, so the question's counts bound the work.
-func Compare(snap *store.Snapshot, scope token.Scope, ranges []Range) (Answer, error) {
-	answer, allowance := Answer{Findings: []Finding{}}, MaxItems
-	for i, theirs := range ranges {
+func Compare(snap *store.Snapshot, scope token.Scope, question Question) (Answer, error) {
+	answer, allowance := Answer{Findings: []Finding{}, Pruned: snap.Stats().Pruned.Records > 0}, MaxItems
+	if answer.Pruned && len(question.Writers) > 0 {
+		horizon, err := snap.Horizon()
+		if err != nil {
+			return Answer{}, err
+		}
+		answer.Horizon = horizon.Of(question.Writers)
+	}
+	for i, theirs := range question.Ranges {
 		listable := min(Few, allowance)
 		if theirs.Count <= Few {
 			listable = allowance
 		}
 		finding, tally := Finding{Range: i}, NewTally()
-		for item, err := range Items(snap, scope, theirs.From, theirs.To) {
+		for item, err := range Items(snap, scope, question.Horizon, theirs.From, theirs.To) {
 			if err != nil {
 				return Answer{}, err
 			}

@@ -129,7 +129,7 @@ func (h *Hub) verify(w http.ResponseWriter, r *rest.Request) error {
 	}
 	var answer checksum.Answer
 	err := h.Store.View(r.Context(), question.Collection, func(snap *store.Snapshot) (err error) {
-		answer, err = checksum.Compare(snap, scope, question.Ranges)
+		answer, err = checksum.Compare(snap, scope, question)
 		return err
 	})
 	if err != nil {

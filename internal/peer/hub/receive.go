@@ -39,7 +39,8 @@ type topic struct {
 	reader feed.Reader
 	told   store.Position
 	// idle says that the pull was at the end of the log when it was checked.
-	idle bool
+	idle   bool
+	pruned store.Pruned
 	// delivered says that records were sent, which the caller has yet to acknowledge.
 	delivered bool
 }
@@ -54,6 +55,7 @@ func (x *exchange) receive(ctx context.Context, r *rest.Request) error {
 		return err
 	}
 	x.hub.visits.arrive(x.grant.Name, &x.hello, r.RemoteAddr)
+	x.notePlan()
 
 	storing := make(chan error, 1)
 	storing <- nil
@@ -153,6 +155,7 @@ func (x *exchange) store(ctx context.Context, p push) error {
 		return rest.Errorf(http.StatusForbidden, "token %q may not write collection %q", x.grant.Name, t.Collection)
 	}
 	err := x.hub.Store.Update(ctx, t.Collection, func(tx *store.Tx) error {
+		t.pruned = tx.Pruned()
 		if err := t.check(tx); err != nil {
 			return err
 		}

@@ -45,14 +45,17 @@ func (x *exchange) appendResults(ctx context.Context, buf []byte) ([]byte, error
 	for _, t := range x.topics {
 		if !t.checked && !t.result.Lost {
 			err := x.hub.Store.View(ctx, t.Collection, func(snap *store.Snapshot) error {
-				t.idle = t.reader.After.Seq == snap.Head().Seq
+				t.idle, t.pruned = t.reader.After.Seq == snap.Head().Seq, snap.Stats().Pruned
 				return t.check(snap)
 			})
 			if t.result.Lost = errors.Is(err, feed.ErrLost); err != nil && !t.result.Lost {
 				return nil, err
 			}
 		}
-		if t.result.Lost || t.result.Stored != nil || t.result.Checked != (store.Position{}) {
+		if err := x.warnOfPruning(ctx, t); err != nil {
+			return nil, err
+		}
+		if t.result.Lost || t.result.Stored != nil || !t.result.PrunedThrough.IsZero() || t.result.Checked != (store.Position{}) {
 			buf = wire.AppendMessage(buf, t.result)
 		}
 		x.over = x.over || t.result.Lost

@@ -32,6 +32,8 @@ type visit struct {
 	At      time.Time `json:"at"`
 	// HeldUntil is when the reply that the edge waits on will end at the latest.
 	HeldUntil time.Time `json:"heldUntil,omitzero"`
+	// Terms is the digest of the grant under which the edge last showed what it pulls.
+	Terms string `json:"terms,omitempty"`
 	// Discovers says that the edge pulls every collection that it may read.
 	Discovers bool               `json:"discovers,omitempty"`
 	Skew      feed.Skew          `json:"skew,omitzero"`

@@ -48,6 +48,8 @@ type Hello struct {
 	HeartbeatMillis int64 `json:"heartbeat,omitempty"`
 	// BatchBytes is the size of the reply's first batch, before compression.
 	BatchBytes int `json:"batch,omitempty"`
+	// Survey says that the caller moves no records, whatever it does at other times.
+	Survey bool `json:"survey,omitempty"`
 	// Discover asks for an Offer of readable collections that Topics lacks.
 	Discover bool    `json:"discover,omitempty"`
 	Topics   []Topic `json:"topics,omitempty"`
@@ -103,6 +105,8 @@ type Result struct {
 	Changed int       `json:"changed,omitempty"`
 	Refused []Refusal `json:"refused,omitempty"`
 	Future  *Future   `json:"future,omitempty"`
+	// PrunedThrough tells a pull that starts over that records stored up to then may be gone.
+	PrunedThrough time.Time `json:"prunedThrough,omitzero"`
 }
 
 // A Refusal is a record that its receiver did not store.

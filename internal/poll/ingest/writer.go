@@ -89,10 +89,14 @@ func (w *Writer) Commit(ctx context.Context, page *Page, cursors []store.Cursor)
 // write takes a backfill's usual row, alone at an instant that has no record,
 // with a single lookup.
 func (w *Writer) write(tx *store.Tx, page *Page) (changed int, err error) {
+	fetched, err := w.withoutPruned(tx, page.rows)
+	if err != nil {
+		return 0, err
+	}
 	var shared []*instant
-	alone := make([]store.Change, 0, len(page.rows))
-	places := make([]int, 0, len(page.rows))
-	for at, rows := range byInstant(page.rows) {
+	alone := make([]store.Change, 0, len(fetched))
+	places := make([]int, 0, len(fetched))
+	for at, rows := range byInstant(fetched) {
 		if earlier, isHeld := w.held[rows[0].id]; isHeld {
 			w.hold(slices.Concat(earlier, rows))
 		} else if len(rows) > 1 {
@@ -107,7 +111,7 @@ func (w *Writer) write(tx *store.Tx, page *Page) (changed int, err error) {
 	}
 	for i, outcome := range outcomes {
 		if outcome != store.Created {
-			shared = append(shared, &instant{rows: page.rows[places[i]:][:1]})
+			shared = append(shared, &instant{rows: fetched[places[i]:][:1]})
 		} else if changed++; !page.closes {
 			w.settled[hashOf(alone[i].ID)] = struct{}{}
 		}

@@ -1,21 +1,17 @@
 package schedule
 
 import (
-	"time"
-
 	"github.com/syncline/syncline/internal/poll/policy"
+	"github.com/syncline/syncline/internal/timetext"
 )
 
 // clockJitter is how far the clock may go back without any consequence.
 const clockJitter = 2.0
 
-// EarliestClock is the time before which a clock counts as not yet set.
-var EarliestClock = time.Date(1990, time.January, 1, 0, 0, 0, 0, time.UTC)
-
 // clockUnset reports whether queries must wait for the clock: their windows
 // would be wrong, and a backfill would start decades early.
 func (s *Scheduler) clockUnset() bool {
-	return s.clock < seconds(EarliestClock) && s.bounds != NoBounds
+	return s.clock < seconds(timetext.EarliestClock) && s.bounds != NoBounds
 }
 
 // tick takes the time, deals with a clock that was set and with priorities that

@@ -19,6 +19,7 @@ import (
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/poll/policy"
 	"github.com/syncline/syncline/internal/poll/statecodec"
+	"github.com/syncline/syncline/internal/timetext"
 )
 
 // Bounds says which ends of a window a source's request can express.
@@ -94,7 +95,7 @@ func New(options Options, stored []byte) (*Scheduler, error) {
 		priorities:        priorities{rules: settings.Priorities, zone: options.Zone, until: policy.Never},
 		budget:            budget{spentUntil: policy.Never},
 		devices:           map[string]*device{},
-		clock:             seconds(EarliestClock),
+		clock:             seconds(timetext.EarliestClock),
 		historyWaitsSince: math.Inf(1),
 	}
 	s.SetBudgetShare(1)

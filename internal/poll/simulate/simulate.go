@@ -12,6 +12,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/timetext"
 )
 
 // Options say how a trace is polled.
@@ -92,7 +93,7 @@ func Run(ctx context.Context, trace Trace, options Options) (Result, error) {
 
 func (r *run) add(f *feed) error {
 	start := time.UnixMilli(f.start)
-	if start.Before(schedule.EarliestClock) {
+	if start.Before(timetext.EarliestClock) {
 		return errors.New("the trace starts before 1990, which the scheduler takes for a clock that is not set")
 	}
 	device := r.options.Devices[f.name]

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/syncline/syncline/internal/keep"
+	"github.com/syncline/syncline/internal/node"
+)
+
+func (a *app) pruneCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "prune",
+		Short: "Drop from this node what is past each collection's keep",
+		Long: `Prune does once what serve does all the time, for a node that is run from cron.
+It sends no delete, and drops nothing that a peer, an edge, a sink or a flow
+has yet to receive.`,
+		Args: exactArgs(0),
+		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, _ []string) error {
+			kept, err := n.Kept(cmd.Context())
+			reports, lines := []keep.Report{}, newTable("COLLECTION", "KEEP", "DROPPED", "HELD BY")
+			for _, c := range kept {
+				report, failure := c.Prune(cmd.Context())
+				if reports = append(reports, report); failure != nil {
+					err = errors.Join(err, fmt.Errorf("%s: %w", c.Name, failure))
+				}
+				lines.add(c.Name, report.Keep, count(report.Dropped), node.DescribeHolders(report))
+			}
+			switch {
+			case asJSON:
+				return errors.Join(err, a.printJSON(reports))
+			case len(kept) == 0 && err == nil:
+				fmt.Fprintln(a.stderr, "No collection that has records has a keep; set one under collections.")
+			default:
+				lines.print(a.stdout)
+			}
+			return err
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func printDiskStatus(w io.Writer, status *node.Status) {
+	kept := newTable("COLLECTION", "KEEP", "PRUNED", "HELD BY")
+	for _, report := range status.Keep {
+		if at := slices.IndexFunc(status.Collections, func(c node.CollectionStatus) bool { return c.Name == report.Collection }); at >= 0 {
+			kept.add(report.Collection, report.Keep, count(status.Collections[at].Pruned.Records), node.DescribeHolders(report))
+		}
+	}
+	kept.section(w)
+	if disk := status.Disk; disk.Total > 0 {
+		fmt.Fprintf(w, "\nDisk: %s of %s free; intake pauses below %s.\n",
+			humanize.IBytes(uint64(disk.Free)), humanize.IBytes(uint64(disk.Total)), humanize.IBytes(uint64(disk.Reserve)))
+	}
+}

@@ -1,0 +1,48 @@
+package flow
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/syncline/syncline/internal/store"
+)
+
+// Holds claims, for each flow that reads a collection, the records that a service
+// has not been given yet, that wait to become valid, or that are within its window.
+func (r *Runner) Holds(ctx context.Context, collection string) (holds []store.Hold, err error) {
+	type unread struct {
+		after  int64
+		prefix string
+	}
+	readsIt := func(s *source) bool { return s.Collection == collection }
+	for _, f := range r.flows {
+		all, err := r.loadProgress(ctx, f, func(s *service) bool { return slices.ContainsFunc(s.reads, readsIt) })
+		if err != nil {
+			return nil, err
+		}
+		var parts []unread
+		err = r.store.View(ctx, collection, func(snap *store.Snapshot) error {
+			for i, s := range f.services {
+				for _, source := range s.reads {
+					if !readsIt(source) {
+						continue
+					}
+					after, err := resumeAt(snap, all[i].Reads[source.key].oldestNeeded(source))
+					if err != nil {
+						return err
+					}
+					parts = append(parts, unread{after, source.Prefix})
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		holds = append(holds, store.Hold{By: "flow " + f.Name, Needs: func(e *store.Entry) bool {
+			return slices.ContainsFunc(parts, func(u unread) bool { return e.Seq > u.after && strings.HasPrefix(e.ID, u.prefix) })
+		}})
+	}
+	return holds, nil
+}

@@ -1,0 +1,152 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/keep"
+	"github.com/syncline/syncline/internal/peer"
+	"github.com/syncline/syncline/internal/peer/hub"
+	"github.com/syncline/syncline/internal/poll"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/timetext"
+)
+
+// DiskStatus is the disk's part of a Status.
+type DiskStatus struct {
+	// Disk is zero for a store in PostgreSQL.
+	Disk Disk          `json:"disk,omitzero"`
+	Keep []keep.Report `json:"keep"`
+}
+
+// Disk is the file system that holds the data directory.
+type Disk struct {
+	store.Space
+	// Paused says that no new records are taken in, for less than Reserve is free.
+	Paused  bool  `json:"paused"`
+	Reserve int64 `json:"reserve"`
+}
+
+func (n *Node) diskJobs() (jobs []job, _ error) {
+	if !n.Store.Shared() {
+		ballast := filepath.Join(string(n.Config.Data), "run", "ballast")
+		jobs = append(jobs, job{name: "disk", run: func(ctx context.Context) error { return keep.Watch(ctx, n.Store, ballast, n.Log) }})
+	}
+	if n.prunes() {
+		jobs = append(jobs, job{name: "keep", exclusive: true, run: func(ctx context.Context) error { return keep.Run(ctx, n.Kept, n.Log) }})
+	}
+	return jobs, nil
+}
+
+func (n *Node) prunes() bool {
+	return slices.ContainsFunc(n.Config.Collections, func(c config.Item[config.Collection]) bool { return !c.Value.Keep.IsZero() })
+}
+
+// Kept returns the collections that exist and have a keep.
+func (n *Node) Kept(ctx context.Context) (kept []keep.Collection, err error) {
+	if !n.prunes() {
+		return nil, nil
+	}
+	names, err := n.Store.Collections(ctx)
+	for _, name := range names {
+		if limit := n.Config.Collection(name).Keep; !limit.IsZero() {
+			kept = append(kept, keep.Collection{
+				Store: n.Store, Name: name, Keep: limit,
+				Holds:   func(ctx context.Context) ([]store.Hold, error) { return n.holds(ctx, name) },
+				Dropped: func(tx *store.Tx, entries []store.Entry) error { return poll.NotePruned(n.Config, name, tx, entries) },
+			})
+		}
+	}
+	return kept, err
+}
+
+// holds fails unless every reader can be accounted for.
+func (n *Node) holds(ctx context.Context, collection string) ([]store.Hold, error) {
+	flows, err := n.Flows()
+	if err != nil {
+		return nil, err
+	}
+	byFlows, flowErr := flows.Holds(ctx, collection)
+	byPeers, peerErr := peer.Holds(ctx, n.Store, n.configuredPeers(), collection)
+	byEdges, edgeErr := hub.Holds(ctx, n.Store, n.Tokens, collection, n.Config.Collection(collection).KeepIgnores)
+	holds, errs := slices.Concat(byPeers, byEdges, byFlows), []error{flowErr, peerErr, edgeErr}
+	for _, name := range n.Config.Sinks.Names() {
+		s, err := n.Sink(name)
+		if err == nil && s.Collection == collection {
+			var hold store.Hold
+			hold, err = s.Hold(ctx)
+			holds = append(holds, hold)
+		}
+		errs = append(errs, err)
+	}
+	return holds, errors.Join(errs...)
+}
+
+func (n *Node) diskStatus(ctx context.Context, status *Status) error {
+	report := func(subject, message, advice string) {
+		status.Problems = append(status.Problems, Problem{Subject: subject, Message: message, Advice: advice})
+	}
+	if now := n.Store.Now(); now.Before(timetext.EarliestClock) {
+		report("clock", "it is not set: it reads "+now.UTC().Format(time.RFC3339),
+			"Sync goes on. Polling, and flows that read by time, start by themselves once it is set.")
+	}
+	space := n.Store.Space()
+	refusal := space.Admit(0)
+	status.Disk = Disk{Space: space, Paused: refusal != nil, Reserve: space.Reserve()}
+	if refusal != nil {
+		report("disk", "intake is paused, as "+refusal.Error(),
+			"Polling, pulls and writes resume by themselves once there is space. Free some, or give collections a keep.")
+	}
+
+	status.Keep = []keep.Report{}
+	kept, err := n.Kept(ctx)
+	for _, c := range kept {
+		survey, err := c.Survey(ctx)
+		if err != nil {
+			report("collection "+c.Name, "cannot be pruned: "+err.Error(), "")
+			continue
+		}
+		if status.Keep = append(status.Keep, survey); len(survey.HeldBy) > 0 {
+			report("collection "+c.Name, fmt.Sprintf("is past its keep of %s, and pruning waits for %s", survey.Keep, DescribeHolders(survey)), releaseAdvice(survey.HeldBy[0].By))
+		}
+	}
+	return err
+}
+
+// DescribeHolders names the first few readers that hold pruning back.
+func DescribeHolders(report keep.Report) string {
+	const most = 3
+	var parts []string
+	for _, held := range report.HeldBy[:min(most, len(report.HeldBy))] {
+		records := english.Plural(int(held.Records), "record", "")
+		if report.AtLeast {
+			records = "at least " + records
+		}
+		parts = append(parts, fmt.Sprintf("%s (%s)", held.By, records))
+	}
+	if rest := len(report.HeldBy) - most; rest > 0 {
+		parts = append(parts, english.Plural(rest, "other", ""))
+	}
+	return english.WordSeries(parts, "and")
+}
+
+func releaseAdvice(holder string) string {
+	const lead = "The records stay until they have been received. "
+	switch kind, name, _ := strings.Cut(holder, " "); kind {
+	case "edge":
+		return lead + "If token " + name + " will never sync, revoke it or list it under the collection's keep_ignores."
+	case "peer":
+		return lead + "If the peer is gone for good, take it out of the configuration and run: syncline sync --forget " + name
+	case "sink":
+		return lead + "Those that it has set aside stay too: syncline sink aside " + name
+	}
+	return lead + "A service's window also holds its records, so keep should be the longer."
+}

@@ -1,0 +1,51 @@
+package peer
+
+import (
+	"context"
+	"slices"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/token"
+)
+
+// Holds claims, for each peer that Statuses reports on, the records of a collection
+// that it has yet to store: those not sent, those that it refused, and those
+// that are meant for it and that the token keeps from being sent.
+func Holds(ctx context.Context, st *store.Store, configured []Settings, collection string) (holds []store.Hold, err error) {
+	profiles, err := knownProfiles(ctx, st, configured)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range profiles {
+		r := p.Selection.outgoing(p.terms(), collection)
+		t, err := loadTrack(ctx, st, p.key, collection)
+		if err != nil {
+			return nil, err
+		}
+		t.aim(r)
+		push, refused := t.state.Push, t.outgoing.reasons
+		holds = append(holds, store.Hold{By: "peer " + p.label(), Needs: func(e *store.Entry) bool {
+			if r.push.Contains(e.ID) {
+				return e.Seq > push.After.Seq && push.Admits(e) || refused[e.ID] != ""
+			}
+			return e.From == 0 && r.meant.Contains(e.ID)
+		}})
+	}
+	return holds, nil
+}
+
+// outgoing returns a collection's route. If it is named in order to be pushed
+// and the token allows none of that, the route has all that was asked for as meant.
+func (s Selection) outgoing(grant token.Grant, collection string) route {
+	r := route{name: collection}
+	routes, _ := s.routes(grant, []string{collection})
+	if at := slices.IndexFunc(routes, func(r route) bool { return r.name == collection }); at >= 0 {
+		r = routes[at]
+	}
+	choice, _ := s.Find(collection)
+	if choice.Collection == collection && r.push.Empty() && choice.Direction != config.Pull && (choice.Direction == config.Push || r.pull.Empty()) {
+		r.meant = token.Scope{choice.Prefix}
+	}
+	return r
+}

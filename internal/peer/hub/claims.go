@@ -1,0 +1,99 @@
+package hub
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/syncline/syncline/internal/peer/feed"
+	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/token"
+	"github.com/syncline/syncline/internal/token/keyring"
+)
+
+// Holds claims the records of a collection that edges have yet to store. A token
+// that is no admin's counts as an edge that will pull all that it may read, until
+// its holder has shown what it does pull.
+func Holds(ctx context.Context, st *store.Store, tokens *keyring.Keyring, collection string, ignored []string) (holds []store.Hold, err error) {
+	grants, err := tokens.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	visits, err := loadVisits(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	err = st.View(ctx, collection, func(snap *store.Snapshot) error {
+		for _, grant := range grants {
+			v, visited := visits[grant.Name]
+			reader := v.owed(grant, collection)
+			expired := !grant.ExpiresAt.IsZero() && !visited && st.Now().After(grant.ExpiresAt)
+			if reader.Scope.Empty() || v.Terms == "" && grant.Admin || expired || slices.Contains(ignored, grant.Name) {
+				continue
+			}
+			if known, err := snap.Knows(reader.After); err != nil {
+				return err
+			} else if !known {
+				reader = feed.Reader{Filter: feed.Filter{Scope: reader.Scope}}
+			}
+			holds = append(holds, store.Hold{By: "edge " + grant.Name, Needs: func(e *store.Entry) bool {
+				return e.Seq > reader.After.Seq && reader.Admits(e)
+			}})
+		}
+		return nil
+	})
+	return holds, err
+}
+
+// owed returns how far the edge is sure to have come in a collection.
+func (v *visit) owed(grant token.Grant, collection string) feed.Reader {
+	readable := grant.Readable(collection)
+	r, pulls := v.Receipts[collection]
+	switch {
+	case v.Terms != wire.Terms(grant), !pulls && v.Discovers:
+		return feed.Reader{Filter: feed.Filter{Scope: readable}}
+	case r.Refused > 0: // only the edge knows which
+		r.After = store.Position{}
+	}
+	r.Scope = r.Scope.Intersect(readable)
+	return r.Reader
+}
+
+// notePlan records what a caller pulls, if its request shows all of that.
+func (x *exchange) notePlan() {
+	if !x.agreed || x.hello.BatchBytes == 0 || x.hello.Survey {
+		return
+	}
+	terms, pulls := x.hello.Terms, map[string]token.Scope{}
+	for _, t := range x.topics {
+		if t.Pull != nil {
+			pulls[t.Collection] = t.reader.Scope
+		}
+	}
+	x.hub.visits.note(x.grant.Name, func(v *visit) {
+		v.Terms = terms
+		for collection, scope := range pulls {
+			if !v.Receipts[collection].Scope.Covers(scope) {
+				v.acknowledge(collection, receipt{Reader: feed.Reader{Filter: feed.Filter{Scope: scope}}, At: time.Now().UTC()})
+			}
+		}
+	})
+}
+
+// warnOfPruning tells a caller that is starting afresh, or has been set back, that
+// records which it would have been sent are gone.
+func (x *exchange) warnOfPruning(ctx context.Context, t *topic) error {
+	if t.Pull == nil || t.told.Seq >= t.pruned.Seq {
+		return nil
+	}
+	stored, err := x.hub.Store.Cursor(ctx, edgesCollection, visitPrefix+x.grant.Name)
+	if err != nil {
+		return err
+	}
+	v, err := decodeVisit(x.grant.Name, stored)
+	if t.told.Seq == 0 || t.told.Seq < v.Receipts[t.Collection].After.Seq {
+		t.result.PrunedThrough = t.pruned.Through
+	}
+	return err
+}
