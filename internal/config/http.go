@@ -161,6 +161,9 @@ func ParseURL(text string) (*url.URL, error) {
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("must be a URL that starts with http:// or https://")
 	}
+	if strings.HasSuffix(address.Host, ":") {
+		return nil, errors.New("has a colon after the host, but no port")
+	}
 	var query strings.Builder
 	for _, b := range []byte(address.RawQuery) {
 		if b <= ' ' || b > '~' || strings.IndexByte(`"<>{}|`, b) >= 0 {

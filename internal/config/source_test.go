@@ -10,6 +10,7 @@ import (
 func TestMistakesInASource(t *testing.T) {
 	const head = "sources:\n  river:\n    time: .t\n"
 	for keys, want := range map[string]string{
+		"url: http://p.test:${NO_SUCH_PORT:-}/":                                             "f.yaml:4: sources.river.url: has a colon",
 		"limit: 5":                                                                          "f.yaml:2: sources.river.url: is required",
 		"url: p.test/?key=hunter2":                                                          "f.yaml:4: sources.river.url: must be a URL",
 		"url: http://p.test/?a={form}":                                                      "f.yaml:4: sources.river.url: unknown placeholder {form}",
