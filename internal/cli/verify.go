@@ -10,6 +10,7 @@ import (
 
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/peer"
+	"github.com/syncline/syncline/internal/progress"
 )
 
 // verifyReport is what verify --json prints.
@@ -54,15 +55,17 @@ func (a *app) verify(ctx context.Context, link *peer.Link, repair, asJSON bool) 
 		}
 	}
 	differences := 0
+	stop := progress.Start(a.stderr, func() string { return "compared " + count(link.Compared()) })
 	report.Verdict, err = link.Verify(ctx, func(d peer.Difference) (err error) {
 		if differences++; asJSON {
 			report.Differences = append(report.Differences, d)
 		} else {
+			stop()
 			_, err = fmt.Fprintf(a.stdout, "%s %q: %s\n", d.Collection, d.ID, d.Mismatch)
 		}
 		return err
 	})
-	if err == nil && asJSON {
+	if stop(); err == nil && asJSON {
 		err = a.printJSON(report)
 	} else if err == nil {
 		a.printVerdict(report.Verdict)

@@ -18,6 +18,8 @@ import (
 const (
 	// firstRange is how many of this node's records a range holds at first.
 	firstRange = 50_000
+	// rangeBytes ends a range of large records sooner, so that the peer answers in time.
+	rangeBytes = 32 << 20
 	// fanOut is into how many parts a range that differs is split.
 	fanOut = 16
 )
@@ -57,6 +59,7 @@ func (c *comparison) walk(ctx context.Context) (records int, err error) {
 		}
 		for _, r := range ranges {
 			records += r.Count
+			c.link.tally.compared.Add(int64(r.Count))
 		}
 		from = ranges[len(ranges)-1].To
 		more = from != ""
@@ -76,7 +79,7 @@ func (c *comparison) split(ctx context.Context, from, to string, size, most int)
 			if err != nil {
 				return err
 			}
-			if tally.Count() == size {
+			if tally.Count() == size || tally.Bytes() >= rangeBytes {
 				if ranges = append(ranges, tally.Range(from, item.ID)); len(ranges) == most {
 					return nil
 				}

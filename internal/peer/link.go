@@ -36,7 +36,7 @@ type Settings struct {
 	Log      *slog.Logger
 }
 
-// A Link syncs a store with one peer. Apart from Progress, use one method at a time.
+// A Link syncs a store with one peer. Apart from Progress and Compared, use one method at a time.
 type Link struct {
 	settings Settings
 	store    *store.Store

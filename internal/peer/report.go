@@ -64,7 +64,8 @@ func (r *Report) Complete() bool { return len(r.Refused)+len(r.Denied) == 0 }
 type tally struct {
 	requests, bytesSent, bytesReceived atomic.Int64
 	// gains counts the records that each loop has settled, refused ones too.
-	gains [loops]atomic.Int64
+	gains    [loops]atomic.Int64
+	compared atomic.Int64
 
 	mu    sync.Mutex
 	moved map[string]Moved
@@ -101,6 +102,9 @@ func (l *Link) Progress() (sent, received int) {
 	}
 	return sent, received
 }
+
+// Compared returns how many records Verify has summed.
+func (l *Link) Compared() int64 { return l.tally.compared.Load() }
 
 func (l *Link) report() *Report {
 	moved, traffic := l.tally.take()

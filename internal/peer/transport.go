@@ -77,10 +77,11 @@ func (l *Link) post(ctx context.Context, path, mediaType string, body []byte, pa
 	if response.StatusCode != http.StatusOK {
 		return rest.ProblemFrom(response)
 	}
+	reply := response.Body
 	return read(readerFunc(func(p []byte) (int, error) {
 		watchdog.Reset(patience)
 		defer watchdog.Stop()
-		n, err := response.Body.Read(p)
+		n, err := reply.Read(p)
 		if l.tally.bytesReceived.Add(int64(n)); err != nil && err != io.EOF { //nolint:errorlint // Readers return io.EOF bare.
 			err = l.linkError(ctx, fmt.Errorf("the reply was cut off: %w", err))
 		}

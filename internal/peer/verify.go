@@ -53,6 +53,7 @@ func (l *Link) Verify(ctx context.Context, found func(Difference) error) (*Verdi
 	if err := l.meet(ctx); err != nil {
 		return nil, err
 	}
+	l.tally.compared.Store(0)
 	verdict := &Verdict{Peer: l.journal.read().label(), Equal: true, Collections: []Compared{}, Skipped: slices.Clone(l.denied)}
 	for _, t := range l.tracks {
 		compared := Compared{Name: t.name, Prefixes: l.comparable(t.route)}

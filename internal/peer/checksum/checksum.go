@@ -70,6 +70,8 @@ type Finding struct {
 type Item struct {
 	ID  string `json:"id"`
 	Sum []byte `json:"sum"`
+	// bytes is how much was read to make the sum.
+	bytes int
 }
 
 // Items yields the records in scope from one id up to another, in byte order,
@@ -84,7 +86,7 @@ func Items(snap *store.Snapshot, scope token.Scope, pruned store.Horizon, from, 
 				}
 				buf = record.AppendVersions(varint.AppendBytes(buf[:0], entry.ID), entry.Versions)
 				sum := sha256.Sum256(buf)
-				if !yield(Item{ID: entry.ID, Sum: sum[:sumBytes]}, err) || err != nil {
+				if !yield(Item{ID: entry.ID, Sum: sum[:sumBytes], bytes: len(buf)}, err) || err != nil {
 					return
 				}
 			}
@@ -96,6 +98,7 @@ func Items(snap *store.Snapshot, scope token.Scope, pruned store.Horizon, from, 
 type Tally struct {
 	hash  hash.Hash
 	count int
+	bytes int64
 }
 
 // NewTally returns the tally of no items.
@@ -105,10 +108,14 @@ func NewTally() *Tally { return &Tally{hash: sha256.New()} }
 func (t *Tally) Add(item Item) {
 	t.hash.Write(item.Sum)
 	t.count++
+	t.bytes += int64(item.bytes)
 }
 
 // Count returns how many items were added.
 func (t *Tally) Count() int { return t.count }
+
+// Bytes returns the size of the records that were added.
+func (t *Tally) Bytes() int64 { return t.bytes }
 
 // Range returns the tally as that of a range.
 func (t *Tally) Range(from, to string) Range {

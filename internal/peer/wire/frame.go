@@ -64,7 +64,8 @@ const compressFrom = 200
 // The constructors fail only on invalid options.
 var (
 	encoders = sync.Pool{New: func() any {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20),
+			zstd.WithLowerEncoderMem(true), zstd.WithAllLitEntropyCompression(true))
 		return encoder
 	}}
 	decoders = sync.Pool{New: func() any {
