@@ -45,6 +45,10 @@ func (s *Scheduler) Describe(name string, now time.Time) (Description, bool) {
 		Gaps:      len(d.gaps.open),
 		Backlog:   duration(d.backlog.length()),
 	}
+	if description.Newest.IsZero() {
+		// Readings from before since move no cursor.
+		description.Newest = instant(d.learned.Newest)
+	}
 	if limit := s.maxLag(d); !math.IsInf(limit, 1) {
 		description.MaxLag = duration(limit)
 	}
