@@ -76,6 +76,9 @@ func authorize(access rest.Access, r *rest.Request) error {
 	if access == rest.Admin && !r.Grant.Admin {
 		return rest.Errorf(http.StatusForbidden, "token %q is not an admin token", r.Grant.Name)
 	}
+	if access == rest.Monitor && !r.Grant.Admin && !r.Grant.Monitor {
+		return rest.Errorf(http.StatusForbidden, `token %q is not for monitoring; "syncline token create NAME --monitor" prints one that is`, r.Grant.Name)
+	}
 	if access != rest.Read && access != rest.Write {
 		return nil
 	}

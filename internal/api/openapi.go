@@ -58,7 +58,8 @@ func describe(features []rest.Feature, version string) (*document, error) {
 }
 
 var demands = map[rest.Access]string{
-	rest.Admin: "admin", rest.Read: "read", rest.Write: "write", rest.AnyToken: "token", rest.Public: "public",
+	rest.Admin: "admin", rest.Read: "read", rest.Write: "write", rest.Monitor: "monitor",
+	rest.AnyToken: "token", rest.Public: "public",
 }
 
 // bind adds to each operation what follows from its route.

@@ -25,7 +25,7 @@ func (a *app) demoCommands() []*cobra.Command {
 			if err != nil {
 				return err
 			}
-			return demo.Run(cmd.Context(), demo.Options{Listen: address, Forecast: []string{self, "demo", "forecast"}, Out: a.stdout, Log: a.log})
+			return demo.Run(cmd.Context(), demo.Options{Listen: address, Forecast: []string{self, "demo", "forecast"}, Out: a.stdout, Log: a.log, Announce: a.announcePage})
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", config.DefaultAddress, "the `ADDR` that the edge listens on")

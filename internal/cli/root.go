@@ -60,7 +60,7 @@ To see it all at work, with no set-up: syncline demo`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run a node", slices.Concat(a.demoCommands(), a.initCommands(), []*cobra.Command{a.checkCommand(), a.serveCommand(), a.statusCommand()})},
+		{"Run a node", slices.Concat(a.demoCommands(), a.initCommands(), []*cobra.Command{a.checkCommand(), a.serveCommand(), a.statusCommand(), a.loginCommand()})},
 		{"Records", slices.Concat(a.recordCommands(), a.transferCommands())},
 		{"Polling", slices.Concat(a.pollCommands(), a.policyCommands())},
 		{"Flows", a.flowCommands()},

@@ -66,6 +66,7 @@ func onHangUp(ctx context.Context, load node.Loader) <-chan node.Loader {
 // announce says where the node listens, and what to do next.
 func (a *app) announce(ctx context.Context, n *node.Node, url string) {
 	fmt.Fprintf(a.stdout, "Syncline is listening on %s\n", url)
+	a.announcePage(n, url)
 	// A store that cannot be read reports itself; the hint can do without.
 	if grants, err := n.Tokens.List(ctx); err == nil && len(grants) == 0 {
 		fmt.Fprintf(a.stderr, "Every request needs a token. Make one in another terminal:\n"+

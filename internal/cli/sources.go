@@ -55,7 +55,7 @@ func (a *app) devicesCommand() *cobra.Command {
 }
 
 func printDevices(w io.Writer, devices []poll.DeviceStatus) {
-	t := newTable("DEVICE", "NEWEST READING", "PERIOD", "PRIORITY", "NEXT QUERY", "WHY", "ERROR")
+	t := newTable("DEVICE", "STATE", "NEWEST READING", "PERIOD", "PRIORITY", "NEXT QUERY", "WHY", "ERROR")
 	for _, d := range devices {
 		name, period := d.Device, "-"
 		if name == "" {
@@ -64,7 +64,7 @@ func printDevices(w io.Writer, devices []poll.DeviceStatus) {
 		if d.Period > 0 {
 			period = config.Duration(time.Duration(d.Period * float64(time.Second)).Round(time.Second)).String()
 		}
-		t.add(name, relative(d.Newest), period, string(d.Priority), relative(d.NextQuery), d.Why, d.Failure.Error)
+		t.add(name, string(d.State), relative(d.Newest), period, string(d.Priority), relative(d.NextQuery), d.Why, d.Failure.Error)
 	}
 	t.print(w)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, check bool
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what the node holds, how its work is going, and what needs attention",
@@ -22,25 +22,45 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return a.printJSON(status)
+			if check && !status.Serving {
+				status.Problems = append(status.Problems, node.Problem{
+					Subject: "serve", Message: "it is not running on " + storeName(n), Advice: "Nothing is polled, synced or delivered until it is started.",
+				})
 			}
-			printStatus(a.stdout, status)
-			return nil
+			failed := check && len(status.Problems) > 0
+			switch {
+			case asJSON:
+				err = a.printJSON(status)
+			case failed:
+				printVerdict(a.stdout, status)
+			case !check:
+				printStatus(a.stdout, status)
+			}
+			if err == nil && failed {
+				err = withExitCode(exitProblems, nil)
+			}
+			return err
 		}),
 	}
+	cmd.Flags().BoolVar(&check, "check", false, "for cron: print only problems, and exit with 4 if there are any or serve is not running")
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
-func printStatus(w io.Writer, status *node.Status) {
-	if len(status.Problems) == 0 {
-		fmt.Fprintf(w, "Node %s: nothing needs attention.\n", status.Node)
-	} else {
-		fmt.Fprintf(w, "Node %s: %s.\n", status.Node, english.Plural(len(status.Problems), "problem", ""))
+func printVerdict(w io.Writer, status *node.Status) {
+	serving, verdict := "not serving", "nothing needs attention"
+	if status.Serving {
+		serving = "serving"
 	}
+	if len(status.Problems) > 0 {
+		verdict = english.Plural(len(status.Problems), "problem", "")
+	}
+	fmt.Fprintf(w, "Node %s (%s): %s.\n", status.Node, serving, verdict)
 	printProblems(w, status.Problems)
+}
 
+func printStatus(w io.Writer, status *node.Status) {
+	printVerdict(w, status)
 	collections := newTable("COLLECTION", "RECORDS", "DELETED", "CONFLICTS", "SIZE", "CHANGED")
 	for _, c := range status.Collections {
 		collections.add(c.Name, count(c.Records), count(c.Deleted), count(c.Conflicts), humanize.Bytes(uint64(c.Bytes)), relative(c.ChangedAt))

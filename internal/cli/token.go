@@ -35,7 +35,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	var rules []string
 	var lifetime config.Duration
 	cmd := &cobra.Command{
-		Use:   "create NAME (--admin | --allow COLLECTION:MODE[:PREFIX]...)",
+		Use:   "create NAME (--admin | --monitor | --allow COLLECTION:MODE[:PREFIX]...)",
 		Short: "Print a new token; the node keeps only its hash",
 		Example: `  syncline token create ops --admin
   syncline token create gw-1 --allow readings:w:gw-1/ --allow prices:r`,
@@ -63,11 +63,12 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&grant.Admin, "admin", false, "allow every collection, and operating the node")
+	cmd.Flags().BoolVar(&grant.Monitor, "monitor", false, "allow reading the metrics, and nothing else")
 	cmd.Flags().StringArrayVar(&rules, "allow", nil,
 		"allow a `RULE`: a collection or *, the mode r, w or rw, and an optional id prefix; may be repeated")
 	cmd.Flags().Var(&lifetime, "expires", "end the token after this long, such as 12h or 30d")
-	cmd.MarkFlagsOneRequired("admin", "allow")
-	cmd.MarkFlagsMutuallyExclusive("admin", "allow")
+	cmd.MarkFlagsOneRequired("admin", "allow", "monitor")
+	cmd.MarkFlagsMutuallyExclusive("admin", "allow", "monitor")
 	return cmd
 }
 
@@ -102,6 +103,9 @@ func (a *app) tokenListCommand() *cobra.Command {
 func allowance(grant token.Grant) string {
 	if grant.Admin {
 		return "admin"
+	}
+	if grant.Monitor {
+		return "metrics"
 	}
 	rules := make([]string, len(grant.Rules))
 	for i, rule := range grant.Rules {

@@ -45,6 +45,8 @@ type Options struct {
 	Forecast []string
 	Out      io.Writer
 	Log      *slog.Logger
+	// Announce tells how to reach the status page of the edge.
+	Announce func(edge *node.Node, url string)
 }
 
 type demo struct {
@@ -113,6 +115,8 @@ In another terminal, try:
   syncline flow show load-response
 
 `, edgeURL, hubURL, edge.Config.File())
+	d.Announce(edge, edgeURL)
+	fmt.Fprintln(d.Out)
 	return tell(ctx, d.Out, edge, hub)
 }
 

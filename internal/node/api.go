@@ -7,8 +7,10 @@ import (
 
 	"github.com/syncline/syncline/internal/api"
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/monitor"
 	"github.com/syncline/syncline/internal/rest"
 	"github.com/syncline/syncline/internal/version"
+	"github.com/syncline/syncline/internal/web"
 )
 
 const apiJob = "api"
@@ -23,8 +25,13 @@ func (n *Node) checkListen() error {
 }
 
 func (n *Node) routes() []rest.Feature {
-	return slices.Concat([]rest.Feature{api.Status(n.Status)},
+	return slices.Concat([]rest.Feature{api.Status(n.Status), monitor.Routes(n.metrics, n.probeStore), web.Page(), web.Login(n.Logins, n.Log)},
 		n.sourceRoutes(), n.pollingRoutes(), n.flowRoutes(), n.peerRoutes(), n.sinkRoutes())
+}
+
+func (n *Node) probeStore(ctx context.Context) error {
+	_, err := n.Store.Collections(ctx)
+	return err
 }
 
 func (n *Node) listen(ctx context.Context) (*api.Listener, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/logwait"
 	"github.com/syncline/syncline/internal/peer/hub"
+	"github.com/syncline/syncline/internal/poll"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/postgres"
 	"github.com/syncline/syncline/internal/store/sqlite"
@@ -22,6 +23,7 @@ type Node struct {
 	Store  *store.Store
 	Log    *slog.Logger
 	Tokens *keyring.Keyring
+	Logins *keyring.Logins
 	// Waiter is shared by everything that follows a log for a remote caller.
 	Waiter *logwait.Waiter
 	// Listening, if set, is told the API's URL once Serve has bound its port.
@@ -33,6 +35,7 @@ type Node struct {
 	// inForce is the configuration that the store's rules come from.
 	inForce *atomic.Pointer[config.Config]
 	hub     *hub.Hub
+	running *poll.Running
 }
 
 // Open returns the node that cfg describes. It touches neither disk nor network.
@@ -43,7 +46,11 @@ func Open(cfg *config.Config, log *slog.Logger) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Node{Config: cfg, Store: s, Log: log, Tokens: keyring.New(s), Waiter: logwait.New(s), inForce: inForce}, nil
+	tokens := keyring.New(s)
+	return &Node{
+		Config: cfg, Store: s, Log: log, Tokens: tokens, Logins: keyring.NewLogins(tokens), Waiter: logwait.New(s),
+		inForce: inForce, running: new(poll.Running),
+	}, nil
 }
 
 func openStore(inForce func() *config.Config) (*store.Store, error) {

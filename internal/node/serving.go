@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/sqlite"
 )
 
 // servingLease is held by one of the processes that serve a store, and waited for by the rest.
@@ -22,6 +23,18 @@ func Serving(ctx context.Context, s *store.Store) (bool, error) {
 	if names, err := s.AllCollections(ctx); len(names) == 0 && !s.Shared() {
 		return false, err // asking for the lease would create the data directory
 	}
+	return servingLeaseHeld(ctx, s)
+}
+
+// Serving reports whether some process is running serve on the node's store, even one that holds nothing yet.
+func (n *Node) Serving(ctx context.Context) (bool, error) {
+	if !n.Store.Shared() && !sqlite.Prepared(string(n.Config.Data)) {
+		return false, nil
+	}
+	return servingLeaseHeld(ctx, n.Store)
+}
+
+func servingLeaseHeld(ctx context.Context, s *store.Store) (bool, error) {
 	_, release, err := s.TryLease(ctx, servingLease)
 	if errors.Is(err, store.ErrLeaseHeld) {
 		return true, nil

@@ -20,7 +20,11 @@ type SourcesStatus struct {
 
 // Source returns the configured source called name.
 func (n *Node) Source(name string) (*poll.Source, error) {
-	return poll.NewSource(n.Config, name, n.Store, n.Log)
+	source, err := poll.NewSource(n.Config, name, n.Store, n.Log)
+	if err == nil {
+		source.Running = n.running
+	}
+	return source, err
 }
 
 // Sources returns the named sources, or with no names all, once their files have been checked.
@@ -68,13 +72,13 @@ func (n *Node) sourceStatus(ctx context.Context, status *Status) error {
 		if err != nil {
 			return err
 		}
-		survey, err := source.Survey(ctx)
+		one, err := source.Census(ctx, nil)
 		if err != nil {
 			status.Problems = append(status.Problems, Problem{Subject: "source " + name, Message: err.Error()})
 			continue
 		}
-		status.Sources = append(status.Sources, survey.Status)
-		status.Problems = append(status.Problems, sourceProblems(&survey.Status)...)
+		status.Sources = append(status.Sources, one)
+		status.Problems = append(status.Problems, sourceProblems(&one)...)
 	}
 	return nil
 }
@@ -93,6 +97,10 @@ func sourceProblems(s *poll.Status) (problems []Problem) {
 		add(s.Error, "List them with: syncline devices --failing "+s.Name)
 	case s.Failing == 1:
 		add(s.Error, try)
+	}
+	if silent := s.States[poll.Silent]; silent > 0 {
+		add(english.Plural(silent, "device is", "devices are")+" silent",
+			"The platform answers, but has nothing new from them. List them with: syncline devices "+s.Name)
 	}
 	if s.ListError != "" {
 		add("cannot list the devices: "+s.ListError, "The last list that could be read stays in use.")

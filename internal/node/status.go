@@ -11,6 +11,8 @@ import (
 // Status is a node's state, read from its store alone, so that any process can report it.
 type Status struct {
 	Node string `json:"node"`
+	// Serving says whether some process is running serve on the store.
+	Serving bool `json:"serving"`
 	// Problems is empty when nothing needs an operator.
 	Problems    []Problem          `json:"problems"`
 	Collections []CollectionStatus `json:"collections"`
@@ -40,13 +42,21 @@ type CollectionStatus struct {
 func (n *Node) Status(ctx context.Context) (*Status, error) {
 	status := &Status{Node: n.Config.Node, Problems: []Problem{}, Collections: []CollectionStatus{}}
 	for _, add := range []func(context.Context, *Status) error{
-		n.diskStatus, n.collectionStatus, n.sourceStatus, n.flowStatus, n.peerStatus, n.sinkStatus,
+		n.servingStatus, n.diskStatus, n.collectionStatus, n.sourceStatus, n.flowStatus, n.peerStatus, n.sinkStatus,
 	} {
 		if err := add(ctx, status); err != nil {
 			return nil, n.Config.Locate(err)
 		}
 	}
 	return status, nil
+}
+
+func (n *Node) servingStatus(ctx context.Context, status *Status) (err error) {
+	// Someone who may only read the data directory still gets the rest.
+	if status.Serving, err = n.Serving(ctx); err != nil {
+		status.Problems = append(status.Problems, Problem{Subject: "serve", Message: "cannot tell whether it is running: " + err.Error()})
+	}
+	return nil
 }
 
 func (n *Node) collectionStatus(ctx context.Context, status *Status) error {

@@ -7,6 +7,8 @@ paths:
       summary: How a source's devices stand, in order of name
       parameters:
         - {name: search, in: query, description: "Text that the name holds, in any letter case.", schema: {type: string}}
+        - {name: device, in: query, description: The whole name., schema: {type: string}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/DeviceState"}}
         - {name: after, in: query, description: The last name of the page before., schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, default: 1000, minimum: 1}}
       responses:
@@ -16,10 +18,56 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [total, devices]
+                required: [total, states, devices, more]
                 properties:
                   total: {type: integer}
+                  states: {type: object, description: How many would match in each state., additionalProperties: {type: integer}}
+                  more: {type: boolean}
                   devices: {type: array, items: {$ref: "#/components/schemas/DeviceStatus"}}
+  /-/sources/{name}/stored-devices:
+    parameters:
+      - $ref: "#/components/parameters/SourceName"
+    get:
+      operationId: listStoredDevices
+      summary: The devices that have readings, whether or not the source lists them
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, default: 1000, minimum: 1}}
+      responses:
+        "200":
+          description: Their names.
+          content: {application/json: {schema: {type: array, items: {type: string}}}}
+  /-/sources/{name}/series:
+    parameters:
+      - $ref: "#/components/parameters/SourceName"
+    get:
+      operationId: getSeries
+      summary: One number of a device's readings over time, thinned for a plot, with its gaps
+      parameters:
+        - {name: device, in: query, schema: {type: string}}
+        - {name: field, in: query, description: One of fields; by default the first that is no id or time., schema: {type: string}}
+        - {name: from, in: query, description: By default a day before to., schema: {type: string, format: date-time}}
+        - {name: to, in: query, description: By default now., schema: {type: string, format: date-time}}
+        - {name: limit, in: query, description: The most points., schema: {type: integer, default: 1000, minimum: 1}}
+      responses:
+        "200":
+          description: The series. Its times are Unix milliseconds.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [fields, field, readings, points, gaps, gapCount]
+                properties:
+                  fields: {type: array, items: {type: string}}
+                  field: {type: string}
+                  readings: {type: integer}
+                  points:
+                    description: "Pairs of time and value: all, or the lowest and the highest of each slice of time."
+                    type: array
+                    items: {type: array, items: {type: number}}
+                  gaps: {type: array, description: "The 500 longest, as pairs of times.", items: {type: array, items: {type: integer}}}
+                  gapCount: {type: integer}
+                  last: {type: object, description: The data of the last reading.}
+                  cutAt: {type: string, format: date-time, description: "Where the series ends, if the span has over 500,000 readings."}
   /-/sources/{name}/aside:
     parameters:
       - $ref: "#/components/parameters/SourceName"
@@ -67,11 +115,13 @@ components:
         application/json:
           schema: {type: object, required: [rows], properties: {rows: {type: integer}}}
   schemas:
+    DeviceState: {type: string, enum: [online, late, silent, unreachable, waiting]}
     DeviceStatus:
       type: object
-      required: [device, why, priority, gaps, backlog]
+      required: [device, state, why, priority, gaps, backlog]
       properties:
         device: {type: string, description: Empty for a source without a device list.}
+        state: {$ref: "#/components/schemas/DeviceState"}
         newest: {type: string, format: date-time, description: When its newest reading was measured.}
         lastQuery: {type: string, format: date-time}
         nextQuery: {type: string, format: date-time}

@@ -4,8 +4,6 @@ import (
 	_ "embed"
 	"errors"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/syncline/syncline/internal/poll/ingest"
 	"github.com/syncline/syncline/internal/rest"
@@ -33,6 +31,8 @@ func Routes(find func(name string) (*Source, error)) rest.Feature {
 	}
 	return rest.Feature{OpenAPI: openAPI, Routes: []rest.Route{
 		route(http.MethodGet, "devices", listDevices),
+		route(http.MethodGet, "stored-devices", listStoredDevices),
+		route(http.MethodGet, "series", getSeries),
 		route(http.MethodGet, "aside", listAside),
 		route(http.MethodPost, "aside/retry", func(s *Source, r *rest.Request) (any, error) {
 			rows, err := s.RetryAside(r.Context())
@@ -48,33 +48,6 @@ func Routes(find func(name string) (*Source, error)) rest.Feature {
 // RowCount is how many rows set aside were stored or dropped.
 type RowCount struct {
 	Rows int `json:"rows"`
-}
-
-func listDevices(s *Source, r *rest.Request) (any, error) {
-	limit, err := r.Limit(1000, 100_000)
-	if err != nil {
-		return nil, err
-	}
-	survey, err := s.Survey(r.Context())
-	if err != nil {
-		return nil, err
-	}
-	query := r.URL.Query()
-	search, after := strings.ToLower(query.Get("search")), query.Get("after")
-	answer := struct {
-		Total   int            `json:"total"`
-		Devices []DeviceStatus `json:"devices"`
-	}{Devices: []DeviceStatus{}}
-	slices.Sort(survey.Names)
-	for _, name := range survey.Names {
-		if !strings.Contains(strings.ToLower(name), search) {
-			continue
-		}
-		if answer.Total++; (after == "" || name > after) && len(answer.Devices) < limit {
-			answer.Devices = append(answer.Devices, survey.Device(name))
-		}
-	}
-	return answer, nil
 }
 
 func listAside(s *Source, r *rest.Request) (any, error) {

@@ -104,6 +104,7 @@ func (r *Runner) Run(ctx context.Context) error {
 		return err
 	}
 	defer r.fetcher.Close()
+	defer r.Running.add(r)()
 	if r.opts.Once {
 		err = r.catchUp(ctx)
 	} else {

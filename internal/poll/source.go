@@ -39,6 +39,9 @@ const (
 // A Source is a configured platform, with the place where its readings go.
 type Source struct {
 	ingest.Target
+	// Running, if set, lets Census find the runner that this process has for the source.
+	Running *Running
+
 	config  *config.Source
 	request *config.CompiledRequest
 	rows    config.CompiledDecoding

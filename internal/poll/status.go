@@ -3,7 +3,6 @@ package poll
 import (
 	"cmp"
 	"context"
-	"maps"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
@@ -17,6 +16,8 @@ type Status struct {
 	Collection string `json:"collection"`
 	Health
 	Devices int `json:"devices"`
+	// States counts the devices in each state.
+	States map[State]int `json:"states"`
 	// Failing counts the devices whose last query failed, and Error names the latest cause.
 	Failing int    `json:"failing"`
 	Error   string `json:"error,omitempty"`
@@ -34,6 +35,7 @@ type Status struct {
 // DeviceStatus is how one device stands. Lengths of time are in seconds.
 type DeviceStatus struct {
 	Device string `json:"device"`
+	State  State  `json:"state"`
 	// Newest is when its newest reading was measured.
 	Newest    time.Time `json:"newest,omitzero"`
 	LastQuery time.Time `json:"lastQuery,omitzero"`
@@ -66,7 +68,9 @@ type Survey struct {
 }
 
 // Survey makes no request.
-func (s *Source) Survey(ctx context.Context) (*Survey, error) {
+func (s *Source) Survey(ctx context.Context) (*Survey, error) { return s.survey(ctx, nil) }
+
+func (s *Source) survey(ctx context.Context, visit func(DeviceStatus)) (*Survey, error) {
 	overrides, err := s.Control().Priorities(ctx)
 	if err != nil {
 		return nil, err
@@ -76,21 +80,7 @@ func (s *Source) Survey(ctx context.Context) (*Survey, error) {
 		return nil, err
 	}
 	v.Scheduler.SetOverrides(v.at, overrides)
-
-	status := &v.Status
-	for _, name := range v.Names {
-		d, _ := v.Scheduler.Describe(name, v.at)
-		status.Newest = later(status.Newest, d.Newest)
-		if status.NextQuery.IsZero() || d.Next.Before(status.NextQuery) {
-			status.NextQuery = d.Next
-		}
-	}
-	status.NextQuery = later(status.NextQuery, status.PausedUntil)
-	if status.Devices, status.Failing = len(v.Names), len(v.failures); status.Failing > 0 {
-		status.Error = summarise(v.failures, status.Devices)
-	}
-	done, total := v.Scheduler.Progress(v.at)
-	status.History, status.Shortfall = done/max(total, 1), v.Scheduler.Shortfall(v.at)
+	v.addUp(visit)
 	return v, nil
 }
 
@@ -127,10 +117,6 @@ func (v *Survey) load(s *Source, snap *store.Snapshot) error {
 		v.Names = append(v.Names, device.Name)
 	}
 	v.failures, err = readCursors[Failure](snap, s.Cursor(failurePrefix))
-	maps.DeleteFunc(v.failures, func(device string, _ Failure) bool {
-		_, listed := v.Scheduler.Describe(device, v.at)
-		return !listed
-	})
 	return err
 }
 
@@ -138,7 +124,7 @@ func (v *Survey) load(s *Source, snap *store.Snapshot) error {
 func (v *Survey) Device(name string) DeviceStatus {
 	d, _ := v.Scheduler.Describe(name, v.at)
 	return DeviceStatus{
-		Device: name, Newest: d.Newest, LastQuery: d.LastQuery, NextQuery: d.Next, Why: d.Reason,
+		Device: name, State: v.state(name, &d), Newest: d.Newest, LastQuery: d.LastQuery, NextQuery: d.Next, Why: d.Reason,
 		Period: d.Period.Seconds(), Cadence: d.Cadence.Seconds(), MaxLag: d.MaxLag.Seconds(),
 		Priority: d.Priority, Gaps: d.Gaps, Backlog: d.Backlog.Seconds(), Failure: v.failures[name],
 	}

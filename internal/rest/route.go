@@ -21,6 +21,8 @@ const (
 	Read
 	// Write is as Read, for writing.
 	Write
+	// Monitor demands an admin token, or one for monitoring.
+	Monitor
 	// AnyToken demands a valid token. The handler keeps to Request.Grant.
 	AnyToken
 	// Public demands nothing.

@@ -17,7 +17,9 @@ type Grant struct {
 	// Name is unique among a node's tokens.
 	Name string `json:"name"`
 	// Admin allows every collection, and operating the node.
-	Admin     bool      `json:"admin"`
+	Admin bool `json:"admin"`
+	// Monitor allows reading the metrics.
+	Monitor   bool      `json:"monitor,omitempty"`
 	Rules     []Rule    `json:"allow,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
 	// ExpiresAt is zero for a token that lasts until it is revoked.

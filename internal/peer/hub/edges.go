@@ -58,7 +58,7 @@ func Edges(ctx context.Context, st *store.Store, tokens *keyring.Keyring, now ti
 	readers, counts := map[string][]feed.Reader{}, map[string][]*feed.Backlog{}
 	for _, grant := range grants {
 		v, visited := visits[grant.Name]
-		if !visited && grant.Admin {
+		if !visited && (grant.Admin || grant.Monitor) {
 			continue
 		}
 		v.complete(grant, collections)

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -15,6 +16,8 @@ type Description struct {
 	Period time.Duration
 	// Cadence is the time between uploads: more than Period if they are batches.
 	Cadence time.Duration
+	// Step is the time to expect between uploads: Cadence, or until that is learned the configured period.
+	Step time.Duration
 	// Newest is when the newest reading was measured.
 	Newest    time.Time
 	LastQuery time.Time
@@ -37,6 +40,7 @@ func (s *Scheduler) Describe(name string, now time.Time) (Description, bool) {
 	description := Description{
 		Period:    duration(d.learned.Period(0)),
 		Cadence:   duration(d.learned.Cadence()),
+		Step:      duration(cmp.Or(d.learned.Cadence(), d.period)),
 		Newest:    instant(d.cursor),
 		LastQuery: instant(d.learned.Asked),
 		Next:      instant(max(d.live.due, seconds(now))),

@@ -53,6 +53,12 @@ func Prepare(dir string) error {
 	return nil
 }
 
+// Prepared reports whether dir has been a data directory.
+func Prepared(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "run"))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func (b *Backend) runPath(name string) string { return filepath.Join(b.dir, "run", name) }
 
 // Collections implements store.Backend.

@@ -55,7 +55,7 @@ func (k *Keyring) Create(ctx context.Context, grant token.Grant) (token.Token, e
 		return token.Token{}, fmt.Errorf("%.120q is not a token name: use up to 100 letters, digits and _ . @ -, "+
 			"starting with a letter or digit", grant.Name)
 	}
-	if !grant.Admin && len(grant.Rules) == 0 {
+	if !grant.Admin && !grant.Monitor && len(grant.Rules) == 0 {
 		return token.Token{}, errors.New("the token would allow nothing")
 	}
 	pin, err := k.Pin(ctx)

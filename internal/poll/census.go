@@ -1,0 +1,90 @@
+package poll
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/syncline/syncline/internal/store"
+)
+
+// Running knows the runners of a process that poll a whole source. Its zero value is ready.
+type Running struct{ bySource sync.Map }
+
+func (all *Running) add(r *Runner) (remove func()) {
+	if all == nil || r.opts.Part.Owns != nil {
+		return func() {}
+	}
+	all.bySource.Store(r.Name, r)
+	return func() { all.bySource.CompareAndDelete(r.Name, r) }
+}
+
+func (all *Running) find(source string) *Runner {
+	if all == nil {
+		return nil
+	}
+	found, _ := all.bySource.Load(source)
+	runner, _ := found.(*Runner)
+	return runner
+}
+
+// Census returns how the source stands, and shows each device to visit, which
+// may be nil and must be quick. Where this process polls the source it reads
+// the runner's memory, which is fresher than a Survey and far cheaper.
+func (s *Source) Census(ctx context.Context, visit func(DeviceStatus)) (Status, error) {
+	if runner := s.Running.find(s.Name); runner != nil {
+		if status, listed := runner.census(visit); listed {
+			err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) (err error) {
+				status.Aside, err = s.CountAside(snap)
+				return err
+			})
+			return status, err
+		}
+	}
+	survey, err := s.survey(ctx, visit)
+	if err != nil {
+		return Status{}, err
+	}
+	return survey.Status, nil
+}
+
+func (r *Runner) census(visit func(DeviceStatus)) (_ Status, listed bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	v := Survey{
+		Scheduler: r.scheduler, Names: r.roster.names, failures: r.journal.failures, at: time.Now(),
+		Status: Status{Name: r.Name, Collection: r.Collection, Health: r.journal.health},
+	}
+	v.Status.Requests = r.journal.earlier + r.gate.passed.Load()
+	v.addUp(visit)
+	return v.Status, r.roster.devices != nil
+}
+
+// addUp fills in the part of Status that follows from the devices.
+func (v *Survey) addUp(visit func(DeviceStatus)) {
+	status, failures := &v.Status, map[string]Failure{}
+	status.Devices, status.States = len(v.Names), make(map[State]int, len(States))
+	for _, state := range States {
+		status.States[state] = 0
+	}
+	for _, name := range v.Names {
+		d := v.Device(name)
+		status.States[d.State]++
+		status.Newest = later(status.Newest, d.Newest)
+		if status.NextQuery.IsZero() || d.NextQuery.Before(status.NextQuery) {
+			status.NextQuery = d.NextQuery
+		}
+		if d.Failure.Error != "" {
+			failures[name] = d.Failure
+		}
+		if visit != nil {
+			visit(d)
+		}
+	}
+	status.NextQuery = later(status.NextQuery, status.PausedUntil)
+	if status.Failing = len(failures); status.Failing > 0 {
+		status.Error = summarise(failures, status.Devices)
+	}
+	done, total := v.Scheduler.Progress(v.at)
+	status.History, status.Shortfall = done/max(total, 1), v.Scheduler.Shortfall(v.at)
+}
