@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,16 +23,13 @@ const (
 	// busyTimeout covers recovery and the last checkpoint of another process;
 	// writers wait in the file lock's queue instead.
 	busyTimeout = time.Minute
-
-	settings = `
-		PRAGMA synchronous = FULL;
-		PRAGMA cache_size = -%d;`
 )
 
 // conn is a connection with its prepared statements, for one goroutine at a time.
 type conn struct {
-	db   *sqlite3.Conn
-	path string
+	db       *sqlite3.Conn
+	path     string
+	cacheKiB int
 	// idle holds the statements not in use, so that a query can nest in itself.
 	idle map[string]*sqlite3.Stmt
 }
@@ -47,7 +45,7 @@ func openConn(path string, cacheKiB int) (*conn, error) {
 		return nil, c.describe(err)
 	}
 	if err = c.db.BusyTimeout(busyTimeout); err == nil {
-		err = c.describe(c.db.Exec(fmt.Sprintf(settings, cacheKiB)))
+		err = cmp.Or(c.describe(c.db.Exec("PRAGMA synchronous = FULL")), c.setCache(cacheKiB))
 	}
 	if err == nil {
 		err = c.checkFormat()

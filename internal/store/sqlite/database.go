@@ -10,12 +10,7 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// The writer's cache holds the busy part of the id index; readers stream.
-const (
-	writerCacheKiB = 12 << 10
-	readerCacheKiB = 512
-	maxIdleReaders = 4
-)
+const maxIdleReaders = 4
 
 var errClosed = errors.New("the store is closed")
 
@@ -66,7 +61,7 @@ func (d *database) openWriter() (err error) {
 	if d.opened, err = os.Stat(d.path); err != nil {
 		return err
 	}
-	if d.writer, err = openConn(d.path, writerCacheKiB); err != nil {
+	if d.writer, err = openConn(d.path, writerCache); err != nil {
 		return err
 	}
 	return d.writer.limitLog()
@@ -85,7 +80,7 @@ func (d *database) takeReader() (*conn, error) {
 	if closed {
 		return nil, errClosed
 	}
-	c, err := openConn(d.path, readerCacheKiB)
+	c, err := openConn(d.path, readerCache)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, store.ErrNoCollection
 	}

@@ -12,7 +12,11 @@ import (
 
 const selectRows = `SELECT seq, id, meta, data FROM records `
 
-type reader struct{ conn *conn }
+type reader struct {
+	conn *conn
+	// gaps counts the places in the id index where Load found ids missing.
+	gaps int
+}
 
 func (r *reader) Load(ids []string) ([]store.Row, error) {
 	rows := make([]store.Row, len(ids))
@@ -55,6 +59,8 @@ func (r *reader) locate(ids []string, rows []store.Row) error {
 			}
 			if next = append(next[:0], stmt.ColumnRawText(1)...); string(next) == ids[i] {
 				rows[i].Seq = stmt.ColumnInt64(0)
+			} else {
+				r.gaps++
 			}
 			if err := stmt.Reset(); err != nil {
 				return err

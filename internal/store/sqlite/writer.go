@@ -1,6 +1,8 @@
 package sqlite
 
 import (
+	"cmp"
+
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/syncline/syncline/internal/store"
@@ -15,7 +17,7 @@ type writer struct {
 // Save inserts row by row: for a statement of many rows SQLite would keep an
 // undo journal, which costs more than the statements saved.
 func (w *writer) Save(rows []store.Row) error {
-	if err := w.Remove(store.Replaced(rows)); err != nil {
+	if err := cmp.Or(w.fitCache(), w.Remove(store.Replaced(rows))); err != nil {
 		return err
 	}
 	const sql = `INSERT INTO records (seq, id, updated_at, conflict, meta, data) VALUES (?, ?, ?, ?, ?, ?)`
