@@ -15,10 +15,11 @@ import (
 // Patience bounds every wait, generously, since only a failure reaches it.
 const Patience = 90 * time.Second
 
-// Build compiles the syncline binary to path, as it is released. It must run
-// inside the module.
-func Build(path string) error {
-	build := exec.Command("go", "build", "-o", path, "github.com/syncline/syncline/cmd/syncline")
+// Build compiles the syncline binary to path, as it is released but for any
+// flags of go build. It must run inside the module.
+func Build(path string, flags ...string) error {
+	build := exec.Command("go", "build", "-o", path)
+	build.Args = append(append(build.Args, flags...), "github.com/syncline/syncline/cmd/syncline")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build syncline: %w\n%s", err, output)
