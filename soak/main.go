@@ -72,3 +72,6 @@ func (o options) check() error {
 	}
 	return nil
 }
+
+// long reports whether the run has several rounds.
+func (o options) long() bool { return o.faults > o.round }

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 )
@@ -75,6 +76,7 @@ func (l *line) rounds(ctx context.Context, s *storm) error {
 	if err := l.settle(ctx); err != nil {
 		return err
 	}
+	amid := make([]int, len(l.hubs))
 	for s.dealt < l.faults {
 		before, arrived := l.published(), make([]int, len(l.hubs))
 		var calm time.Time
@@ -97,6 +99,12 @@ func (l *line) rounds(ctx context.Context, s *storm) error {
 		fresh := l.published() - before
 		fmt.Printf("%d faults: of %d new readings, the sinks had %d%% and %d%% amid the faults, and all %.0fs later\n",
 			s.dealt, fresh, 100*(arrived[0]-before)/max(1, fresh), 100*(arrived[1]-before)/max(1, fresh), time.Since(calm).Seconds())
+		for i := range amid {
+			amid[i] += arrived[i] - before
+		}
+	}
+	if l.long() && 2*slices.Min(amid) < l.published() {
+		return fmt.Errorf("of %d readings, only %d reached a sink amid the faults, which so had little to disturb: raise -pace", l.published(), slices.Min(amid))
 	}
 	return nil
 }

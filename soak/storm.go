@@ -78,11 +78,11 @@ func (s *storm) draw(mayKill func(*node) bool) fault {
 	}
 }
 
-// spares keeps one edge and one hub alive through each half of a run of several
-// rounds, under every other fault, so that a leak has time to show.
+// spares keeps one edge and one hub alive through each half of a long run, under
+// every other fault, so that a leak has time to show.
 func (s *storm) spares(n *node) bool {
 	half := 2 * s.dealt / s.line.faults
-	return s.line.faults > s.line.round && (n == s.line.edges[half].node || n == s.line.hubs[half].node)
+	return s.line.long() && (n == s.line.edges[half].node || n == s.line.hubs[half].node)
 }
 
 // blow injects a round of faults, and returns when all are mended.

@@ -136,27 +136,32 @@ func drawJSON(t *rapid.T, depth int) string {
 
 func TestPlainPathsAgreeWithJQ(t *testing.T) {
 	steps := []string{`.a`, `.b`, `.a?`, `."a.\""`, `.["b"]`, `.[""]`, `.[0]`, `.[2]?`, `.[]`, `.[]?`, `.[-1]`, `.[1:]`}
-	canonical := expr.MustCompile(`first(.)`)
 	rapid.Check(t, func(t *rapid.T) {
 		input := drawJSON(t, 4)
 		source := strings.Join(rapid.SliceOfN(rapid.SampledFrom(steps), 1, 4).Draw(t, "steps"),
 			rapid.SampledFrom([]string{"", " | "}).Draw(t, "joint"))
 		source += rapid.SampledFrom([]string{``, ``, ` | del(.a)`, ` | del(.b, ."a.\"")`, ` | del(.a.b)`, ` | {b, "a": .b[0]}`, ` | {a, a: .b}`, ` | {a: .[]}`}).Draw(t, "reshape")
-		run := func(source string) ([]string, bool) {
-			all, err := results(expr.MustCompile(source), input)
-			for i, result := range all {
-				sorted, _ := canonical.One(context.Background(), []byte("["+result+"]"))
-				all[i] = string(sorted)
-			}
-			return all, err != nil
-		}
-		got, failed := run(source)
-		want, shouldFail := run("def f: .; f | " + source) // a definition keeps it off the plain route
-		if diff := cmp.Diff(want, got); diff != "" || failed != shouldFail {
-			t.Fatalf("%s on %s: failed %v, jq failed %v\n%s", source, input, failed, shouldFail, diff)
-		}
-		if _, err := expr.MustCompile(source).One(context.Background(), []byte(input)); (err != nil) != (failed || len(got) > 1) {
-			t.Fatalf("One(%s) on %s: %v", source, input, err)
-		}
+		agreeWithJQ(t, source, input)
 	})
+}
+
+var canonical = expr.MustCompile(`first(.)`)
+
+func agreeWithJQ(t rapid.TB, source, input string) {
+	run := func(source string) ([]string, bool) {
+		all, err := results(expr.MustCompile(source), input)
+		for i, result := range all {
+			sorted, _ := canonical.One(context.Background(), []byte("["+result+"]"))
+			all[i] = string(sorted)
+		}
+		return all, err != nil
+	}
+	got, failed := run(source)
+	want, shouldFail := run("def f: .; f | " + source) // a definition keeps it off the plain route
+	if diff := cmp.Diff(want, got); diff != "" || failed != shouldFail {
+		t.Fatalf("%s on %s: failed %v, jq failed %v\n%s", source, input, failed, shouldFail, diff)
+	}
+	if _, err := expr.MustCompile(source).One(context.Background(), []byte(input)); (err != nil) != (failed || len(got) > 1) {
+		t.Fatalf("One(%s) on %s: %v", source, input, err)
+	}
 }

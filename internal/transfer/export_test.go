@@ -27,7 +27,7 @@ type node struct {
 	collections int
 }
 
-func newNode(t *testing.T) *node {
+func newNode(t testing.TB) *node {
 	small := func(string) store.Rules { return store.Rules{MaxData: 64 << 10} }
 	return &node{Store: storetest.OpenDir(t, t.TempDir(), store.Options{Rules: small})}
 }
