@@ -33,9 +33,11 @@ type kind struct {
 	make   func(*line, *rand.Rand) fault
 }
 
+const restore = "restore"
+
 var kinds = []kind{
 	{"kill", 8, killNode},
-	{"restore", 3, restoreHub},
+	{restore, 3, restoreHub},
 	{"freeze", 2, freezeNode},
 	{"full disk", 4, fillDisk},
 	{"clock jump", 4, jumpClock},

@@ -15,12 +15,18 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const (
-	shortestFault, longestFault = 100 * time.Millisecond, 1500 * time.Millisecond
-	// A node gets this long to work between two kills. On PostgreSQL it must
-	// first outwait the leases of the process before it.
-	restOnFiles, restOnPostgres = 2 * time.Second, 12 * time.Second
-)
+const shortestFault, longestFault = 100 * time.Millisecond, 1500 * time.Millisecond
+
+// rest is how long the node that a fault has killed may work before the next kill.
+func (f fault) rest() time.Duration {
+	switch {
+	case f.ends.store != "": // it must outwait the leases of the process before it
+		return 11 * time.Second
+	case f.kind == restore: // everything is sent and delivered again
+		return 5 * time.Second
+	}
+	return time.Second
+}
 
 // A storm deals out faults. Their order, targets and lengths follow from the seed alone.
 type storm struct {
@@ -48,9 +54,7 @@ func (s *storm) plan(faults int) []blow {
 		f := s.draw(func(n *node) bool { return !s.spares(n) && rested[n] <= at })
 		lasts := shortestFault + time.Duration(s.random.Int64N(int64(longestFault-shortestFault)))
 		if f.ends != nil {
-			if rested[f.ends] = at + lasts + restOnFiles; f.ends.store != "" {
-				rested[f.ends] = at + lasts + restOnPostgres
-			}
+			rested[f.ends] = at + 2*longestFault + f.rest()
 		}
 		blows = append(blows, blow{f, at, lasts})
 		at += time.Duration(s.random.ExpFloat64() * float64(s.line.pace))
@@ -88,11 +92,23 @@ func (s *storm) spares(n *node) bool {
 // blow injects a round of faults, and returns when all are mended.
 func (s *storm) blow(ctx context.Context, faults int) error {
 	group, ctx := errgroup.WithContext(ctx)
-	start := time.Now()
+	var last time.Duration
+	rested := map[*node]chan struct{}{}
 	for _, b := range s.plan(faults) {
-		if sleep(ctx, time.Until(start.Add(b.at))); ctx.Err() != nil {
+		sleep(ctx, b.at-last)
+		last = b.at
+		// On a busy machine the storm waits, or kills would leave no time for work.
+		if earlier := rested[b.ends]; b.ends != nil && earlier != nil {
+			select {
+			case <-earlier:
+			case <-ctx.Done():
+			}
+		}
+		if ctx.Err() != nil {
 			break
 		}
+		done := make(chan struct{})
+		rested[b.ends] = done
 		var locks []*sync.Mutex
 		for _, claim := range b.claims {
 			if s.claims[claim] == nil {
@@ -110,6 +126,9 @@ func (s *storm) blow(ctx context.Context, faults int) error {
 			defer s.journal.Print("end   ", name)
 			if err := b.inject(ctx, func() { sleep(ctx, b.lasts) }); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
+			}
+			if b.ends != nil {
+				time.AfterFunc(b.rest(), func() { close(done) })
 			}
 			return nil
 		})
