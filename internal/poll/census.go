@@ -51,13 +51,18 @@ func (s *Source) Census(ctx context.Context, visit func(DeviceStatus)) (Status, 
 func (r *Runner) census(visit func(DeviceStatus)) (_ Status, listed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	v := Survey{
-		Scheduler: r.scheduler, Names: r.roster.names, failures: r.journal.failures, at: time.Now(),
-		Status: Status{Name: r.Name, Collection: r.Collection, Health: r.journal.health},
-	}
+	v := r.view(time.Now())
 	v.Status.Requests = r.journal.earlier + r.gate.passed.Load()
 	v.addUp(visit)
 	return v.Status, r.roster.devices != nil
+}
+
+// view needs r.mu, for as long as the survey is used.
+func (r *Runner) view(now time.Time) Survey {
+	return Survey{
+		Scheduler: r.scheduler, Names: r.roster.names, failures: r.journal.failures, at: now, silentAfter: r.config.SilentAfter.Std(),
+		Status: Status{Name: r.Name, Collection: r.Collection, Health: r.journal.health},
+	}
 }
 
 // addUp fills in the part of Status that follows from the devices.

@@ -36,9 +36,11 @@ func (r *Runner) dispatch(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (r *Runner) wake() {
+func (r *Runner) wake() { raise(r.changed) }
+
+func raise(signal chan<- struct{}) {
 	select {
-	case r.changed <- struct{}{}:
+	case signal <- struct{}{}:
 	default:
 	}
 }
@@ -86,6 +88,7 @@ func (r *Runner) startDue(ctx context.Context, group *errgroup.Group) (idle time
 func (r *Runner) adjust(count *int, by int) {
 	r.mu.Lock()
 	*count += by
+	raise(r.queried)
 	r.mu.Unlock()
 	r.wake()
 }

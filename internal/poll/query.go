@@ -3,6 +3,7 @@ package poll
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/syncline/syncline/internal/poll/fetch"
@@ -103,6 +104,11 @@ func (r *Runner) answer(q *schedule.Query, reply schedule.Reply) (cursors []stor
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.breaker.answered(q.Devices[0])
+	if q.Devices[0] == "" {
+		for name := range reply.Times {
+			r.members[strings.Clone(name)] = true
+		}
+	}
 	for _, state := range r.scheduler.Answer(q, time.Now(), reply) {
 		if name := statePrefix + state.Device; state.Essential {
 			delete(r.journal.unsaved, name)

@@ -42,9 +42,9 @@ type Runner struct {
 	opts    Options
 	gate    *gate
 	fetcher *fetch.Fetcher
-	// changed wakes the dispatcher.
-	changed chan struct{}
-	saving  sync.Mutex
+	// changed wakes the dispatcher, and queried the lookout.
+	changed, queried chan struct{}
+	saving           sync.Mutex
 
 	mu        sync.Mutex // guards all below; never held while waiting for a write lock or the network
 	scheduler *schedule.Scheduler
@@ -52,6 +52,8 @@ type Runner struct {
 	breaker   breaker
 	journal   journal
 	report    Report
+	// members holds the devices that rows have named, where one request serves all.
+	members map[string]bool
 	// fetching counts the queries that are making requests, and active those too that are being stored.
 	fetching, active int
 	// queuedRows counts the rows of last pages that wait for the writer.
@@ -79,7 +81,7 @@ func (s *Source) NewRunner(opts Options) *Runner {
 	opts.Part.Share = cmp.Or(opts.Part.Share, 1)
 	return &Runner{
 		Source: s, opts: opts, gate: newGate(s.config.Rate, opts.Part.Share),
-		changed: make(chan struct{}, 1), report: Report{Source: s.Name},
+		changed: make(chan struct{}, 1), queried: make(chan struct{}, 1), members: map[string]bool{}, report: Report{Source: s.Name},
 	}
 }
 
@@ -169,8 +171,12 @@ func (r *Runner) catchUp(ctx context.Context) error {
 			return err
 		}
 	}
+	lookout := r.newLookout()
 	if err := r.dispatch(ctx); err != nil {
 		return err
+	}
+	if err := lookout.round(ctx); err != nil {
+		r.log.Warn("cannot record the devices' states", "error", err)
 	}
 	return r.shortcomings()
 }
@@ -180,9 +186,10 @@ func (r *Runner) serve(ctx context.Context) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	listed := make(chan struct{})
+	listed, lookout := make(chan struct{}), r.newLookout()
 	group.Go(func() error { return r.followDevices(ctx, sync.OnceFunc(func() { close(listed) })) })
 	group.Go(func() error { return r.keepSaving(ctx) })
+	group.Go(func() error { return lookout.run(ctx) })
 	group.Go(func() error { return r.dispatch(ctx) })
 	group.Go(func() error {
 		select {

@@ -45,6 +45,7 @@ type Source struct {
 	config  *config.Source
 	request *config.CompiledRequest
 	rows    config.CompiledDecoding
+	node    string
 	secrets []string
 	log     *slog.Logger
 }
@@ -55,7 +56,7 @@ func NewSource(cfg *config.Config, name string, st *store.Store, log *slog.Logge
 	if !ok {
 		return nil, &UnknownSourceError{Name: name, Known: cfg.Sources.Names()}
 	}
-	s := &Source{config: &settings, secrets: cfg.FromEnvironment(), log: log.With("source", name)}
+	s := &Source{config: &settings, node: cfg.Node, secrets: cfg.FromEnvironment(), log: log.With("source", name)}
 	s.Store, s.Name = st, name
 	s.Collection, s.Prefix = settings.Destination(name, cfg.Node)
 	var requestErr, rowsErr error

@@ -35,12 +35,16 @@ func (v *Survey) state(name string, d *schedule.Description) State {
 	failure, failing := v.failures[name]
 	quiet := d.LastQuery.Sub(d.Newest) - v.Scheduler.Delay()
 	steps := float64(quiet) / float64(max(d.Step, time.Second))
+	silent := steps > silentSteps
+	if v.silentAfter > 0 {
+		silent = d.LastQuery.Sub(d.Newest) > v.silentAfter
+	}
 	switch {
 	case !v.Status.DownSince.IsZero(), failing && failure.Lane == schedule.Live:
 		return Unreachable
 	case d.LastQuery.IsZero(), d.Newest.IsZero() && d.Backlog > 0:
 		return Waiting
-	case d.Newest.IsZero(), steps > silentSteps:
+	case d.Newest.IsZero(), silent:
 		return Silent
 	case steps > lateSteps:
 		return Late

@@ -63,8 +63,9 @@ type Survey struct {
 	// Names lists the devices, in the order of their list.
 	Names []string
 
-	failures map[string]Failure
-	at       time.Time
+	failures    map[string]Failure
+	at          time.Time
+	silentAfter time.Duration
 }
 
 // Survey makes no request.
@@ -75,7 +76,7 @@ func (s *Source) survey(ctx context.Context, visit func(DeviceStatus)) (*Survey,
 	if err != nil {
 		return nil, err
 	}
-	v := &Survey{Status: Status{Name: s.Name, Collection: s.Collection}, at: time.Now()}
+	v := &Survey{Status: Status{Name: s.Name, Collection: s.Collection}, at: time.Now(), silentAfter: s.config.SilentAfter.Std()}
 	if err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) error { return v.load(s, snap) }); err != nil {
 		return nil, err
 	}

@@ -40,6 +40,38 @@ func (c *crowd) cursor(since, otherwise float64) float64 {
 	return otherwise
 }
 
+// Standing is what is known of a name that the rows of a request for all devices have held.
+type Standing int
+
+// The standings.
+const (
+	Unknown Standing = iota
+	// Newcomer has had readings at one time only, so it may be an event and no device.
+	Newcomer
+	Regular
+)
+
+// DescribeMember narrows the description of the device that serves all to one that its rows name.
+func (s *Scheduler) DescribeMember(name string, all Description) (Description, Standing) {
+	d := s.devices[""]
+	if d == nil || name == "" {
+		return all, Unknown
+	}
+	i, found := findMember(d.crowd.members, hash(name))
+	if !found {
+		return all, Unknown
+	}
+	m := d.crowd.members[i]
+	if all.Newest, all.Step = instant(m.newest), max(all.Step, duration(float64(m.interval))); !m.repeats {
+		return all, Newcomer
+	}
+	return all, Regular
+}
+
+func findMember(members []member, key uint64) (at int, found bool) {
+	return slices.BinarySearchFunc(members, key, func(m member, key uint64) int { return cmp.Compare(m.key, key) })
+}
+
 // sighting is the circumstances of a reply.
 type sighting struct {
 	now, period, lookback float64
@@ -58,7 +90,7 @@ func (c *crowd) observe(reply map[uint64][]float64, s sighting) []float64 {
 	newest := policy.Never
 	for _, key := range slices.Sorted(maps.Keys(reply)) {
 		times := reply[key]
-		i, found := slices.BinarySearchFunc(members[:known], key, func(m member, key uint64) int { return cmp.Compare(m.key, key) })
+		i, found := findMember(members[:known], key)
 		if !found {
 			i, members = len(members), append(members, member{key: key, newest: policy.Never, interval: float32(s.period)})
 		}
