@@ -16,7 +16,7 @@ import (
 	"github.com/syncline/syncline/internal/sink"
 )
 
-// maxLevels is the most levels that Mosquitto takes in a topic; past it, it hangs up.
+// maxLevels is the most levels in a topic; past it, a common broker hangs up.
 const maxLevels = 200
 
 // topic is a parsed template.
