@@ -63,7 +63,7 @@ func nothingToSync(t *trial) (float64, error) {
 	return bytes, nil
 }
 
-// idleLink returns the bytes of one heartbeat, and prints both nodes' memory.
+// idleLink returns the bytes of one heartbeat, and prints the memory of idle nodes.
 func idleLink(t *trial) (float64, error) {
 	hub, err := t.startHub("listen: {tls: true}\n")
 	if err != nil {
@@ -74,8 +74,13 @@ func idleLink(t *trial) (float64, error) {
 	if err := errors.Join(err, t.importReadings(dir, "readings", sampleReadings(100, true))); err != nil {
 		return 0, err
 	}
+	alone, err := t.newDir("")
+	if err := errors.Join(err, t.importReadings(alone, "readings", sampleReadings(100, true))); err != nil {
+		return 0, err
+	}
+	unlinked, _, aloneErr := t.serve(alone)
 	edge, _, err := t.serve(dir)
-	if err != nil {
+	if err := errors.Join(aloneErr, err); err != nil {
 		return 0, err
 	}
 	if !proc.Until(func() bool { printed, _ := t.output(hub.dir, "export", "readings"); return printed != "" }) {
@@ -92,12 +97,12 @@ func idleLink(t *trial) (float64, error) {
 		last = hub.relay.Bytes()
 	}
 	beat := float64(hub.relay.Bytes()-first) / beats
-	for i, node := range []*proc.Process{edge, hub.Process} {
+	for i, node := range []*proc.Process{unlinked, edge, hub.Process} {
 		resident, err := node.Memory()
 		if err != nil {
 			return 0, err
 		}
-		atMost("memory of an idle "+[]string{"edge", "hub"}[i]+" with one collection", mebibytes(resident), 25, " MiB")
+		atMost("idle memory, one collection, "+[]string{"no link", "a TLS edge", "its hub"}[i], mebibytes(resident), 25, " MiB")
 	}
 	return beat, nil
 }
