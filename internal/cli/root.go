@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/syncline/syncline/internal/version"
 )
 
 // Main runs the command in os.Args and returns its exit code.
@@ -45,11 +47,15 @@ func (a *app) rootCommand() *cobra.Command {
 them with other nodes and delivers them to your systems.
 
 To see it all at work, with no set-up: syncline demo`,
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), a.startLog()); err != nil {
 				return err
+			}
+			if cmd.Name() == cobra.ShellCompRequestCmd {
+				a.addCompletions(cmd.Root())
 			}
 			a.started = true
 			return nil
@@ -66,7 +72,7 @@ To see it all at work, with no set-up: syncline demo`,
 		{"Flows", a.flowCommands()},
 		{"Sync", slices.Concat(a.syncCommands(), a.conflictCommands(), a.tokenCommands())},
 		{"Sinks", a.sinkCommands()},
-		{"Care of data", []*cobra.Command{a.pruneCommand(), a.migrateCommand()}},
+		{"Care of data", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.integrityCommand(), a.pruneCommand(), a.migrateCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, cmd := range group.commands {
@@ -74,6 +80,7 @@ To see it all at work, with no set-up: syncline demo`,
 			root.AddCommand(refuseUnknownSubcommands(cmd))
 		}
 	}
+	root.AddCommand(a.versionCommand(), a.schemaCommand())
 	return root
 }
 

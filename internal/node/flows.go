@@ -88,12 +88,13 @@ func flowProblem(last *flow.Run) string {
 	return ""
 }
 
-// LockPath returns the lock file of a collection, having made its directory.
+// LockPath returns the lock file of a collection, having created it.
 func (n *Node) LockPath(collection string) (string, error) {
 	if n.Config.Store != "" {
 		return "", errors.New("collections in PostgreSQL have no lock files; use a flow, or the API's If-Match")
 	}
-	return sqlite.LockPath(string(n.Config.Data), collection), sqlite.Prepare(string(n.Config.Data))
+	path := sqlite.LockPath(string(n.Config.Data), collection)
+	return path, sqlite.PrepareLock(string(n.Config.Data), path)
 }
 
 // locks goes by the lock files, since a collection can be locked before its first write.

@@ -43,3 +43,13 @@ func servingLeaseHeld(ctx context.Context, s *store.Store) (bool, error) {
 	}
 	return false, err
 }
+
+// Idle fails if serve is running on the store, or another caller is between
+// Idle and release.
+func (n *Node) Idle(ctx context.Context) (alone context.Context, release func(), err error) {
+	alone, release, err = n.Store.TryLease(ctx, servingLease)
+	if errors.Is(err, store.ErrLeaseHeld) {
+		err = errors.New("serve is running on this node's store: stop it first")
+	}
+	return alone, release, err
+}

@@ -39,9 +39,13 @@ func (s *Store) CopyTo(ctx context.Context, to *Store, collection string, copied
 					return err
 				}
 			}
-			return inBatches(ctx, snap.Cursors(Range{}), func(c Cursor) int { return len(c.Value) }, w.SetCursors)
+			return copyCursorsTo(ctx, w, snap)
 		})
 	})
+}
+
+func copyCursorsTo(ctx context.Context, w Writer, snap *Snapshot) error {
+	return inBatches(ctx, snap.Cursors(Range{}), func(c Cursor) int { return len(c.Value) }, w.SetCursors)
 }
 
 func copyRowsTo(ctx context.Context, w Writer, snap *Snapshot, copied func(rows int)) error {

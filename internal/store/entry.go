@@ -78,7 +78,7 @@ func decodeRow(row Row) (Entry, error) {
 	e.Versions = record.ReadVersions(&meta, record.Set{shown})
 	e.Displaced = record.ReadVersions(&meta, nil)
 	if meta.Err() != nil {
-		return Entry{}, fmt.Errorf("record %q is damaged: %w", row.ID, meta.Err())
+		return Entry{}, fmt.Errorf("record %q is %w: %w", row.ID, ErrDamaged, meta.Err())
 	}
 	return e, nil
 }

@@ -85,7 +85,7 @@ func loadState(from Reader) (state, error) {
 		s.Pruned = Pruned{Records: r.Int(), Through: time.UnixMicro(r.Int()).UTC(), Seq: r.Int()}
 	}
 	if r.Err() != nil {
-		return state{}, fmt.Errorf("the collection's state is damaged: %w", r.Err())
+		return state{}, fmt.Errorf("the collection's state is %w: %w", ErrDamaged, r.Err())
 	}
 	return s, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/inherit"
 	"github.com/syncline/syncline/internal/sink"
 )
 
@@ -57,8 +58,10 @@ func (s sqlite) connect(ctx context.Context, _ string) (conn, error) {
 	}
 	// A new file lets programs read while the sink writes. Another's keeps its mode.
 	if err == nil && c.file.Size() == 0 {
-		err = c.exec(ctx, "PRAGMA journal_mode = WAL")
+		inherit.Share(path)
+		err = c.exec(ctx, "PRAGMA journal_mode = WAL; PRAGMA user_version")
 	}
+	inherit.MatchCompanions(path)
 	if err != nil {
 		c.close()
 		return nil, err

@@ -19,14 +19,12 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"github.com/syncline/syncline/filelock"
+	"github.com/syncline/syncline/internal/inherit"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// Data is private to its owner and group.
-const (
-	dirMode  = 0o770
-	fileMode = 0o660
-)
+// Data is private to its owner and group. What is created in it takes after it.
+const dirMode = 0o770
 
 // Backend is a data directory. It is created by the first write.
 type Backend struct {
@@ -47,7 +45,11 @@ func LockPath(dir, collection string) string { return filepath.Join(dir, collect
 
 // Prepare creates a data directory if it is missing.
 func Prepare(dir string) error {
-	if err := os.MkdirAll(filepath.Join(dir, "run"), dirMode); err != nil {
+	err := os.MkdirAll(dir, dirMode)
+	if err == nil {
+		err = inherit.Mkdir(filepath.Join(dir, "run"))
+	}
+	if err != nil {
 		return fmt.Errorf("create the data directory: %w", classify(err))
 	}
 	return nil
@@ -59,7 +61,17 @@ func Prepared(dir string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+// PrepareLock creates a lock file in a data directory, if either is missing.
+func PrepareLock(dir, path string) error {
+	if err := Prepare(dir); err != nil {
+		return err
+	}
+	return classify(inherit.Touch(path))
+}
+
 func (b *Backend) runPath(name string) string { return filepath.Join(b.dir, "run", name) }
+
+func (b *Backend) witnessPath(collection string) string { return b.runPath(collection + ".witness") }
 
 // Collections implements store.Backend.
 func (b *Backend) Collections(context.Context) ([]string, error) {
@@ -98,7 +110,7 @@ func (b *Backend) Write(ctx context.Context, collection string, fn func(store.Wr
 	if err != nil {
 		return err
 	}
-	w := &writer{witnessPath: b.runPath(collection + ".witness")}
+	w := &writer{witnessPath: b.witnessPath(collection)}
 	err = func() error {
 		defer lock.Release()
 		return b.database(collection).write(func(c *conn) error {
@@ -132,7 +144,7 @@ func (b *Backend) ReadLock(ctx context.Context, collections []string) (func(), e
 }
 
 func (b *Backend) acquire(ctx context.Context, path string, mode filelock.Mode) (*filelock.Lock, error) {
-	if err := Prepare(b.dir); err != nil {
+	if err := PrepareLock(b.dir, path); err != nil {
 		return nil, err
 	}
 	lock, err := filelock.Acquire(ctx, path, mode)
@@ -143,7 +155,7 @@ func (b *Backend) database(collection string) *database {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.databases[collection] == nil {
-		b.databases[collection] = &database{path: filepath.Join(b.dir, collection+".db")}
+		b.databases[collection] = &database{path: filepath.Join(b.dir, FileName(collection))}
 	}
 	return b.databases[collection]
 }

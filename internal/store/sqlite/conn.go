@@ -13,6 +13,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/syncline/syncline/internal/inherit"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -35,9 +36,12 @@ type conn struct {
 }
 
 func openConn(path string, cacheKiB int) (*conn, error) {
-	info, err := os.Stat(path)
+	_, err := os.Stat(path)
 	if err != nil {
 		return nil, err
+	}
+	if isOurs(path) {
+		defer inherit.Companions(path)()
 	}
 	c := &conn{path: path, idle: map[string]*sqlite3.Stmt{}}
 	uri := url.URL{Scheme: "file", Opaque: url.PathEscape(filepath.ToSlash(path)), RawQuery: "mode=rw"}
@@ -53,10 +57,6 @@ func openConn(path string, cacheKiB int) (*conn, error) {
 	if err != nil {
 		return nil, errors.Join(err, c.close())
 	}
-	// The driver creates these by the umask alone. If they are another user's,
-	// that user's process has done the same.
-	_ = os.Chmod(path+"-wal", info.Mode())
-	_ = os.Chmod(path+"-shm", info.Mode())
 	return c, nil
 }
 
@@ -127,6 +127,8 @@ func classify(err error) error {
 	switch {
 	case errors.Is(err, sqlite3.FULL), errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return fmt.Errorf("%w (%w)", store.ErrDiskFull, err)
+	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB), errors.Is(err, sqlite3.IOERR_READ):
+		return fmt.Errorf("%w (%w)", store.ErrDamaged, err)
 	case errors.Is(err, sqlite3.BUSY):
 		return fmt.Errorf("%w (%w)", store.ErrUnavailable, err)
 	}

@@ -4,13 +4,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/syncline/syncline/internal/inherit"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -42,12 +42,12 @@ PRAGMA journal_mode = WAL;`, applicationID, store.FormatVersion)
 func create(path string) error {
 	draft := path + ".new"
 	// A log left by a deleted database would be replayed into the new one.
-	for _, stale := range []string{draft + "-wal", path + "-wal", path + "-shm"} {
-		if err := os.Remove(stale); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, stale := range []string{draft, draft + "-wal", path + "-wal", path + "-shm"} {
+		if err := unlessMissing(os.Remove(stale)); err != nil {
 			return err
 		}
 	}
-	file, err := os.OpenFile(draft, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, fileMode)
+	file, err := inherit.Create(draft)
 	if err != nil {
 		return err
 	}
@@ -62,11 +62,12 @@ func create(path string) error {
 		return err
 	}
 	// The data directory may be new too. Its parent need not be readable.
-	_ = syncDir(filepath.Join(filepath.Dir(path), ".."))
-	return syncDir(filepath.Dir(path))
+	_ = SyncDir(filepath.Join(filepath.Dir(path), ".."))
+	return SyncDir(filepath.Dir(path))
 }
 
-func syncDir(path string) error {
+// SyncDir makes the names in a directory durable.
+func SyncDir(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}
@@ -96,7 +97,9 @@ func (c *conn) checkFormat() error {
 	if err != nil {
 		return err
 	}
-	if id != applicationID {
+	if id != applicationID && isOurs(c.path) {
+		return fmt.Errorf("%s is %w: it has lost its header", c.path, store.ErrDamaged)
+	} else if id != applicationID {
 		return fmt.Errorf("%s is not a Syncline collection", c.path)
 	}
 	version, err := c.integer("PRAGMA user_version")

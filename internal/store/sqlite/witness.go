@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+
+	"github.com/syncline/syncline/internal/inherit"
 )
 
 // The witness is a small file that every commit rewrites. The commit records
@@ -39,7 +41,7 @@ func (w *writer) witnessOf(content string) (string, error) {
 
 // overwrite does not truncate, which would make some file systems flush at once.
 func overwrite(path, content string) error {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, fileMode)
+	file, err := inherit.Open(path)
 	if err != nil {
 		return err
 	}
