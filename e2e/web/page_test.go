@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -39,7 +40,8 @@ func visitOverview(_ *site, b *browser) {
 	b.fits("overview")
 }
 
-func visitDevices(_ *site, b *browser) {
+func visitDevices(s *site, b *browser) {
+	want(b.t, "lines on silent devices", strings.Count(s.Run("devices", "river", "--state", "silent"), "\n"), 2)
 	b.click("header", "Devices")
 	for device, state := range map[string]string{"dam": "online", "ford": "late", "mill": "silent", "never": "silent", "broken": "unreachable"} {
 		b.until(`[...document.querySelectorAll("tbody tr")].some(r => r.querySelector("bdi").textContent === %v && r.cells[1].textContent === %v)`, device, state)
@@ -54,7 +56,7 @@ func visitDevices(_ *site, b *browser) {
 	b.click("main", "river")
 	b.click("tbody", hostile)
 	b.sees("h1", hostile)
-	b.sees(".facts", "10 min")
+	b.sees(".facts", "10\u00a0min")
 	b.sees(".card-foot", "117 readings", "1 gap")
 	b.sees("pre", "radar-80GHz")
 	b.counts("reading-plot canvas", 1)
@@ -105,6 +107,10 @@ func retryAside(s *site, b *browser) {
 }
 
 func signOutAndIn(s *site, b *browser) {
+	signInWith := func(text string) {
+		b.until(`document.getElementById("secret").value = %v`, text)
+		b.click("form", "Sign in")
+	}
 	b.click("header", "Sign out")
 	b.sees("h1", "Sign in")
 	if listed := s.Run("token", "list"); strings.Contains(listed, "login@") {
@@ -113,9 +119,9 @@ func signOutAndIn(s *site, b *browser) {
 	b.open(s.link)
 	b.sees("[role=alert]", "has been used")
 	b.fits("login")
-	b.types("#secret", s.Run("token", "create", "reader", "--allow", "*:r")+"\r")
+	signInWith(s.Run("token", "create", "reader", "--allow", "*:r"))
 	b.sees("[role=alert]", "not an admin token")
-	b.types("#secret", s.Run("login")+"\r")
+	signInWith(s.Run("login"))
 	b.sees(".verdict", "attention")
 }
 
@@ -148,19 +154,20 @@ sources:
     since: 2h
 `)
 	n.WriteFile("devices.csv", "id\n"+strings.Join(names, "\n"))
-	_, address := n.Serve()
+	serve, address := n.Serve()
+	secret, err := serve.Await(`#login=\w+`)
+	must(t, err)
 	target, err := url.Parse(address)
 	must(t, err)
 	proxy := httptest.NewServer(http.StripPrefix("/syncline", httputil.NewSingleHostReverseProxy(target)))
 	t.Cleanup(proxy.Close)
 
 	b := newBrowser(t)
-	_, secret, _ := strings.Cut(n.Run("login"), "#")
-	b.open(proxy.URL + "/syncline/#" + secret)
+	b.open(proxy.URL + "/syncline/" + secret)
 	b.click("header", "Devices")
 	b.sees(".card-foot", "50 of 10,000 devices")
 	b.click("main", "Next page")
-	b.sees("tbody tr:first-child", "gauge-1043")
+	b.sees("tbody tr:first-child", slices.Sorted(slices.Values(names))[50])
 	b.types("input", "GE-999")
 	b.counts("tbody tr", 11)
 	b.until(`document.activeElement.value === "GE-999"`)

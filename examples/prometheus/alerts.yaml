@@ -10,6 +10,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer"
 
+      - alert: SynclineIntakePaused
+        expr: syncline_intake_paused == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} takes no new records, as its disk is nearly full"
+
+      - alert: SynclineDiskFilling
+        expr: predict_linear(syncline_disk_free_bytes[1d], 7 * 86400) < 0
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} will be full within a week"
+          description: "Free some space, or give its collections a keep."
+
       - alert: SynclinePlatformDown
         expr: syncline_source_down == 1
         for: 15m

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,18 +28,22 @@ func (a *app) withSource(run func(ctx context.Context, source *poll.Source) erro
 
 func (a *app) devicesCommand() *cobra.Command {
 	var asJSON, failing bool
+	var state poll.State
 	cmd := &cobra.Command{
 		Use:   "devices SOURCE",
 		Short: "Show each device's newest reading, next query and last error",
 		Args:  exactArgs(1),
 		RunE: a.withSource(func(ctx context.Context, source *poll.Source) error {
+			if state != "" && !slices.Contains(poll.States, state) {
+				return withExitCode(exitUsage, fmt.Errorf("--state must be one of %v", poll.States))
+			}
 			survey, err := source.Survey(ctx)
 			if err != nil {
 				return err
 			}
 			devices := []poll.DeviceStatus{}
 			for _, name := range survey.Names {
-				if d := survey.Device(name); !failing || d.Failure.Error != "" {
+				if d := survey.Device(name); (!failing || d.Failure.Error != "") && (state == "" || d.State == state) {
 					devices = append(devices, d)
 				}
 			}
@@ -49,6 +54,7 @@ func (a *app) devicesCommand() *cobra.Command {
 			return nil
 		}),
 	}
+	cmd.Flags().StringVar((*string)(&state), "state", "", "only those in a `STATE`: online, late, silent, unreachable or waiting")
 	cmd.Flags().BoolVar(&failing, "failing", false, "only those whose queries fail")
 	jsonFlag(cmd, &asJSON)
 	return cmd

@@ -28,6 +28,11 @@ func (n *Node) metrics(ctx context.Context, m *monitor.Metrics) error {
 	}
 	m.Family("syncline_info", "The node's name and version.").Sample(1, "node", status.Node, "version", n.identity().Software)
 	m.Family("syncline_problems", "Problems that status lists.").Sample(float64(len(status.Problems)))
+	if disk := status.Disk; disk.Total > 0 {
+		m.Family("syncline_disk_free_bytes", "Free space for the data directory.").Sample(float64(disk.Free))
+		m.Family("syncline_disk_size_bytes", "Size of the data directory's file system.").Sample(float64(disk.Total))
+		m.Family("syncline_intake_paused", "Whether new records are refused for lack of space.").Sample(monitor.Flag(disk.Paused))
+	}
 	collectionMetrics(m, status.Collections)
 	sourceMetrics(m, status.Sources)
 	flowMetrics(m, status.Flows)

@@ -100,7 +100,7 @@ func sourceProblems(s *poll.Status) (problems []Problem) {
 	}
 	if silent := s.States[poll.Silent]; silent > 0 {
 		add(english.Plural(silent, "device is", "devices are")+" silent",
-			"The platform answers, but has nothing new from them. List them with: syncline devices "+s.Name)
+			"The platform answers, but has nothing new from them. List them with: syncline devices --state silent "+s.Name)
 	}
 	if s.ListError != "" {
 		add("cannot list the devices: "+s.ListError, "The last list that could be read stays in use.")

@@ -2,7 +2,7 @@
 import * as api from "./api.js";
 import { h, patch } from "./dom.js";
 import { capital, count, dateTime, plural, sum } from "./format.js";
-import { empty, name, toast } from "./parts.js";
+import { empty, name } from "./parts.js";
 import { current, href, refresh } from "./route.js";
 import { aside, countAside } from "./views/aside.js";
 import { conflicts } from "./views/conflicts.js";
@@ -92,7 +92,6 @@ async function follow() {
       await api.signIn(link);
     } catch (error) {
       if (!api.token()) return showLogin(error.message);
-      toast("That link was spent, and you are still signed in.");
     }
   }
   draw({ reuseStatus: true });

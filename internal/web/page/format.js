@@ -24,7 +24,7 @@ const UNITS = [[86400, "d", 2], [3600, "h", 1], [60, "min", 1], [1, "s", 1]];
 /** Spells seconds in the largest unit that suits them. */
 export function duration(seconds, round = figures) {
   const [size, unit] = UNITS.find(([size, , least]) => seconds >= size * least) ?? [0.001, "ms"];
-  return `${round(seconds / size)} ${unit}`;
+  return `${round(seconds / size)}\u00a0${unit}`;
 }
 
 export const dateTime = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });

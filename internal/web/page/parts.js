@@ -6,7 +6,7 @@ import { refresh } from "./route.js";
 const TONES = {
   online: "good", succeeded: "good", following: "good", "up to date": "good", shown: "good",
   late: "warn", interrupted: "warn", "past deadline": "warn",
-  silent: "bad", failed: "bad", failing: "bad",
+  silent: "bad", failed: "bad", failing: "bad", "intake paused": "bad",
   unreachable: "odd",
   running: "busy", delivering: "busy",
 };

@@ -51,4 +51,4 @@ const list = (source, rows) =>
     ["State", (d) => badge(d.state)],
     ["Last reading", (d) => when(d.newest)],
     ["Period", period],
-    ["Next query", (d) => [when(d.nextQuery, "none"), h("span.note", d.why)]]);
+    ["Next query", (d) => [when(d.nextQuery, "none"), h("span.note", d.why)], "roomy"]);

@@ -7,12 +7,12 @@ import { runState } from "./flows.js";
 import { backlog, edgeState, peerState, sinkState } from "./links.js";
 
 export function overview(status) {
-  const { sources, flows, peers, edges, sinks, collections } = status;
+  const { sources, flows, peers, edges, sinks, collections, disk } = status;
   const idle = [sources, flows, peers, edges, sinks, collections].every((list) => list.length === 0);
   return [
     verdict(status),
     idle && card(null, empty("This node has nothing to do yet", "Draft a source with ", h("code", "syncline init URL"), ", or sync another node with this one.")),
-    h("div.tiles", sources.map(sourceTile), flows.map(flowTile), peers.map(peerTile), edges.length > 0 && edgesTile(edges), sinks.map(sinkTile)),
+    h("div.tiles", sources.map(sourceTile), flows.map(flowTile), peers.map(peerTile), edges.length > 0 && edgesTile(edges), sinks.map(sinkTile), disk && diskTile(disk)),
     collections.length > 0 && card("Collections", table(collections,
       ["Collection", (c) => c.name, "main"],
       ["Records", (c) => count(c.records), "number"],
@@ -53,7 +53,7 @@ function whereToLook(subject, message) {
 }
 
 const tile = (kind, title, target, state, ...body) =>
-  h("a.card.tile", { href: target }, h("div.tile-head", h("div", h("span.kind", kind), h("h2", name(title))), state && badge(state)), body);
+  h(target ? "a.card.tile" : "div.card.tile", { href: target }, h("div.tile-head", h("div", h("span.kind", kind), h("h2", name(title))), state && badge(state)), body);
 
 const line = (label, value) => h("p.line", h("span.faint", label), h("span", [value]));
 
@@ -87,3 +87,8 @@ const edgesTile = (edges) =>
 
 const sinkTile = (s) =>
   tile("Sink", s.name, href("links"), sinkState(s), line("Last success", when(s.lastSuccess)), line("Waiting", count(s.backlog)));
+
+const diskTile = ({ free, total, paused }) =>
+  tile("Disk", `${bytes(free)} free`, null, paused && "intake paused",
+    h("div.meter", h("span", { class: paused ? "bad" : "busy", style: { flexGrow: total - free } }), h("span.unused", { style: { flexGrow: free } })),
+    line("Used", `${bytes(total - free)} of ${bytes(total)}`));
