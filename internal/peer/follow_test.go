@@ -1,14 +1,19 @@
 package peer_test
 
 import (
+	"bytes"
+	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"reflect"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/peer/peertest"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -111,4 +116,39 @@ func TestFailingPushDoesNotHoldUpThePull(t *testing.T) {
 	eventually(t, "the pull works", func() bool { return edge.get("down") != "" })
 	center.SetProxy(nil)
 	eventually(t, "the push works", func() bool { return edge.peerStatus().Error == "" && equal(center, edge) })
+}
+
+// fullDisk refuses to store what a link knows of its peers.
+type fullDisk struct {
+	store.Backend
+	attempts *atomic.Int32
+	full     *atomic.Bool
+}
+
+func (d fullDisk) Write(ctx context.Context, collection string, fn func(store.Writer) error) error {
+	if collection == "_peers" && d.full.Load() {
+		d.attempts.Add(1)
+		return store.ErrDiskFull
+	}
+	return d.Backend.Write(ctx, collection, fn)
+}
+
+func TestFollowerThatCannotRecordItsStateSaysSoOnce(t *testing.T) {
+	t.Parallel()
+	disk := fullDisk{Backend: peertest.SQLite(t), attempts: new(atomic.Int32), full: new(atomic.Bool)}
+	disk.full.Store(true)
+	center, edge := newNode(t), node{peertest.NewNode(t, func(testing.TB) store.Backend { return disk }), t}
+	var log bytes.Buffer
+	toHub := center.invite("edge", c+":rw")
+	toHub.Log = slog.New(slog.NewTextHandler(&log, nil))
+	_, stop := edge.follow(toHub)
+	const exchanges = 10
+	for i := range exchanges {
+		edge.put(fmt.Sprint(i), `{}`)
+		eventually(t, "the record arrives", func() bool { return center.get(fmt.Sprint(i)) != "" })
+	}
+	disk.full.Store(false)
+	if err := stop(); err != nil || strings.Count(log.String(), "cannot record") != 1 || disk.attempts.Load() >= exchanges {
+		t.Errorf("%v after %d attempts, with the log:\n%s", err, disk.attempts.Load(), &log)
+	}
 }

@@ -40,6 +40,8 @@ type journal struct {
 	fresh   feed.Skew
 	news    bool
 	savedAt time.Time
+	// saveFailedAt is set while the store takes no writes, as on a full disk.
+	saveFailedAt time.Time
 
 	// Set while following.
 	patience  time.Duration
@@ -181,11 +183,17 @@ func (j *journal) setFault(which loop, fault string) {
 }
 
 func (j *journal) saveEvery(ctx context.Context, every time.Duration) {
-	if j.recovered == nil || !j.news && time.Since(j.savedAt) < every {
+	if j.recovered == nil || !j.news && time.Since(j.savedAt) < every || time.Since(j.saveFailedAt) < busySave {
 		return
 	}
-	if err := j.save(ctx); err != nil && ctx.Err() == nil {
-		j.log.Warn("cannot record the link's state", "error", err)
+	switch err := j.save(ctx); {
+	case err == nil:
+		j.saveFailedAt = time.Time{}
+	case ctx.Err() == nil:
+		if j.saveFailedAt.IsZero() {
+			j.log.Warn("cannot record the link's state", "error", err)
+		}
+		j.saveFailedAt = time.Now()
 	}
 }
 
