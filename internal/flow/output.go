@@ -98,7 +98,8 @@ func (o *output) endLine(line []byte) {
 // parseLine ignores other members, so that a line of input may be passed on as it is.
 func parseLine(line []byte) (id string, data record.Data, err error) {
 	if !jsontext.Value(line).IsValid(jsontext.AllowDuplicateNames(true)) {
-		return "", nil, errors.New("is not JSON; print one object a line, and logs on stderr")
+		_, err := record.ParseData(line) // for where and why
+		return "", nil, fmt.Errorf("is not JSON (%w); print one object a line, and logs on stderr", errors.Unwrap(err))
 	}
 	var rawID, rawData []byte
 	deleted := false

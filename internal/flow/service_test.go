@@ -53,6 +53,7 @@ func TestAFailureWritesNothingAndStopsOnlyItsSuccessors(t *testing.T) {
 	const good = `echo '{"id":"a","data":{}}'; echo trouble >&2; `
 	for failure, want := range map[string]string{
 		`exit 3`:                                      "exit status 3",
+		`echo '{"id":"b","data":{"n":NaN}}'`:          "output line 2: is not JSON (invalid character 'N' at start of value at byte 22)",
 		`kill -9 $$`:                                  "killed",
 		`echo; echo done`:                             "output line 3: is not JSON",
 		`echo '{"id":"b"}'`:                           `output line 2: expected {"id"`,
