@@ -6,7 +6,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/syncline/syncline/internal/rest"
 )

@@ -15,6 +15,9 @@ var variable = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
 // expand replaces ${NAME} and ${NAME:-fallback} in one value; $${ stands for
 // ${. It runs after parsing, so no variable can change the file's structure.
 func (o *origin) expand(text string) (string, error) {
+	if !strings.Contains(text, "${") {
+		return text, nil
+	}
 	var errs []error
 	expanded := variable.ReplaceAllStringFunc(text, func(match string) string {
 		parts := variable.FindStringSubmatch(match)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync"
 )
 
 // field is a key of a struct, those of inlined structs included.
@@ -13,7 +14,14 @@ type field struct {
 	shorthand bool
 }
 
+// knownFields spares a file of thousands of services the reflection for each.
+var knownFields sync.Map // reflect.Type to []field
+
+// fieldsOf returns a slice that callers share, and must not change.
 func fieldsOf(structure reflect.Type) []field {
+	if known, ok := knownFields.Load(structure); ok {
+		return known.([]field)
+	}
 	var fields []field
 	for f := range structure.Fields() {
 		switch key, option, _ := strings.Cut(f.Tag.Get("yaml"), ","); {
@@ -26,6 +34,7 @@ func fieldsOf(structure reflect.Type) []field {
 			fields = append(fields, field{StructField: f, key: key, shorthand: option == "shorthand"})
 		}
 	}
+	knownFields.Store(structure, fields)
 	return fields
 }
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"flag"
 	"io/fs"
 	"os"
@@ -10,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v4"
 )
 
 var update = flag.Bool("update", false, "write syncline.schema.json")
@@ -38,7 +39,11 @@ func compileSchema(t *testing.T) *jsonschema.Schema {
 }
 
 func validateYAML(schema *jsonschema.Schema, text []byte) error {
-	asJSON, err := yaml.YAMLToJSON(text)
+	var value any
+	if err := yaml.Unmarshal(text, &value); err != nil {
+		return err
+	}
+	asJSON, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}

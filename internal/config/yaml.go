@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
+	"go.yaml.in/yaml/v4"
 )
 
 // Limits of the tree, counted with its aliases expanded.
@@ -54,71 +53,65 @@ func (n *node) child(key string) *node {
 }
 
 func parseYAML(path string, text []byte) (*node, error) {
-	t := tree{path: path, anchors: map[string]*node{}}
+	t := tree{path: path, anchors: map[*yaml.Node]*node{}}
 	if !utf8.Valid(text) {
 		line := slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })
 		return nil, &Error{File: path, Line: line + 1, Err: errors.New("is not UTF-8 text: save the file as UTF-8")}
 	}
-	file, err := parser.ParseBytes(text, 0)
-	// The library's own message quotes the file, secrets and all.
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return nil, &Error{File: path, Line: syntax.GetToken().Position.Line, Err: errors.New("not valid YAML: " + syntax.GetMessage())}
-	} else if err != nil {
-		return nil, &Error{File: path, Err: err}
+	root := &node{kind: nothing}
+	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		err := documents.Decode(&document)
+		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
+			return nil, &Error{File: path, Line: syntax.Mark.Line, Err: errors.New("not valid YAML: " + syntax.Message)}
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, &Error{File: path, Err: err}
+		case len(document.Content) == 0 || document.Content[0].Tag == "!!null":
+			continue
+		case root.kind != nothing:
+			return nil, t.mistake(document.Content[0], "a second YAML document starts here: remove the --- before it")
+		}
+		if root, err = t.convert(document.Content[0], 0); err != nil {
+			return nil, err
+		}
 	}
-	documents := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool {
-		return doc.Body == nil || doc.Body.Type() == ast.DirectiveType
-	})
-	switch len(documents) {
-	case 0:
-		return &node{kind: nothing}, nil
-	case 1:
-		return t.convert(documents[0].Body, 0)
-	}
-	return nil, t.mistake(documents[1].Body, "a second YAML document starts here: remove the --- before it")
 }
 
 type tree struct {
 	path    string
-	anchors map[string]*node
+	anchors map[*yaml.Node]*node
 }
 
-func (t tree) mistake(at ast.Node, format string, args ...any) error {
-	return &Error{File: t.path, Line: at.GetToken().Position.Line, Err: fmt.Errorf(format, args...)}
+func (t tree) mistake(at *yaml.Node, format string, args ...any) error {
+	return &Error{File: t.path, Line: at.Line, Err: fmt.Errorf(format, args...)}
 }
 
-func (t tree) convert(from ast.Node, depth int) (n *node, err error) {
+func (t tree) convert(from *yaml.Node, depth int) (n *node, err error) {
 	if depth > maxDepth {
 		return nil, t.mistake(from, "nests deeper than the limit of %d levels", maxDepth)
 	}
-	n = &node{kind: scalar, line: from.GetToken().Position.Line, text: from.GetToken().Value}
-	switch from := from.(type) {
-	case *ast.NullNode:
-		n.kind = nothing
-	case *ast.StringNode:
-		n.text, n.quoted = from.Value, true
-	case *ast.LiteralNode:
-		n.text, n.quoted = from.Value.Value, true
-	case *ast.TagNode:
-		return t.convert(from.Value, depth+1)
-	case *ast.AnchorNode:
-		if n, err = t.convert(from.Value, depth+1); err == nil {
-			t.anchors[from.Name.GetToken().Value] = n
-		}
-		return n, err
-	case *ast.AliasNode:
-		target := t.anchors[from.Value.GetToken().Value]
+	n = &node{kind: scalar, line: from.Line, text: from.Value, quoted: from.Tag == "!!str"}
+	switch {
+	case from.Kind == yaml.AliasNode:
+		target := t.anchors[from.Alias]
 		if target == nil {
-			return nil, t.mistake(from, "no anchor for this alias; if the * is text, put it in quotes")
+			return nil, t.mistake(from, "this alias is inside its own anchor")
 		}
 		*n = *target
 		return n, nil
-	case *ast.SequenceNode:
-		n.kind, err = list, t.addItems(n, from.Values, depth)
-	case *ast.MappingNode:
-		n.kind, err = mapping, t.addPairs(n, from.Values, depth)
-	case *ast.MappingValueNode:
-		n.kind, err = mapping, t.addPairs(n, []*ast.MappingValueNode{from}, depth)
+	case from.Kind == yaml.SequenceNode:
+		n.kind, err = list, t.addItems(n, from.Content, depth)
+	case from.Kind == yaml.MappingNode:
+		n.kind, err = mapping, t.addPairs(n, from.Content, depth)
+	case from.Tag == "!!null":
+		n.kind = nothing
+	}
+	if from.Anchor != "" {
+		t.anchors[from] = n
 	}
 	for _, child := range n.children {
 		if n.size += 1 + child.size; n.size > maxNodes {
@@ -128,7 +121,7 @@ func (t tree) convert(from ast.Node, depth int) (n *node, err error) {
 	return n, err
 }
 
-func (t tree) addItems(n *node, items []ast.Node, depth int) error {
+func (t tree) addItems(n *node, items []*yaml.Node, depth int) error {
 	for i, item := range items {
 		child, err := t.convert(item, depth+1)
 		if err != nil {
@@ -140,15 +133,21 @@ func (t tree) addItems(n *node, items []ast.Node, depth int) error {
 	return nil
 }
 
-func (t tree) addPairs(n *node, pairs []*ast.MappingValueNode, depth int) error {
+func (t tree) addPairs(n *node, pairs []*yaml.Node, depth int) error {
 	var merged []*node
-	for _, pair := range pairs {
-		child, err := t.convert(pair.Value, depth+1)
+	lines := map[string]int{}
+	for pair := range slices.Chunk(pairs, 2) {
+		key := pair[0]
+		child, err := t.convert(pair[1], depth+1)
 		switch {
 		case err != nil:
 			return err
-		case !pair.Key.IsMergeKey():
-			child.key, child.line = pair.Key.GetToken().Value, pair.Key.GetToken().Position.Line
+		case key.Kind != yaml.ScalarNode:
+			return t.mistake(key, "a key must be text; put text that starts with { or [ in quotes")
+		case lines[key.Value] > 0:
+			return t.mistake(key, "not valid YAML: the key %q is already defined on line %d", key.Value, lines[key.Value])
+		case key.Tag != "!!merge":
+			child.key, child.line, lines[key.Value] = key.Value, key.Line, key.Line
 			n.children = append(n.children, child)
 		case child.kind == list:
 			merged = append(merged, child.children...)
