@@ -74,7 +74,7 @@ func parse(path string, text []byte, variables map[string]string) (*Config, erro
 	}
 	config := &Config{origin: origin{file: path, dir: filepath.Dir(path), root: root, variables: variables}}
 	if err := (decoder{origin: &config.origin}).decode(root, reflect.ValueOf(config).Elem()); err != nil {
-		return nil, blameNoBreakSpace(path, text, config.Locate(err))
+		return nil, blameNoBreakSpace(path, text, config.Locate(At(err)))
 	}
 	return config, nil
 }
