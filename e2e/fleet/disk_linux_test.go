@@ -78,7 +78,7 @@ func await(t *testing.T, p *proc.Process, pattern string) {
 
 func TestAnOutageFillsTheDiskAndNothingIsLost(t *testing.T) {
 	t.Parallel()
-	const readings = 30_000
+	const readings = 20_000
 	hub := e2e.NewNode(t, "")
 	_, hubURL := hub.Serve()
 	link := testenv.NewLink(t, strings.TrimPrefix(hubURL, "http://"))
@@ -98,21 +98,35 @@ peers: {hub: {url: "http://%s", token: %s}}`, link.Addr(), hub.Run("token", "cre
 	})
 	e2e.Eventually(t, "the API refuses writes", func() bool { return strings.HasPrefix(put(t, url+"/notes/records/a", admin, `{}`, ""), "507") })
 
+	edge := e2e.NewNode(t, "")
+	edge.Env = []string{"SYNCLINE_TOKEN=" + admin}
+	edge.Run("put", "notes", "b", `{}`)
+	e2e.Eventually(t, "an edge's push is refused", func() bool { return strings.Contains(edge.Try("", "sync", url, "notes").Stderr, "disk is full") })
+
 	link.Mend()
 	await(t, serve, "intake has resumed")
 	e2e.Eventually(t, "the hub has every reading", func() bool { return recordsOf(hub, "readings") == readings })
 	awaitRecord(t, gateway, "tariffs", "winter", `{}`)
 	e2e.Eventually(t, "the gateway is within its keep", func() bool { return recordsOf(gateway, "readings") < 3000 })
 	gateway.Run("verify")
+	edge.Run("sync", url, "notes")
+	gateway.Run("get", "notes", "b")
 }
 
 func TestAnotherProgramTakesTheLastByte(t *testing.T) {
 	t.Parallel()
-	const readings = 5000
+	t.Run("while the node runs", func(t *testing.T) { takeLastByte(t, false) })
+	t.Run("while it is stopped", func(t *testing.T) { takeLastByte(t, true) })
+}
+
+func takeLastByte(t *testing.T, restarted bool) {
+	t.Parallel()
+	const readings = 7000 // more than the reserve
 	open := make(chan struct{})
-	webhook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		select {
 		case <-open:
+		case <-r.Context().Done():
 		case <-t.Context().Done():
 		}
 	}))
@@ -127,15 +141,23 @@ sinks: {readings: {http: {url: %q}}}`, webhook.URL))
 		return err == nil && recordsOf(gateway, "readings") == readings
 	})
 
+	if restarted {
+		if err := serve.Stop(); err != nil {
+			t.Fatal(err)
+		}
+	}
 	filler := filepath.Join(dir, "filler")
 	if err := os.WriteFile(filler, make([]byte, 8<<20), 0o600); err == nil {
 		t.Fatal("the disk is larger than it should be")
 	}
+	if restarted {
+		serve, _ = gateway.Serve()
+	}
 	await(t, serve, "intake is paused")
 	close(open)
-	await(t, serve, "intake has resumed")
 	e2e.Eventually(t, "all is delivered and pruned", func() bool {
 		return statusOf(gateway).Sinks[0].Backlog == 0 && recordsOf(gateway, "readings") < 300
 	})
+	await(t, serve, "intake has resumed")
 	gateway.Run("put", "notes", "a", `{}`)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/syncline/syncline/internal/peer/hub"
 	"github.com/syncline/syncline/internal/poll"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/sqlite"
 	"github.com/syncline/syncline/internal/timetext"
 )
 
@@ -37,8 +37,8 @@ type Disk struct {
 
 func (n *Node) diskJobs() (jobs []job, _ error) {
 	if !n.Store.Shared() {
-		ballast := filepath.Join(string(n.Config.Data), "run", "ballast")
-		jobs = append(jobs, job{name: "disk", run: func(ctx context.Context) error { return keep.Watch(ctx, n.Store, ballast, n.Log) }})
+		tend := func() { sqlite.TendBallast(string(n.Config.Data)) }
+		jobs = append(jobs, job{name: "disk", run: func(ctx context.Context) error { return keep.Watch(ctx, n.Store, tend, n.Log) }})
 	}
 	if n.prunes() {
 		jobs = append(jobs, job{name: "keep", exclusive: true, run: func(ctx context.Context) error { return keep.Run(ctx, n.Kept, n.Log) }})

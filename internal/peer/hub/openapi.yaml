@@ -27,6 +27,8 @@ paths:
               properties:
                 collection: {type: string}
                 prefixes: {type: array, items: {type: string}}
+                horizon: {type: string, description: "The versions that the caller has pruned, which no sum covers."}
+                writers: {type: object, additionalProperties: {type: boolean}, description: "Asks what this node has pruned of these writers, by decimal id."}
                 ranges:
                   type: array
                   maxItems: 256
@@ -47,6 +49,8 @@ paths:
                 type: object
                 required: [findings]
                 properties:
+                  pruned: {type: boolean, description: This node has pruned records of the collection.}
+                  horizon: {type: string, description: What was asked for by writers.}
                   findings:
                     type: array
                     items:

@@ -2,7 +2,7 @@
 //
 //	DATA/NAME.db    records and cursors
 //	DATA/NAME.lock  the lock that every writer takes
-//	DATA/run/       leases, change signals and witnesses; safe to lose
+//	DATA/run/       leases, change signals, witnesses and ballast; safe to lose
 package sqlite
 
 import (

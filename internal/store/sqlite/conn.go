@@ -43,6 +43,8 @@ func openConn(path string, cacheKiB int) (*conn, error) {
 	if isOurs(path) {
 		defer inherit.Companions(path)()
 	}
+	dir := filepath.Dir(path)
+	dropBallast(dir, spaceAt(dir))
 	c := &conn{path: path, idle: map[string]*sqlite3.Stmt{}}
 	uri := url.URL{Scheme: "file", Opaque: url.PathEscape(filepath.ToSlash(path)), RawQuery: "mode=rw"}
 	if c.db, err = sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxConnMemory), uri.String()); err != nil {
