@@ -13,6 +13,7 @@ import (
 
 func (a *app) demoCommands() []*cobra.Command {
 	var address string
+	var platformOnly bool
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "See it all at work: a simulated platform, an edge with a flow, and a hub",
@@ -21,6 +22,12 @@ func (a *app) demoCommands() []*cobra.Command {
 			if err := config.CheckAddress(address); err != nil {
 				return withExitCode(exitUsage, fmt.Errorf("--listen: %w", err))
 			}
+			if platformOnly {
+				if !cmd.Flags().Changed("listen") {
+					address = demo.PlatformAddress
+				}
+				return demo.Platform(cmd.Context(), address, a.stdout)
+			}
 			self, err := os.Executable()
 			if err != nil {
 				return err
@@ -28,7 +35,8 @@ func (a *app) demoCommands() []*cobra.Command {
 			return demo.Run(cmd.Context(), demo.Options{Listen: address, Forecast: []string{self, "demo", "forecast"}, Out: a.stdout, Log: a.log, Announce: a.announcePage})
 		},
 	}
-	cmd.Flags().StringVar(&address, "listen", config.DefaultAddress, "the `ADDR` that the edge listens on")
+	cmd.Flags().StringVar(&address, "listen", config.DefaultAddress, "the `ADDR` of the edge, or of the platform if it runs alone")
+	cmd.Flags().BoolVar(&platformOnly, "platform", false, "serve only a simulated platform, on "+demo.PlatformAddress+", to try sources against")
 	// The flow's outside program is this binary, so that the demo needs nothing else.
 	cmd.AddCommand(&cobra.Command{
 		Use:    "forecast",

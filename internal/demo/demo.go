@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -77,7 +75,8 @@ func Run(ctx context.Context, options Options) (err error) {
 }
 
 func (d *demo) start(ctx context.Context) error {
-	platformURL, err := d.startPlatform(ctx)
+	meters := sim.Config{Devices: sim.Names("meter-", 3), Period: 5 * time.Second, Start: time.Now().Add(-time.Hour)}
+	platformURL, err := startPlatform(ctx, d.group, anyPort, meters)
 	if err != nil {
 		return err
 	}
@@ -118,20 +117,6 @@ In another terminal, try:
 	d.Announce(edge, edgeURL)
 	fmt.Fprintln(d.Out)
 	return tell(ctx, d.Out, edge, hub)
-}
-
-func (d *demo) startPlatform(ctx context.Context) (url string, err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", anyPort)
-	if err != nil {
-		return "", err
-	}
-	server := &http.Server{
-		Handler:           sim.New(sim.Config{Devices: sim.Names("meter-", 3), Period: 5 * time.Second, Start: time.Now().Add(-time.Hour)}),
-		ReadHeaderTimeout: time.Minute,
-	}
-	context.AfterFunc(ctx, func() { _ = server.Close() })
-	d.group.Go(func() error { return server.Serve(listener) })
-	return "http://" + listener.Addr().String(), nil
 }
 
 // startNode returns once the node is listening.
