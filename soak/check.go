@@ -40,7 +40,8 @@ func (l *line) expected() map[string]table {
 		totals := tables[totalsOf(e.name)]
 		for _, r := range e.platform.published {
 			at := r.time.UTC()
-			id := fmt.Sprintf("%s/%s/%s", e.name, r.device, at.Format("2006-01-02T15:04:05.000Z"))
+			source, _, _ := strings.Cut(r.device, "-")
+			id := fmt.Sprintf("%s/%s/%s/%s", e.name, source, r.device, at.Format("2006-01-02T15:04:05.000Z"))
 			stored := fact{Device: r.device, Time: at.Format(time.RFC3339Nano)}
 			stored.Values.Station, stored.Values.TS, stored.Values.Level = r.device, stored.Time, json.Number(fmt.Sprint(r.level))
 			tables["readings"][id] = stored

@@ -1,25 +1,36 @@
 node: {{.Name}}
 data: data
 
+x-platform: &platform
+  {{- if .Paged}}
+  url: http://{{.Platform}}/readings?devices={devices}&start={from}&end={to}
+  batch: 3
+  device: .station
+  paging: {next: .next}
+  {{- else}}
+  url: http://{{.Platform}}/devices/{device}/readings?start={from}&end={to}
+  limit: {{.Limit}}
+  {{- end}}
+  records: .data[]
+  time: .ts
+  time_format: rfc3339_ms
+  period: {{.Period}}
+  since: 1h
+  collection: readings
+
 sources:
-  readings:
-    {{- if .Paged}}
-    url: http://{{.Platform}}/readings?devices={devices}&start={from}&end={to}
-    batch: 3
-    device: .station
-    paging: {next: .next}
-    {{- else}}
-    url: http://{{.Platform}}/devices/{device}/readings?start={from}&end={to}
-    limit: {{.Limit}}
-    {{- end}}
-    devices: [{{range $i, $device := .Devices}}{{if $i}}, {{end}}{{$device}}{{end}}]
-    records: .data[]
-    time: .ts
-    time_format: rfc3339_ms
-    period: {{.Period}}
-    since: 1h
+  erratic:
+    <<: *platform
+    devices: [{{range .Erratic}}{{.}},{{end}}]
+    prefix: "{node}/erratic/"
     lookback: {{.Lookback}}
-    prefix: "{node}/"
+  # Here no second look can mend a loss.
+  punctual:
+    <<: *platform
+    devices: [{{range .Punctual}}{{.}},{{end}}]
+    prefix: "{node}/punctual/"
+    lookback: 0
+    policy: {{if .Paged}}adaptive{{else}}slots{{end}}
 
 flows:
   tally:

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/syncline/syncline/internal/sim"
@@ -36,7 +37,9 @@ type kind struct {
 const restore = "restore"
 
 var kinds = []kind{
-	{"kill", 8, killNode},
+	{"kill", 8, endNode(syscall.SIGKILL)},
+	{"stop", 1, endNode(syscall.SIGTERM)},
+	{"reload", 2, reloadNode},
 	{restore, 3, restoreHub},
 	{"freeze", 2, freezeNode},
 	{"full disk", 4, fillDisk},
@@ -63,10 +66,20 @@ func between(claim string, on, off func()) fault {
 	}}
 }
 
-func killNode(l *line, random *rand.Rand) fault {
-	n := pick(random, l.nodes)
-	return fault{claims: []string{n.name}, ends: n, inject: func(ctx context.Context, hold func()) error {
-		return n.restart(ctx, func() error { hold(); return nil })
+func endNode(signal syscall.Signal) func(*line, *rand.Rand) fault {
+	return func(l *line, random *rand.Rand) fault {
+		n := pick(random, l.nodes)
+		return fault{claims: []string{n.name}, ends: n, inject: func(ctx context.Context, hold func()) error {
+			return n.restart(ctx, signal, func() error { hold(); return nil })
+		}}
+	}
+}
+
+// reloadNode changes a setting that every source, flow, peer and sink starts again for.
+func reloadNode(l *line, random *rand.Rand) fault {
+	n, priority := pick(random, l.nodes), random.Int32()
+	return fault{claims: []string{n.name}, inject: func(context.Context, func()) error {
+		return n.reconfigure(fmt.Sprintf("collections: {unused: {priority: %d}}\n", priority))
 	}}
 }
 
@@ -79,7 +92,7 @@ func restoreHub(l *line, random *rand.Rand) fault {
 		}
 		hold()
 		hold()
-		return h.restart(ctx, func() error { return h.restore(ctx) })
+		return h.restart(ctx, syscall.SIGKILL, func() error { return h.restore(ctx) })
 	}}
 }
 

@@ -125,7 +125,7 @@ func judge(lives []*life) error {
 			course := fmt.Sprintf("%s over %d samples: %s went from %.1f to %.1f", l.node.name, len(values), m.name, middle, last)
 			fmt.Printf("%s, peak %.1f\n", course, peak)
 			if judged++; last > 1.25*middle+m.slack {
-				errs = append(errs, errors.New(course))
+				errs = append(errs, errors.New(course+", which is growth"))
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 	"text/template"
 	"time"
 
@@ -78,7 +79,7 @@ func (l *line) start(ctx context.Context) error {
 		}
 	}
 	for _, n := range l.nodes {
-		if err := n.restart(ctx, func() error { return nil }); err != nil {
+		if err := n.restart(ctx, syscall.SIGKILL, func() error { return nil }); err != nil {
 			return err
 		}
 	}
@@ -135,13 +136,13 @@ func (l *line) addEdge(i int) error {
 	}
 	peers[i].Pull = e.pulls
 	return n.configure("edge.yaml", struct {
-		Name, Platform   string
-		Paged            bool
-		Devices          []string
-		Limit            int
-		Period, Lookback time.Duration
-		Peers            []peer
-	}{name, toPlatform.Addr(), paged, e.platform.devices, rowLimit, period, lookback, peers})
+		Name, Platform    string
+		Paged             bool
+		Erratic, Punctual []string
+		Limit             int
+		Period, Lookback  time.Duration
+		Peers             []peer
+	}{name, toPlatform.Addr(), paged, erratic, punctual, rowLimit, period, lookback, peers})
 }
 
 func (l *line) addNode(name string, withDisk bool) (n *node, err error) {
@@ -171,7 +172,8 @@ func (n *node) configure(file string, values any) error {
 	if err := configs.ExecuteTemplate(&text, file, values); err != nil {
 		return err
 	}
-	return os.WriteFile(n.path("syncline.yaml"), text.Bytes(), 0o600)
+	n.config = text.String()
+	return n.reconfigure("")
 }
 
 func (l *line) addLink(name, target string) (*link.Link, error) {
@@ -210,7 +212,7 @@ func (l *line) stop(keep bool) error {
 	var errs []error
 	for _, n := range l.nodes {
 		n.mu.Lock()
-		n.kill()
+		errs = append(errs, n.end(syscall.SIGKILL))
 		n.mu.Unlock()
 		if keep && n.disk != "" {
 			errs = append(errs, os.CopyFS(n.path("kept"), os.DirFS(string(n.disk))))

@@ -21,7 +21,7 @@ import (
 
 // A node is a directory in which "syncline serve" is kept running.
 type node struct {
-	name, dir, binary string
+	name, dir, binary, config string
 	// A node has a disk or else, as a URL, a store in PostgreSQL.
 	disk  disk
 	store string
@@ -35,7 +35,7 @@ type node struct {
 	// mu is held for as long as the node is down or frozen.
 	mu      sync.Mutex
 	process *proc.Process
-	// dismissed is closed before the process is killed.
+	// dismissed is closed before the process is ended.
 	dismissed chan struct{}
 	watching  sync.WaitGroup
 }
@@ -99,30 +99,47 @@ func (n *node) watch(process *proc.Process) {
 	})
 }
 
-// kill needs n.mu.
-func (n *node) kill() {
-	if n.process == nil {
-		return
+// end signals the process, if there is one, and waits for it to go. It needs n.mu.
+func (n *node) end(signal syscall.Signal) error {
+	process := n.process
+	if process == nil {
+		return nil
 	}
 	close(n.dismissed)
 	n.watching.Wait()
+	n.process = nil
 	// Another program may be given the port.
 	for _, l := range n.inbound {
 		l.Retarget("")
 	}
-	n.process.Kill()
-	n.process = nil
+	if signal == syscall.SIGKILL {
+		process.Kill()
+		return nil
+	}
+	return process.Stop()
 }
 
-// restart is kill -9, and a new start once down has returned.
-func (n *node) restart(ctx context.Context, down func() error) error {
+// restart ends the node with SIGKILL or SIGTERM, and starts it once down has returned.
+func (n *node) restart(ctx context.Context, signal syscall.Signal, down func() error) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.kill()
+	if err := n.end(signal); err != nil {
+		return err
+	}
 	if err := down(); err != nil {
 		return err
 	}
 	return n.start(ctx)
+}
+
+// reconfigure adds to the node's configuration, and has it reloaded if the node runs.
+func (n *node) reconfigure(more string) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if err := os.WriteFile(n.path("syncline.yaml"), []byte(n.config+more), 0o600); err != nil || n.process == nil {
+		return err
+	}
+	return n.process.Cmd.Process.Signal(syscall.SIGHUP)
 }
 
 // freeze holds every thread of the node still while meanwhile runs.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http/httptest"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,21 +15,22 @@ import (
 )
 
 const (
-	devicesPerEdge = 8
-	period         = 250 * time.Millisecond
-	rowLimit       = 40
+	period   = 250 * time.Millisecond
+	rowLimit = 40
 	// mostLate stays well within the sources' lookback, even while a clock is wrong.
 	mostLate = 5 * time.Second
 	lookback = 20 * time.Second
 )
 
+// Only the erratic devices have late or corrected readings.
+var erratic, punctual = sim.Names("erratic-", 4), sim.Names("punctual-", 4)
+
 // A platform publishes the readings of one edge's devices, and remembers them.
 type platform struct {
 	*sim.Platform
-	server  *httptest.Server
-	edge    string
-	devices []string
-	random  *rand.Rand
+	server *httptest.Server
+	edge   string
+	random *rand.Rand
 	// While these are set, readings appear late, appear twice, or first appear
 	// as a draft that is corrected later.
 	late, repeated, drafts atomic.Bool
@@ -53,7 +55,6 @@ func newPlatform(edge string, seed uint64, paged bool) *platform {
 	p := &platform{
 		Platform: sim.New(sim.Config{Limit: rowLimit, Paged: paged}),
 		edge:     edge,
-		devices:  sim.Names("gauge-", devicesPerEdge),
 		random:   rand.New(rand.NewPCG(seed, 0)),
 	}
 	p.server = httptest.NewServer(p.Platform)
@@ -71,7 +72,7 @@ func (p *platform) publish(ctx context.Context) {
 			p.Correct(p.pending[0].row)
 		}
 		if ctx.Err() == nil {
-			for _, device := range p.devices {
+			for _, device := range slices.Concat(erratic, punctual) {
 				p.report(device, now)
 			}
 		}
@@ -79,7 +80,7 @@ func (p *platform) publish(ctx context.Context) {
 }
 
 func (p *platform) report(device string, now time.Time) {
-	level, struck := p.random.IntN(1000), p.random.IntN(2) == 0
+	level, struck := p.random.IntN(1000), p.random.IntN(2) == 0 && slices.Contains(erratic, device)
 	delay := time.Duration(p.random.Int64N(int64(mostLate)))
 	p.published = append(p.published, reading{device, now, level})
 	row := sim.Row{Device: device, Time: now, Fields: fmt.Sprintf(`"level":%d`, level)}

@@ -55,12 +55,10 @@ func (l *line) run(ctx context.Context) (err error) {
 		line: l, random: rand.New(rand.NewPCG(l.seed, 1)), journal: log.New(journal, "", log.Ltime|log.Lmicroseconds),
 		counts: map[string]int{}, claims: map[string]*sync.Mutex{},
 	}
-	if err := l.rounds(ctx, s); err != nil {
-		return err
-	}
+	err = l.rounds(ctx, s)
 	stopGauge()
-	if err := judge(<-lives); err != nil {
-		return fmt.Errorf("a process grows:\n%w", err)
+	if err := errors.Join(err, judge(<-lives)); err != nil {
+		return err
 	}
 	fmt.Printf("%s\nPASS: seed %d, %d faults, %d readings, none lost and none doubled\n", s, l.seed, s.dealt, l.published())
 	return nil

@@ -52,8 +52,8 @@ func TestEachKindOfDifferenceIsNamed(t *testing.T) {
 	want := table{"a": {MM: 1}, "b": {MM: 2}}
 	a, b := row{"a", want["a"]}, row{"b", want["b"]}
 	for problem, rows := range map[string][]row{
-		"<nil>":                                   {b, a},
-		"1 lost, such as b":                       {a},
+		"<nil>":             {b, a},
+		"1 lost, such as b": {a},
 		"1 doubled or never published, such as a": {a, a, b},
 		"1 doubled or never published, such as c": {a, b, {ID: "c"}},
 		"1 wrong, such as b":                      {a, {"b", a.Data}},
