@@ -37,10 +37,10 @@ type kind struct {
 const restore = "restore"
 
 var kinds = []kind{
-	{"kill", 8, endNode(syscall.SIGKILL)},
+	{"kill", 6, endNode(syscall.SIGKILL)},
 	{"stop", 1, endNode(syscall.SIGTERM)},
 	{"reload", 2, reloadNode},
-	{restore, 3, restoreHub},
+	{restore, 5, restoreHub},
 	{"freeze", 2, freezeNode},
 	{"full disk", 4, fillDisk},
 	{"clock jump", 4, jumpClock},

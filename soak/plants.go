@@ -23,11 +23,11 @@ var plants = map[string]plant{
 		"internal/store/state.go", "case p.Head == 0:",
 		"case p.Epoch != 0: return true, nil",
 	},
-	// A service commits its output, and then how far it has read.
+	// A service commits its output, and 50 ms later, as on a slow disk, how far it has read.
 	"cursor-last": {
 		"internal/flow/commit.go", "update := a.store.Update",
 		"if err := a.store.Update(ctx, a.node.Writes, func(tx *store.Tx) error { return a.write(ctx, tx) }); err != nil { return err }; " +
-			"a.guarded = nil",
+			"a.guarded = nil; pause, end := context.WithTimeout(ctx, 50e6); <-pause.Done(); end()",
 	},
 	// A sink holds on to a socket for each connection that it has given up.
 	"leak": {

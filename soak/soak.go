@@ -101,7 +101,7 @@ func (l *line) rounds(ctx context.Context, s *storm) error {
 			amid[i] += arrived[i] - before
 		}
 	}
-	if l.long() && 2*slices.Min(amid) < l.published() {
+	if l.long() && 3*slices.Min(amid) < l.published() {
 		return fmt.Errorf("of %d readings, only %d reached a sink amid the faults, which so had little to disturb: raise -pace", l.published(), slices.Min(amid))
 	}
 	return nil

@@ -54,7 +54,7 @@ func (s *storm) plan(faults int) []blow {
 		f := s.draw(func(n *node) bool { return !s.spares(n) && rested[n] <= at })
 		lasts := shortestFault + time.Duration(s.random.Int64N(int64(longestFault-shortestFault)))
 		if f.ends != nil {
-			rested[f.ends] = at + 2*longestFault + f.rest()
+			rested[f.ends] = at + 2*lasts + f.rest()
 		}
 		blows = append(blows, blow{f, at, lasts})
 		at += time.Duration(s.random.ExpFloat64() * float64(s.line.pace))
