@@ -24,6 +24,9 @@ const (
 	// busyTimeout covers recovery and the last checkpoint of another process;
 	// writers wait in the file lock's queue instead.
 	busyTimeout = time.Minute
+
+	// A statement of many rows keeps an undo journal, by default in a file.
+	settings = "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY"
 )
 
 // conn is a connection with its prepared statements, for one goroutine at a time.
@@ -51,7 +54,7 @@ func openConn(path string, cacheKiB int) (*conn, error) {
 		return nil, c.describe(err)
 	}
 	if err = c.db.BusyTimeout(busyTimeout); err == nil {
-		err = cmp.Or(c.describe(c.db.Exec("PRAGMA synchronous = FULL")), c.setCache(cacheKiB))
+		err = cmp.Or(c.describe(c.db.Exec(settings)), c.setCache(cacheKiB))
 	}
 	if err == nil {
 		err = c.checkFormat()

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -14,28 +15,51 @@ type writer struct {
 	advanced    bool
 }
 
-// Save inserts row by row: for a statement of many rows SQLite would keep an
-// undo journal, which costs more than the statements saved.
+// One statement for many rows keeps SQLite's place in the table between them.
+const (
+	rowsPerInsert = 50
+	columnsPerRow = 6
+	// Bound values stay in the connection's memory, so large rows go one by one.
+	maxBytesPerInsert = 256 << 10
+
+	insertOne = `INSERT INTO records (seq, id, updated_at, conflict, meta, data) VALUES (?,?,?,?,?,?)`
+)
+
+var insertMany = insertOne + strings.Repeat(`,(?,?,?,?,?,?)`, rowsPerInsert-1)
+
 func (w *writer) Save(rows []store.Row) error {
-	if err := cmp.Or(w.fitCache(), w.Remove(store.Replaced(rows))); err != nil {
-		return err
-	}
-	const sql = `INSERT INTO records (seq, id, updated_at, conflict, meta, data) VALUES (?, ?, ?, ?, ?, ?)`
-	return w.conn.with(sql, func(stmt *sqlite3.Stmt) error {
-		for i := range rows {
-			row := &rows[i]
-			_ = stmt.BindInt64(1, row.Seq)
-			_ = stmt.BindText(2, row.ID)
-			_ = stmt.BindInt64(3, row.UpdatedAt)
-			_ = stmt.BindBool(4, row.Conflict)
-			_ = stmt.BindBlob(5, row.Meta)
-			_ = stmt.BindRawText(6, row.Data)
-			if err := stmt.Exec(); err != nil {
-				return err
-			}
+	err := cmp.Or(w.fitCache(), w.Remove(store.Replaced(rows)))
+	for err == nil && len(rows) > 0 {
+		sql, batch := insertOne, rows[:1]
+		if len(rows) >= rowsPerInsert && fitOneInsert(rows[:rowsPerInsert]) {
+			sql, batch = insertMany, rows[:rowsPerInsert]
 		}
-		return nil
-	})
+		err = w.conn.with(sql, func(stmt *sqlite3.Stmt) error {
+			for i := range batch {
+				bindRow(stmt, i*columnsPerRow, &batch[i])
+			}
+			return stmt.Exec()
+		})
+		rows = rows[len(batch):]
+	}
+	return err
+}
+
+func fitOneInsert(rows []store.Row) bool {
+	bytes := 0
+	for i := range rows {
+		bytes += len(rows[i].Data) + len(rows[i].Meta)
+	}
+	return bytes <= maxBytesPerInsert
+}
+
+func bindRow(stmt *sqlite3.Stmt, before int, row *store.Row) {
+	_ = stmt.BindInt64(before+1, row.Seq)
+	_ = stmt.BindText(before+2, row.ID)
+	_ = stmt.BindInt64(before+3, row.UpdatedAt)
+	_ = stmt.BindBool(before+4, row.Conflict)
+	_ = stmt.BindBlob(before+5, row.Meta)
+	_ = stmt.BindRawText(before+6, row.Data)
 }
 
 func (w *writer) Remove(seqs []int64) error {
