@@ -60,7 +60,7 @@ func (r *Runner) census(visit func(DeviceStatus)) (_ Status, listed bool) {
 // view needs r.mu, for as long as the survey is used.
 func (r *Runner) view(now time.Time) Survey {
 	return Survey{
-		Scheduler: r.scheduler, Names: r.roster.names, failures: r.journal.failures, at: now, silentAfter: r.config.SilentAfter.Std(),
+		Scheduler: r.scheduler, delay: r.scheduler.Delay(), Names: r.roster.names, failures: r.journal.failures, at: now, silentAfter: r.config.SilentAfter.Std(),
 		Status: Status{Name: r.Name, Collection: r.Collection, Health: r.journal.health},
 	}
 }

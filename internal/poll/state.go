@@ -33,7 +33,7 @@ const (
 // time in which nobody asked.
 func (v *Survey) state(name string, d *schedule.Description) State {
 	failure, failing := v.failures[name]
-	quiet := d.LastQuery.Sub(d.Newest) - v.Scheduler.Delay()
+	quiet := d.LastQuery.Sub(d.Newest) - v.delay
 	steps := float64(quiet) / float64(max(d.Step, time.Second))
 	silent := steps > silentSteps
 	if v.silentAfter > 0 {

@@ -63,6 +63,8 @@ type Survey struct {
 	// Names lists the devices, in the order of their list.
 	Names []string
 
+	// delay is the platform's, which is too dear to work out for each device.
+	delay       time.Duration
 	failures    map[string]Failure
 	at          time.Time
 	silentAfter time.Duration
@@ -81,6 +83,7 @@ func (s *Source) survey(ctx context.Context, visit func(DeviceStatus)) (*Survey,
 		return nil, err
 	}
 	v.Scheduler.SetOverrides(v.at, overrides)
+	v.delay = v.Scheduler.Delay()
 	v.addUp(visit)
 	return v, nil
 }

@@ -37,10 +37,11 @@ func (s *Scheduler) Describe(name string, now time.Time) (Description, bool) {
 	if !ok {
 		return Description{}, false
 	}
+	cadence := d.learned.Cadence()
 	description := Description{
 		Period:    duration(d.learned.Period(0)),
-		Cadence:   duration(d.learned.Cadence()),
-		Step:      duration(cmp.Or(d.learned.Cadence(), d.period)),
+		Cadence:   duration(cadence),
+		Step:      duration(cmp.Or(cadence, d.period)),
 		Newest:    instant(d.cursor),
 		LastQuery: instant(d.learned.Asked),
 		Next:      instant(max(d.live.due, seconds(now))),
