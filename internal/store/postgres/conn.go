@@ -126,8 +126,8 @@ func collect[T any](c *conn, scan pgx.RowToFunc[T], sql string, args ...any) (va
 
 // classify tells a refusal of one statement from a server that is away.
 func classify(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, store.ErrUnavailable) {
+		return err
 	}
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		switch code := refusal.Code; {
