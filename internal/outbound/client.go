@@ -50,11 +50,17 @@ type Request struct {
 	// Link, if set, is an address that the server gave, fetched in place of
 	// URL. A link to another host gets none of the request's secrets.
 	Link *url.URL
+	// Delivers marks a request whose 2xx answer is taken as a receipt, which
+	// only the address itself, or its permanent successor, can give.
+	Delivers bool
 	// Public lists the values in the request that are known not to be secret.
 	Public []string
 	// Inspect judges a 2xx response. It returns a *RefusalError for a failure
 	// reported inside the body, which may stand for an expired token.
 	Inspect func(*Response) error
+
+	// wantsCookie makes a redirect that sets a cookie the answer.
+	wantsCookie bool
 }
 
 // A Response is a whole answer.
@@ -136,8 +142,8 @@ func (c *Client) attempt(ctx context.Context, req Request, token string) (*Respo
 		return nil, err
 	}
 	secrets := c.secretsOf(first, req.Public, token)
-	resp, err := c.follow(ctx, first, req.Link, token, secrets)
-	if err == nil && (resp.Status < 200 || resp.Status > 299) {
+	resp, err := c.follow(ctx, first, &req, token, secrets)
+	if err == nil && resp.Status/100 != 2 && !isRedirect(resp) {
 		err = statusError(resp, secrets)
 	}
 	if err == nil && req.Inspect != nil {

@@ -19,6 +19,9 @@ var ErrTooLarge = errors.New("the response is larger than the limit")
 // ErrLogin marks a failure to obtain a token, which no request can get past.
 var ErrLogin = errors.New("log in")
 
+// ErrDiverted reports a redirect that leads away from what was asked for.
+var ErrDiverted = errors.New("redirects to another page, such as one for logging in; check url and auth")
+
 // An UnreachableError is a request that got no whole answer.
 type UnreachableError struct {
 	Host  string

@@ -30,6 +30,7 @@ func (c *Client) login(cfg *config.Login) (tokenFunc, error) {
 	}
 	return func(ctx context.Context) (token string, lifetime time.Duration, err error) {
 		req := RequestOf(&cfg.Request, cfg.Headers)
+		req.wantsCookie = tokenOf == nil
 		req.Inspect = func(resp *Response) error {
 			token, lifetime = cookies(resp.Header), 0
 			body := resp.Body

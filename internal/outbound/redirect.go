@@ -11,13 +11,14 @@ import (
 
 const maxRedirects = 10
 
-// follow sends first, or goes to link in its place, and follows redirects.
+// follow sends first, or goes to req's link in its place, and follows redirects.
 // Only first's own origin ever gets its headers, body and credentials.
-func (c *Client) follow(ctx context.Context, first message, link *url.URL, token string, secrets *secrets) (*Response, error) {
+func (c *Client) follow(ctx context.Context, first message, req *Request, token string, secrets *secrets) (*Response, error) {
 	next := first
-	if link != nil {
-		next.url = withKeysOf(first.url, upgraded(first.url, link))
+	if req.Link != nil {
+		next.url = withKeysOf(first.url, upgraded(first.url, req.Link))
 	}
+	asked := next.url
 	for range maxRedirects + 1 {
 		// Waiting comes before signing, which stamps the time.
 		if c.opts.Pace != nil {
@@ -26,12 +27,20 @@ func (c *Client) follow(ctx context.Context, first message, link *url.URL, token
 			}
 		}
 		resp, err := c.hop(ctx, first.url, next, token, secrets)
-		if err != nil || !isRedirect(resp) {
-			return resp, err
+		switch {
+		case err != nil:
+			return nil, err
+		case req.isNoAnswer(asked, resp):
+			return nil, fmt.Errorf("%s %w", asked.Host, ErrDiverted)
+		case !isRedirect(resp), req.wantsCookie && len(resp.Header["Set-Cookie"]) > 0:
+			return resp, nil
 		}
 		target, err := resp.URL.Parse(resp.Header.Get("Location"))
 		if err != nil {
 			return nil, fmt.Errorf("%s redirects to an address that is not a URL", resp.URL.Host)
+		}
+		if !req.mayFollow(resp, next.method, target) {
+			return nil, fmt.Errorf("%s %w", asked.Host, ErrDiverted)
 		}
 		next.url = upgraded(first.url, target)
 		// A POST keeps its body on 301 and 302: turned into a GET, it could
@@ -41,6 +50,37 @@ func (c *Client) follow(ctx context.Context, first message, link *url.URL, token
 		}
 	}
 	return nil, fmt.Errorf("%s redirects more than %d times", first.url.Host, maxRedirects)
+}
+
+// mayFollow keeps a body from a page that is only offered in passing, and which
+// would accept it without acting on it.
+func (req *Request) mayFollow(redirect *Response, method string, target *url.URL) bool {
+	switch redirect.Status {
+	case http.StatusSeeOther:
+		return !req.Delivers
+	case http.StatusFound:
+		return method == http.MethodGet || samePage(redirect.URL, target)
+	case http.StatusTemporaryRedirect:
+		return !req.Delivers || samePage(redirect.URL, target)
+	}
+	return true
+}
+
+// isNoAnswer recognises a success that means nothing at the end of a redirect.
+func (req *Request) isNoAnswer(asked *url.URL, resp *Response) bool {
+	if resp.Status != http.StatusOK || samePage(asked, resp.URL) {
+		return false
+	}
+	if req.Delivers {
+		return strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html")
+	}
+	// Platforms often label their data as HTML, and an empty file on a storage host is no page.
+	return len(resp.Body) == 0 && sameOrigin(asked, resp.URL) || strings.HasPrefix(http.DetectContentType(resp.Body), "text/html")
+}
+
+// samePage overlooks a final slash, and the host: hop guards that.
+func samePage(a, b *url.URL) bool {
+	return strings.TrimSuffix(a.Path, "/") == strings.TrimSuffix(b.Path, "/")
 }
 
 func (c *Client) hop(ctx context.Context, home *url.URL, m message, token string, secrets *secrets) (*Response, error) {

@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -119,5 +120,44 @@ func TestRetryAfter(t *testing.T) {
 		if status, ok := errors.AsType[*outbound.StatusError](err); !ok || status.RetryAfter != want {
 			t.Errorf("%s: %#v", value, err)
 		}
+	}
+}
+
+func TestALoginPageIsNoAnswer(t *testing.T) {
+	for keys, page := range map[string]string{"": "", "method: GET": "<html>Log in", "form: {a: 1}": "{}"} {
+		server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/login" {
+				http.Redirect(w, r, "/login", http.StatusFound)
+				return
+			}
+			fmt.Fprint(w, page)
+		})
+		if _, err := ask(t, server+"/rows", keys)(); !errors.Is(err, outbound.ErrDiverted) {
+			t.Errorf("%q answered by %q: %v", keys, page, err)
+		}
+	}
+}
+
+func TestASessionThatLivesByRedirects(t *testing.T) {
+	var session atomic.Int64
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method == http.MethodPost && r.URL.Path == "/login":
+			w.Header().Set("Set-Cookie", fmt.Sprint("s=", session.Add(1)))
+			http.Redirect(w, r, "/home", http.StatusFound)
+		case r.URL.Path != "/rows":
+			fmt.Fprint(w, "<html>Welcome")
+		case r.Header.Get("Cookie") != fmt.Sprint("s=", session.Load()):
+			http.Redirect(w, r, "/login", http.StatusFound)
+		default:
+			fmt.Fprint(w, "rows")
+		}
+	})
+	get := ask(t, server+"/rows", fmt.Sprintf("auth: {login: {url: '%s/login', form: {user: ops}}}", server))
+	for range 2 {
+		if resp, err := get(); err != nil || string(resp.Body) != "rows" {
+			t.Fatalf("got %+v, %v", resp, err)
+		}
+		session.Add(1)
 	}
 }

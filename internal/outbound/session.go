@@ -129,7 +129,7 @@ func (s *session) expiryIn(err error) expiry {
 	switch {
 	case status != nil && status.Status == http.StatusUnauthorized, refusal != nil && refusal.expired:
 		return expiryCertain
-	case status != nil && status.Status == http.StatusForbidden, refusal != nil && s.expired == nil:
+	case status != nil && status.Status == http.StatusForbidden, refusal != nil && s.expired == nil, errors.Is(err, ErrDiverted):
 		return expiryPossible
 	}
 	return noExpiry

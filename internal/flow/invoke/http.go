@@ -32,8 +32,9 @@ func (h HTTP) Invoke(ctx context.Context, call Call) error {
 			"Syncline-Run":     {run},
 			"Syncline-Attempt": {attempt},
 		},
-		Public: []string{call.Flow, call.Service, run, attempt, call.Key},
-		Stream: &outbound.Stream{Body: call.Input, Answer: call.Output},
+		Delivers: true,
+		Public:   []string{call.Flow, call.Service, run, attempt, call.Key},
+		Stream:   &outbound.Stream{Body: call.Input, Answer: call.Output},
 	})
 	return err
 }

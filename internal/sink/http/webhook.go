@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/outbound"
@@ -82,16 +81,12 @@ func (w *Webhook) Send(ctx context.Context, batch sink.Batch) error {
 	if body == nil {
 		return nil
 	}
-	response, err := w.client.Do(ctx, outbound.Request{
-		Method: w.cfg.Method, URL: w.cfg.URL.Reveal(), Body: body,
+	_, err := w.client.Do(ctx, outbound.Request{
+		Method: w.cfg.Method, URL: w.cfg.URL.Reveal(), Body: body, Delivers: true,
 		Header: http.Header{"Content-Type": {w.contentType}, "Idempotency-Key": {idempotencyKey(batch, body)}},
 	})
 	if err != nil {
 		return classify(err)
-	}
-	moved := strings.TrimSuffix(response.URL.Path, "/") != strings.TrimSuffix(w.address.Path, "/")
-	if moved && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") {
-		return fmt.Errorf("%s redirects to a web page, such as one for logging in; check url and auth", w.address.Host)
 	}
 	return nil
 }

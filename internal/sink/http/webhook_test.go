@@ -128,14 +128,20 @@ func TestRefusedLoginSetsNothingAside(t *testing.T) {
 }
 
 func TestLoginPageIsNoDelivery(t *testing.T) {
+	for status, page := range map[int]string{301: "<html>Log in", 302: `{"login":true}`, 303: "", 307: "Log in"} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) { wantNoDelivery(t, status, page) })
+	}
+}
+
+func wantNoDelivery(t *testing.T, status int, page string) {
 	pages := http.NewServeMux()
-	pages.Handle("/hook", http.RedirectHandler("/login", http.StatusFound))
-	pages.HandleFunc("/login", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Log in") })
+	pages.Handle("/hook", http.RedirectHandler("/login", status))
+	pages.HandleFunc("/login", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) })
 	web := httptest.NewServer(pages)
 	defer web.Close()
 	r := sinktest.New(t, fmt.Sprintf("http: {url: '%s/hook'}", web.URL))
 	r.Put("a", `{}`)
-	_ = r.Fail("redirects to a web page")
+	_ = r.Fail("redirects to another page")
 }
 
 func TestLineProtocol(t *testing.T) {
