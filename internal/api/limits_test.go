@@ -133,3 +133,17 @@ func TestAnAnswerMayBeSilentForLongButMustBeRead(t *testing.T) {
 		}
 	})
 }
+
+func TestBodiesAreLimitedInTotal(t *testing.T) {
+	c := start(t)
+	large := `{"v":"` + strings.Repeat("x", 2*smallBody) + `"}`
+	others := holding{total: &c.server.held}
+	must(t, others.add(maxHeld))
+	c.do("PUT /c/records/a", large).want(429, "together")
+	c.do("PUT /c/records/b", "{}").want(201)
+	others.release()
+	c.do("PUT /c/records/a", large).want(201)
+	if held := c.server.held.Load(); held != 0 {
+		t.Errorf("%d bytes are still counted", held)
+	}
+}

@@ -37,6 +37,7 @@ type Server struct {
 	store   *store.Store
 	log     *slog.Logger
 	routing atomic.Pointer[routing]
+	held    atomic.Int64 // bytes of request bodies
 }
 
 type routing struct {

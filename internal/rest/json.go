@@ -32,8 +32,20 @@ func (r *Request) ReadBody() ([]byte, error) {
 	// The stated length is only a claim, so it reserves little.
 	const reserve = 1 << 20
 	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), reserve)+bytes.MinRead))
-	_, err := body.ReadFrom(r.Body)
+	_, err := body.ReadFrom(heldBody{r})
 	return body.Bytes(), err
+}
+
+type heldBody struct{ *Request }
+
+func (b heldBody) Read(p []byte) (int, error) {
+	n, err := b.Body.Read(p)
+	if b.Hold != nil {
+		if refusal := b.Hold(n); refusal != nil {
+			return n, refusal
+		}
+	}
+	return n, err
 }
 
 // ReadJSON decodes the body into the struct that into points to, and refuses
