@@ -75,7 +75,8 @@ func (s *Source) Discovery() *Source {
 	// A platform's own period and priority are in units that only the user knows.
 	columns := `if type == "object" then del(.period, .priority) else {} end`
 	if d.Columns != "" {
-		columns = "(" + d.Columns + "\n) // {} | with_entries(select(.value != null))"
+		// A row on which the expression fails is still a device.
+		columns = "(try (" + d.Columns + "\n) catch null) // {} | with_entries(select(.value != null))"
 	}
 	return &Source{
 		Request: Request(d.OptionalRequest), HTTP: HTTP{Headers: d.Headers}, Paged: d.Paged,

@@ -237,3 +237,14 @@ func TestStatusShowsAReadingOlderThanSince(t *testing.T) {
 		}
 	})
 }
+
+func TestADiscoveredDeviceNeedsNoColumns(t *testing.T) {
+	for _, columns := range []string{`{site: .region}`, `{period: "\(.minutes)m"}`, `{site: (.region | ascii_downcase)}`, `{priority: "p\(.rank)"}`} {
+		inRig(t, byDevice+`devices: {url: "http://platform.test/devices", records: ".data[]", columns: '`+columns+`'}`, func(r *rig) {
+			r.Publish(series("a", 3, time.Hour, ago(0))...)
+			r.serve(poll.Part{})
+			pass(time.Minute)
+			r.mirrors(3)
+		})
+	}
+}

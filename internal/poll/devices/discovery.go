@@ -51,15 +51,24 @@ func Discover(ctx context.Context, fetcher *fetch.Fetcher, wanted func(column st
 	return bytes.Join(lines, nil), nil
 }
 
-// AddDiscovered adds the devices of a listing. It leaves out those that are
-// unusable, since the user cannot mend a platform's list, and reports the first.
+// AddDiscovered adds the devices of a listing. The user cannot mend a
+// platform's list, so a device goes without a period or priority that is
+// unusable, or is left out if that does not help. The first fault is reported.
 func (l *List) AddDiscovered(listing []byte) (first error) {
 	for line := range bytes.Lines(listing) {
 		name, err := expr.Text(expr.Member(line, "id"))
-		if err == nil {
-			err = l.add(name, columnsOf(expr.Member(line, "columns")))
-		}
 		first = cmp.Or(first, err)
+		if err != nil {
+			continue
+		}
+		columns := columnsOf(expr.Member(line, "columns"))
+		for _, optional := range []string{"period", "priority"} {
+			if _, err := NewList(nil).check(map[string]string{optional: columns[optional]}); err != nil {
+				first = cmp.Or(first, fmt.Errorf("device %q: %w", name, err))
+				delete(columns, optional)
+			}
+		}
+		first = cmp.Or(first, l.add(name, columns))
 	}
 	return first
 }
