@@ -31,7 +31,7 @@ func benchSchedule(t *trial) error {
 			return err
 		}
 	}
-	reply := schedule.Reply{Times: map[string][]time.Time{}, Requests: 1}
+	reply := schedule.Reply{Times: map[string][]time.Time{}}
 	var times []time.Time
 	runUntil := func(end time.Time) (queries, stateBytes int) {
 		for now, _ := s.Wake(); now.Before(end); now, _ = s.Wake() {
@@ -42,7 +42,7 @@ func benchSchedule(t *trial) error {
 			clear(reply.Times)
 			times = lossyReadings(times[:0], q, period)
 			reply.Times[q.Devices[0]] = times
-			queries, stateBytes = queries+1, stateBytes+len(s.Answer(q, now, reply)[0].Data)
+			queries, stateBytes = queries+1, stateBytes+len(s.Answer(q, reply)[0].Data)
 			s.Commit(q, now)
 		}
 		return queries, stateBytes

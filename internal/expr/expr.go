@@ -31,8 +31,9 @@ type Expr struct {
 	rest   *gojq.Code // run on each value that path selects; nil for a plain path
 	// reshape, if not nil, does the work of rest on an object without parsing it.
 	reshape reshape
-	uses    []bool // which variables source names
-	lead    path   // where the expression first reaches into its input
+	uses    []bool   // which variables source names
+	names   []string // of the variables, as Compile was given them
+	lead    path     // where the expression first reaches into its input
 }
 
 // Compile compiles source. The variables are named without their "$", and
@@ -42,7 +43,7 @@ func Compile(source string, variables ...string) (*Expr, error) {
 	if err != nil {
 		return nil, syntaxError(source, err)
 	}
-	e := &Expr{source: source, lead: leadingPath(query)}
+	e := &Expr{source: source, names: variables, lead: leadingPath(query)}
 	if e.path, query = splitPath(query); query == nil {
 		return e, nil
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/syncline/syncline/internal/poll/schedule"
 )
 
 // longestSleep bounds the effect of a wall clock that jumps, or of a machine
@@ -49,8 +51,13 @@ func raise(signal chan<- struct{}) {
 // and small ones share a commit, but bounds their memory. It needs r.mu.
 func (r *Runner) hasRoom() bool {
 	const mostQueries, mostRows = 64, 2000
-	slots := int(math.Ceil(float64(r.config.Concurrency) * r.opts.Part.Share))
+	slots := r.slots()
 	return r.fetching < slots && (r.active < 2*slots || r.active < mostQueries && r.queuedRows < mostRows)
+}
+
+// slots is how many queries may be making requests at once.
+func (r *Runner) slots() int {
+	return int(math.Ceil(float64(r.config.Concurrency) * r.opts.Part.Share))
 }
 
 // startDue starts all that may start now, and says when to look again.
@@ -59,6 +66,8 @@ func (r *Runner) startDue(ctx context.Context, group *errgroup.Group) (idle time
 	defer r.mu.Unlock()
 	for r.hasRoom() && ctx.Err() == nil {
 		now := time.Now()
+		// However slow history is, it leaves a slot for live queries.
+		r.scheduler.HoldHistory(!r.opts.Once && r.fetchingHistory >= max(1, r.slots()-1))
 		_, waiting := r.scheduler.Wake()
 		switch pause := r.gate.pause(now); {
 		case r.opts.Once && (!waiting || r.breaker.hopeless(pause)):
@@ -76,12 +85,32 @@ func (r *Runner) startDue(ctx context.Context, group *errgroup.Group) (idle time
 			}
 			return max(due.Sub(now), time.Millisecond), false
 		}
-		r.fetching++
+		if r.fetching++; q.Lane == schedule.History {
+			r.fetchingHistory++
+		}
 		r.active++
 		asked := r.roster.query(q)
 		group.Go(func() error { return r.query(ctx, q, asked) })
 	}
 	return longestSleep, false
+}
+
+// pay waits until the budget allows a further request of a query. A query that
+// is due gets the next turn, so that a long run of pages holds up no device.
+func (r *Runner) pay(ctx context.Context) error {
+	const headStart = 10 * time.Millisecond
+	r.mu.Lock()
+	wait := time.Until(r.scheduler.BudgetReady())
+	r.mu.Unlock()
+	if wait > 0 {
+		if err := sleep(ctx, wait+headStart); err != nil {
+			return err
+		}
+	}
+	r.mu.Lock()
+	turn := r.scheduler.Reserve(time.Now())
+	r.mu.Unlock()
+	return sleep(ctx, time.Until(turn))
 }
 
 // adjust changes one of the counts that hasRoom goes by.

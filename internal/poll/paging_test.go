@@ -25,14 +25,16 @@ func TestEveryWayPastACap(t *testing.T) {
 		paged    bool
 		most     int // requests
 	}{
-		"next link":           {paged("", "paging: {next: .next}"), true, 11},
-		"cursor":              {paged("&cursor={cursor}", "paging: {cursor: .cursor}"), true, 11},
-		"page":                {paged("&page={page}", "limit: 50"), false, 11},
-		"page, cap not known": {paged("&page={page}", ""), false, 12},
-		"offset":              {paged("&offset={offset}&n={limit}", "limit: 50"), false, 11},
-		"offset and more":     {paged("&offset={offset}", "paging: {more: .next != null}"), true, 11},
-		"split":               {paged("", "limit: 50"), false, 16},
-		"split, cap not told": {paged("", ""), false, 16},
+		"next link":             {paged("", "paging: {next: .next}"), true, 11},
+		"cursor":                {paged("&cursor={cursor}", "paging: {cursor: .cursor}"), true, 11},
+		"page":                  {paged("&page={page}", "limit: 50"), false, 11},
+		"page, cap not known":   {paged("&page={page}", ""), false, 12},
+		"offset":                {paged("&offset={offset}&n={limit}", "limit: 50"), false, 11},
+		"offset and more":       {paged("&offset={offset}", "paging: {more: .next != null}"), true, 11},
+		"page, limit too high":  {paged("&page={page}", "limit: 1000"), false, 12},
+		"split, limit too high": {paged("", "limit: 1000"), false, 16},
+		"split":                 {paged("", "limit: 50"), false, 16},
+		"split, cap not told":   {paged("", ""), false, 16},
 	} {
 		for _, newestFirst := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, ", newest first ", newestFirst), func(t *testing.T) {
@@ -191,4 +193,29 @@ func TestARoundNumberOfRowsIsCheckedOnce(t *testing.T) {
 		}
 		r.mirrors(600)
 	})
+}
+
+func TestACapCountsRowsAsThePlatformSentThem(t *testing.T) {
+	for records, want := range map[string]int{
+		`.data[] | select(.v % 3 == 0)`:                        57,
+		`.data[] | select(.v < 10 or .v >= 160)`:               20,
+		`.data | map(select(.v % 3 == 0)) | .[]`:               57,
+		`.data[] | if .v % 3 == 0 then . else empty end`:       57,
+		`.data[] | . + ({m: 1}, {m: 2})`:                       340,
+		`.data[] | select(.v % 3 == 0) | . + ({m: 1}, {m: 2})`: 114,
+	} {
+		for _, settings := range []string{
+			paged("", "limit: 50"), paged("", ""), paged("&page={page}", "limit: 50"), paged("&offset={offset}", ""),
+			strings.Replace(paged("", "limit: 50"), "&end={to}", "", 1),
+		} {
+			inRig(t, strings.Replace(settings, ".data[]", "'"+records+"'", 1), func(r *rig) {
+				r.Platform = sim.New(sim.Config{Limit: 50})
+				r.Publish(series("a", 170, time.Minute, ago(time.Hour))...)
+				r.once()
+				if got := len(r.stored()); got != want {
+					t.Errorf("%s: %d readings, want %d, with%s", records, got, want, settings)
+				}
+			})
+		}
+	}
 }

@@ -32,12 +32,16 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 	}
 	r.adjust(&r.queuedRows, in.lastRows)
 	defer r.adjust(&r.queuedRows, -in.lastRows)
+	if q.Lane == schedule.History {
+		r.adjust(&r.fetchingHistory, -1)
+	}
 	r.adjust(&r.fetching, -1)
 	if failure != nil || err != nil {
 		return err
 	}
 
-	cursors, states := r.answer(q, schedule.Reply{Times: in.times, Requests: requests})
+	defer r.takeTurn(q.Devices)()
+	cursors, states := r.answer(q, schedule.Reply{Times: in.times})
 	if err = r.commit(ctx, in.writer, in.last, cursors); errors.Is(err, ingest.ErrAsideFull) {
 		r.fail(q, err)
 		return nil
@@ -109,7 +113,7 @@ func (r *Runner) answer(q *schedule.Query, reply schedule.Reply) (cursors []stor
 			r.members[strings.Clone(name)] = true
 		}
 	}
-	for _, state := range r.scheduler.Answer(q, time.Now(), reply) {
+	for _, state := range r.scheduler.Answer(q, reply) {
 		if name := statePrefix + state.Device; state.Essential {
 			delete(r.journal.unsaved, name)
 			cursors = append(cursors, store.Cursor{Name: r.Cursor(name), Value: state.Data})

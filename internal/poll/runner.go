@@ -56,6 +56,10 @@ type Runner struct {
 	members map[string]bool
 	// fetching counts the queries that are making requests, and active those too that are being stored.
 	fetching, active int
+	// fetchingHistory counts those of the first kind that are in the history lane.
+	fetchingHistory int
+	// settling holds, for each device whose new state is being committed, what is closed afterwards.
+	settling map[string]chan struct{}
 	// queuedRows counts the rows of last pages that wait for the writer.
 	queuedRows int
 }
@@ -82,6 +86,7 @@ func (s *Source) NewRunner(opts Options) *Runner {
 	return &Runner{
 		Source: s, opts: opts, gate: newGate(s.config.Rate, opts.Part.Share),
 		changed: make(chan struct{}, 1), queried: make(chan struct{}, 1), members: map[string]bool{}, report: Report{Source: s.Name},
+		settling: map[string]chan struct{}{},
 	}
 }
 
@@ -148,6 +153,7 @@ func (r *Runner) start(ctx context.Context) (err error) {
 	r.fetcher, err = fetch.New(r.Name, r.config, fetch.Options{
 		Options: outbound.Options{Pace: r.gate.pass, Secrets: r.secrets, Transport: r.opts.Transport},
 		Trace:   r.opts.Trace,
+		Further: r.pay,
 		Retry:   r.retry,
 	})
 	return err

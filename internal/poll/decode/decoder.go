@@ -28,6 +28,7 @@ type Decoder struct {
 
 	records, time, values *expr.Expr
 	device, key           *expr.Expr // optional
+	outer, unfiltered     *expr.Expr // optional views of records
 	times                 timetext.Parser
 }
 
@@ -41,6 +42,7 @@ func New(cfg config.Decoding) (*Decoder, error) {
 		format: cfg.Format, encoding: compiled.Encoding, columns: cfg.Columns,
 		records: compiled.Records, time: compiled.Time, values: compiled.Values,
 		device: compiled.Device, key: compiled.Key, times: compiled.Times,
+		outer: compiled.Records.Outer(), unfiltered: compiled.Records.Unfiltered(),
 		lists: listsIn(cfg.Records, cfg.Time, cfg.Device, cfg.Key, cfg.Values),
 	}
 	d.stored = fieldsIn(cfg.Values)

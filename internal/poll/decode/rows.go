@@ -17,6 +17,8 @@ import (
 // MaxRows is the most rows that one response may give.
 const MaxRows = 2_000_000
 
+var errTooManyRows = fmt.Errorf("gives more than the limit of %d rows: ask for less at a time", MaxRows)
+
 // Batch is what one response holds, in the order of its rows. It shares memory
 // with the document.
 type Batch struct {
@@ -54,7 +56,7 @@ func (d *Decoder) Rows(ctx context.Context, doc []byte, asked string, from time.
 	var repeated []repeatedTime
 	err := d.records.Run(ctx, expr.Raw(doc), func(row expr.Value) error {
 		if batch.Len() == MaxRows {
-			return fmt.Errorf("gives more than the limit of %d rows: ask for less at a time", MaxRows)
+			return errTooManyRows
 		}
 		r, later, err := mapper.read(ctx, row)
 		if err != nil {

@@ -26,6 +26,7 @@ type Query struct {
 // A Page is the rows of one response.
 type Page struct {
 	decode.Batch
+	sent decode.Sent
 	// Closes is set when this page and those since the last that closed hold
 	// every row of the instants in them. A later page may give an instant again.
 	Closes bool
@@ -38,6 +39,9 @@ type Options struct {
 	outbound.Options
 	// Trace, if set, is shown each request, with its secrets masked.
 	Trace func(request string)
+	// Further, if set, is called before each request of a query but the first,
+	// and may block.
+	Further func(context.Context) error
 	// Retry, if set, says whether to repeat a request that failed in the middle
 	// of a query, where starting over might never get further.
 	Retry func(ctx context.Context, err error, failures int) bool
@@ -66,6 +70,7 @@ func New(name string, cfg *config.Source, opts Options) (*Fetcher, error) {
 	}
 	f, err := newFetcher(name, cfg, client, opts)
 	if err == nil && cfg.Devices.URL != "" {
+		opts.Further = nil
 		f.discovery, err = newFetcher(name, cfg.Discovery(), client, opts)
 	}
 	return f, err
@@ -116,7 +121,8 @@ type run struct {
 type reply struct {
 	decode.Batch
 	*outbound.Response
-	doc []byte
+	doc  []byte
+	sent decode.Sent
 }
 
 // window fetches all of q. With last set, it ends the query.
@@ -129,7 +135,7 @@ func (r *run) window(q Query, last bool) error {
 		return r.page(q, first, last)
 	}
 	if !r.isFull(first) {
-		return r.emit(Page{Batch: first.Batch, Closes: true, Last: last})
+		return r.emit(Page{Batch: first.Batch, sent: first.sent, Closes: true, Last: last})
 	}
 	return r.complete(q, first, last)
 }
@@ -165,11 +171,17 @@ func (r *run) get(q Query, at position) (*reply, error) {
 		}
 		return nil, err
 	}
-	return &got, nil
+	got.sent = r.decoder.Sent(r.ctx, got.doc, asked, got.Batch)
+	return &got, r.ctx.Err()
 }
 
 func (r *run) send(req outbound.Request) error {
 	for failures := 1; ; failures++ {
+		if r.requests > 1 && r.opts.Further != nil {
+			if err := r.opts.Further(r.ctx); err != nil {
+				return err
+			}
+		}
 		if r.opts.Trace != nil {
 			r.opts.Trace(r.client.Describe(req))
 		}

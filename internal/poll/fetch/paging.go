@@ -40,8 +40,14 @@ func (p *pager) pages(first *reply) bool {
 }
 
 // after returns the position that follows the reply to at, if there is one.
-func (p *pager) after(ctx context.Context, at position, got *reply) (next position, more bool, err error) {
-	next = position{page: at.page + 1, offset: at.offset + got.Len()}
+// A suspect reply may be full although it is shorter than the limit.
+func (p *pager) after(ctx context.Context, at position, got *reply, suspect bool) (next position, more bool, err error) {
+	rows := got.sent.Rows
+	next = position{page: at.page + 1, offset: at.offset + rows}
+	if p.limit > 0 {
+		// Should rows have been counted too high, pages overlap rather than skip any.
+		next.offset = at.offset + min(rows, p.limit)
+	}
 	if p.more != nil {
 		if more, err = p.more.Test(ctx, got.doc, got.HeaderJSON()); err != nil {
 			return next, false, fmt.Errorf("paging.more: %w", err)
@@ -55,7 +61,7 @@ func (p *pager) after(ctx context.Context, at position, got *reply) (next positi
 		// Some platforms hand back the same cursor to say that nothing follows yet.
 		return next, next.cursor != "" && (next.cursor != at.cursor || more), err
 	case p.next == nil && p.counted:
-		return next, got.Len() > 0 && (more || got.Len() >= p.limit), nil
+		return next, rows > 0 && (more || suspect || rows >= p.limit), nil
 	}
 	link := nextLink(got.Header)
 	if p.next != nil {
@@ -67,7 +73,7 @@ func (p *pager) after(ctx context.Context, at position, got *reply) (next positi
 	if next.link, err = got.URL.Parse(link); err != nil {
 		return next, false, errors.New("the link to the next page is not a URL")
 	}
-	return next, got.Len() > 0 || !sameLink(at.link, next.link), nil
+	return next, rows > 0 || !sameLink(at.link, next.link), nil
 }
 
 // marker reads a cursor or a link, which is empty on the last page.
@@ -98,11 +104,11 @@ func nextLink(header http.Header) string {
 func (r *run) page(q Query, got *reply, last bool) error {
 	seen := map[uint64]int{}
 	for at, number := r.pager.start(), 1; ; number++ {
-		next, more, err := r.pager.after(r.ctx, at, got)
-		if more && got.Len() > 0 {
+		next, more, err := r.pager.after(r.ctx, at, got, r.suspicion.suspects(got.sent.Rows))
+		if more && got.sent.Rows > 0 {
 			digest := digestOf(got)
 			if earlier, repeated := seen[digest]; repeated {
-				more, err = false, r.pager.judgeRepeat(earlier, number)
+				more, err = false, r.pager.judgeRepeat(earlier, number, got.sent.Rows)
 			}
 			seen[digest] = number
 		}
@@ -124,8 +130,8 @@ func (r *run) page(q Query, got *reply, last bool) error {
 
 // judgeRepeat accepts a platform that answers a page number past the end with
 // its last page again. Any other repeat means that rows are out of reach.
-func (p *pager) judgeRepeat(earlier, number int) error {
-	if p.counted && p.more == nil && earlier == number-1 && (earlier > 1 || p.limit == 0) {
+func (p *pager) judgeRepeat(earlier, number, rows int) error {
+	if p.counted && p.more == nil && earlier == number-1 && (earlier > 1 || p.limit == 0 || rows < p.limit) {
 		return nil
 	}
 	return fmt.Errorf("page %d repeats page %d: the platform is not paging as configured", number, earlier)
@@ -143,6 +149,9 @@ var digestSeed = maphash.MakeSeed()
 func digestOf(got *reply) uint64 {
 	var h maphash.Hash
 	h.SetSeed(digestSeed)
+	if got.Len() == 0 {
+		_, _ = h.Write(got.doc) // Pages whose rows were all dropped still differ.
+	}
 	for i := range got.Readings {
 		r := &got.Readings[i]
 		maphash.WriteComparable(&h, r.Time.UnixNano())

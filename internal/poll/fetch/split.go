@@ -15,8 +15,8 @@ const fill = 0.9
 // giveUp ends a window that cannot be narrowed. That is an error, unless the
 // cap was only suspected.
 func (r *run) giveUp(got *reply, last bool, why string) error {
-	suspected := r.blueprint.limit == 0
-	if err := r.emit(Page{Batch: got.Batch, Closes: suspected, Last: last && suspected}); err != nil || suspected {
+	suspected := !r.reachesLimit(got)
+	if err := r.emit(Page{Batch: got.Batch, sent: got.sent, Closes: suspected, Last: last && suspected}); err != nil || suspected {
 		return err
 	}
 	return fmt.Errorf("a response reached the limit of %d rows and %s", r.blueprint.limit, why)
@@ -27,8 +27,8 @@ func (r *run) giveUp(got *reply, last bool, why string) error {
 // rows, its newest, or a whole series, whatever its order. The walk follows the
 // platform's order, so that a full reply shows where to cut.
 func (r *run) split(q Query, got *reply, last bool) error {
-	limit := got.Len()
-	if r.blueprint.limit > 0 {
+	limit := got.sent.Rows
+	if r.reachesLimit(got) {
 		limit = r.blueprint.limit
 	}
 	w := walk{Query: q, backward: newestFirst(got), step: r.step}
@@ -36,8 +36,8 @@ func (r *run) split(q Query, got *reply, last bool) error {
 	for end := total; ; {
 		offsets := w.offsets(got, done, end)
 		switch width := end - done; {
-		case got.Len() < limit:
-			if err := r.emit(Page{Batch: got.Batch, Closes: true, Last: last && end == total}); err != nil || end == total {
+		case got.sent.Rows < limit:
+			if err := r.emit(Page{Batch: got.Batch, sent: got.sent, Closes: true, Last: last && end == total}); err != nil || end == total {
 				return err
 			}
 			done, end = end, total
@@ -45,7 +45,7 @@ func (r *run) split(q Query, got *reply, last bool) error {
 				ahead := float64(done-offsets[0]) * fill * float64(limit) / float64(len(offsets))
 				end = done + max(w.step, time.Duration(min(ahead, float64(total)))).Truncate(w.step)
 			}
-		case len(offsets) < len(got.Readings)/2:
+		case len(offsets) < len(got.sent.Times)/2:
 			r.suspicion.futile.Store(true)
 			return r.giveUp(got, last, "most lie outside the window asked for: check time_format and timezone, or configure paging")
 		case width <= w.step:
@@ -104,11 +104,11 @@ func (w walk) part(start, end time.Duration) Query {
 // offsets returns, in order, where a reply's rows lie, leaving out those that
 // are further from the part asked for than rounding explains.
 func (w walk) offsets(got *reply, start, end time.Duration) []time.Duration {
-	offsets := make([]time.Duration, 0, len(got.Readings))
-	for i := range got.Readings {
-		offset := got.Readings[i].Time.Sub(w.From)
+	offsets := make([]time.Duration, 0, len(got.sent.Times))
+	for _, at := range got.sent.Times {
+		offset := at.Sub(w.From)
 		if w.backward {
-			offset = w.To.Sub(got.Readings[i].Time)
+			offset = w.To.Sub(at)
 		}
 		if offset >= start-2*w.step && offset <= end+2*w.step {
 			offsets = append(offsets, offset)
@@ -119,17 +119,17 @@ func (w walk) offsets(got *reply, start, end time.Duration) []time.Duration {
 }
 
 func newestFirst(got *reply) bool {
-	rows := got.Readings
-	return len(rows) > 1 && rows[0].Time.After(rows[len(rows)-1].Time)
+	times := got.sent.Times
+	return len(times) > 1 && times[0].After(times[len(times)-1])
 }
 
 // advance completes a full reply when requests have no {to}, by asking again
 // from its newest row.
 func (r *run) advance(q Query, got *reply, last bool) (err error) {
-	for limit := got.Len(); got.Len() >= limit; {
+	for limit := got.sent.Rows; got.sent.Rows >= limit; {
 		var newest time.Time
-		for i := range got.Readings {
-			if t := got.Readings[i].Time; t.After(newest) && !t.After(q.To) {
+		for _, t := range got.sent.Times {
+			if t.After(newest) && !t.After(q.To) {
 				newest = t
 			}
 		}
@@ -140,7 +140,7 @@ func (r *run) advance(q Query, got *reply, last bool) (err error) {
 		}
 		// The cap may have fallen among the rows of the newest instant.
 		got.Readings = slices.DeleteFunc(got.Readings, func(row reading.Reading) bool { return row.Time.Equal(newest) })
-		if err := r.emit(Page{Batch: got.Batch, Closes: true}); err != nil {
+		if err := r.emit(Page{Batch: got.Batch, sent: got.sent, Closes: true}); err != nil {
 			return err
 		}
 		q.From = from
@@ -148,5 +148,5 @@ func (r *run) advance(q Query, got *reply, last bool) (err error) {
 			return err
 		}
 	}
-	return r.emit(Page{Batch: got.Batch, Closes: true, Last: last})
+	return r.emit(Page{Batch: got.Batch, sent: got.sent, Closes: true, Last: last})
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/syncline/syncline/internal/template"
 )
 
-// A suspicion guards a source that has no limit configured. A round number of
-// rows may be a cap: finding out costs a few requests, and not asking could
-// lose readings.
+// A suspicion guards a source whose limit is not set, or set higher than the
+// platform allows. A round number of rows may be a cap: finding out costs a few
+// requests, and not asking could lose readings.
 type suspicion struct {
 	// cleared is the most rows that are known not to be a cap.
 	cleared atomic.Int64
@@ -23,29 +23,34 @@ func (s *suspicion) clear(rows int) {
 	}
 }
 
+// suspects takes note of a reply's size, and reports whether it may be a cap.
+func (s *suspicion) suspects(rows int) bool {
+	const round = 50
+	s.clear(rows - 1)
+	return rows%round == 0 && int64(rows) > s.cleared.Load()
+}
+
 // isFull reports whether the platform may have cut a reply short.
 func (r *run) isFull(got *reply) bool {
-	const round = 50
-	if limit := r.blueprint.limit; limit > 0 {
-		return got.Len() >= limit
-	}
-	r.suspicion.clear(got.Len() - 1)
-	return got.Len()%round == 0 && int64(got.Len()) > r.suspicion.cleared.Load() &&
-		!r.suspicion.futile.Load() && r.Uses(template.From)
+	return r.suspicion.suspects(got.sent.Rows) && !r.suspicion.futile.Load() && r.Uses(template.From) || r.reachesLimit(got)
+}
+
+func (r *run) reachesLimit(got *reply) bool {
+	return r.blueprint.limit > 0 && got.sent.Rows >= r.blueprint.limit
 }
 
 // complete fetches what a full reply may lack. If a cap was only suspected and
 // hid nothing, that number of rows is trusted from then on: a fleet of 100
 // devices gives it every time.
 func (r *run) complete(q Query, full *reply, last bool) (err error) {
-	rows, emit := full.Len(), r.emit
+	rows, times, emit := full.sent.Rows, len(full.sent.Times), r.emit
 	atInstant := map[int64]int{}
-	if r.blueprint.limit == 0 {
+	if !r.reachesLimit(full) {
 		defer func() { r.emit = emit }()
 		r.emit = func(page Page) error {
 			counts := map[int64]int{}
-			for i := range page.Readings {
-				at := page.Readings[i].Time.UnixNano()
+			for _, t := range page.sent.Times {
+				at := t.UnixNano()
 				counts[at]++
 				atInstant[at] = max(atInstant[at], counts[at])
 			}
@@ -61,7 +66,7 @@ func (r *run) complete(q Query, full *reply, last bool) (err error) {
 	for _, count := range atInstant {
 		found += count
 	}
-	if err == nil && found == rows {
+	if err == nil && found == times && times > 0 {
 		r.suspicion.clear(rows)
 	}
 	return err

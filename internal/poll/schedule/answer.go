@@ -9,9 +9,9 @@ import (
 
 // Answer takes the reply to a query and returns the new state of its devices,
 // which must be stored with the reply's last readings or after them. The
-// devices stay in flight until Commit or Fail.
-func (s *Scheduler) Answer(q *Query, now time.Time, reply Reply) []State {
-	s.budget.spend(seconds(now), reply.Requests-1)
+// devices stay in flight until Commit or Fail, and until then their other query,
+// if they have one, must not be answered.
+func (s *Scheduler) Answer(q *Query, reply Reply) []State {
 	states := make([]State, 0, len(q.members))
 	q.before = make([]state, len(q.members))
 	for i, d := range q.members {
@@ -28,7 +28,7 @@ func (s *Scheduler) Commit(q *Query, now time.Time) {
 	for _, d := range q.members {
 		d.place(q.Lane).failures = 0
 		d.caughtUp = d.caughtUp || q.Lane == Live
-		s.release(d, seconds(now))
+		s.release(d, q.Lane, seconds(now))
 	}
 }
 
@@ -42,12 +42,12 @@ func (s *Scheduler) Fail(q *Query, retryAt time.Time) {
 		p := d.place(q.Lane)
 		p.failures, p.notBefore = p.failures+1, seconds(retryAt)
 		d.forced = d.forced || q.Lane == Live
-		s.release(d, s.clock)
+		s.release(d, q.Lane, s.clock)
 	}
 }
 
-func (s *Scheduler) release(d *device, now float64) {
-	d.inFlight = false
+func (s *Scheduler) release(d *device, lane Lane, now float64) {
+	d.place(lane).inFlight = false
 	if s.devices[d.name] == d {
 		s.plan(d, now)
 	}

@@ -39,9 +39,9 @@ func (b *budget) readyAt() float64 {
 	return math.Ceil((b.spentUntil-b.burst)*1000-0.01) / 1000
 }
 
-func (b *budget) spend(now float64, requests int) {
-	if b.spacing > 0 && requests > 0 {
-		b.spentUntil = max(b.spentUntil, now) + float64(requests)*b.spacing
+func (b *budget) spend(now float64) {
+	if b.spacing > 0 {
+		b.spentUntil = max(b.spentUntil, now) + b.spacing
 	}
 }
 

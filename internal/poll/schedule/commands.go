@@ -23,6 +23,20 @@ func (s *Scheduler) SetBudgetShare(share float64) {
 	s.budget.allow(s.settings.Budget, share)
 }
 
+// HoldHistory keeps history queries from starting, while the room that is left
+// for queries is to stay free for live ones.
+func (s *Scheduler) HoldHistory(held bool) { s.historyHeld = held }
+
+// BudgetReady returns when the budget next allows a request.
+func (s *Scheduler) BudgetReady() time.Time { return instant(s.budget.readyAt()) }
+
+// Reserve pays for a further request of a query, and returns when it may be made.
+func (s *Scheduler) Reserve(now time.Time) time.Time {
+	at := max(seconds(now), s.budget.readyAt())
+	s.budget.spend(at)
+	return instant(at)
+}
+
 // PollNow makes the live query of the named devices due.
 func (s *Scheduler) PollNow(now time.Time, devices []string) {
 	for _, name := range devices {
@@ -40,7 +54,7 @@ func (s *Scheduler) Refetch(now time.Time, devices []string, from, to time.Time)
 	for _, name := range devices {
 		switch d := s.devices[name]; {
 		case d == nil:
-		case d.inFlight:
+		case d.busy():
 			busy = append(busy, name)
 		default:
 			d.backlog = d.backlog.with(span{seconds(from), max(min(seconds(to), seconds(now)), seconds(from)+policy.Tick)}, 0)

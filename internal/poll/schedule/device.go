@@ -75,7 +75,6 @@ type device struct {
 	// historyWaitsSince keeps the turn in that lane while live queries come between.
 	historyWaitsSince float64
 	reason            policy.Reason
-	inFlight          bool
 	// forced is set from "poll now" until a live query is made.
 	forced bool
 	// caughtUp is set once a live query has succeeded in this run.
@@ -88,6 +87,9 @@ func (d *device) place(lane Lane) *place {
 	}
 	return &d.history
 }
+
+// busy reports whether either lane has a query in flight.
+func (d *device) busy() bool { return d.live.inFlight || d.history.inFlight }
 
 func (d *device) stored(essential bool) State {
 	return State{d.name, statecodec.Encode(stateFormat, d.fields), essential}

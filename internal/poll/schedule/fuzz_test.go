@@ -34,8 +34,8 @@ func FuzzStoredState(f *testing.F) {
 		for range 8 {
 			now = now.Add(time.Hour)
 			if q := s.Next(now); q != nil {
-				reply := schedule.Reply{Times: map[string][]time.Time{"a": {q.To.Add(-time.Minute)}}, Requests: 1}
-				device = s.Answer(q, now, reply)[0].Data
+				reply := schedule.Reply{Times: map[string][]time.Time{"a": {q.To.Add(-time.Minute)}}}
+				device = s.Answer(q, reply)[0].Data
 				s.Commit(q, now)
 			}
 			s.Describe("a", now)

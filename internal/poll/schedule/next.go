@@ -7,8 +7,9 @@ import (
 	"github.com/syncline/syncline/internal/poll/policy"
 )
 
-// Next returns a query that is due, or nil. Its devices get no other query
-// until Commit or Fail. Call it only when the query can be made at once.
+// Next returns a query that is due, or nil. Until Commit or Fail its devices
+// get no other query, except that a live one never waits for history. Call it
+// only when the query can be made at once.
 func (s *Scheduler) Next(at time.Time) *Query {
 	now := seconds(at)
 	if !s.tick(now) || s.budget.readyAt() > now {
@@ -22,7 +23,7 @@ func (s *Scheduler) Next(at time.Time) *Query {
 	if first == nil {
 		return nil
 	}
-	s.budget.spend(now, 1)
+	s.budget.spend(now)
 	q := &Query{Lane: lane, Why: s.why(first.device, lane), Failures: first.failures, at: now}
 	q.window = s.windowOf(first.device, lane, now)
 	s.enlist(q, first.device)
@@ -35,7 +36,11 @@ func (s *Scheduler) Next(at time.Time) *Query {
 // Add, Commit, Fail and the commands can all make it earlier.
 func (s *Scheduler) Wake() (time.Time, bool) {
 	due := math.Inf(1)
-	for _, q := range append(s.live[:], s.history) {
+	lanes := s.live[:]
+	if !s.historyHeld {
+		lanes = append(lanes, s.history)
+	}
+	for _, q := range lanes {
 		if p := q.dueBy(due); p != nil {
 			due = p.due
 		}
@@ -71,6 +76,8 @@ func (s *Scheduler) dueLive(now float64) (chosen *place) {
 func (s *Scheduler) historyGoesNext(now float64, liveIsDue bool) bool {
 	const patience, oneIn = 600, 10
 	switch {
+	case s.historyHeld:
+		return false
 	case s.history.dueBy(now) == nil:
 		s.historyWaitsSince = math.Inf(1)
 		return false
@@ -91,9 +98,10 @@ func (s *Scheduler) windowOf(d *device, lane Lane, now float64) span {
 }
 
 func (s *Scheduler) enlist(q *Query, d *device) {
-	d.live.leave()
-	d.history.leave()
-	if d.inFlight = true; q.Lane == Live {
+	if d.history.leave(); q.Lane == Live || s.once {
+		d.live.leave()
+	}
+	if d.place(q.Lane).inFlight = true; q.Lane == Live {
 		d.forced = false
 	} else {
 		d.historyWaitsSince = math.Inf(1)

@@ -20,7 +20,7 @@ const (
 // plan puts a device into the lanes in which it has something to ask.
 func (s *Scheduler) plan(d *device, now float64) {
 	d.priority = s.priorities.of(d)
-	if d.inFlight {
+	if d.live.inFlight || d.history.inFlight && s.once {
 		return
 	}
 	if d.learned.Asked > now+clockJitter && !s.clockUnset() {
@@ -33,6 +33,7 @@ func (s *Scheduler) plan(d *device, now float64) {
 		s.live[d.priority.Rank()].join(&d.live, next.At)
 	}
 	switch {
+	case d.history.inFlight:
 	case len(d.backlog) == 0 || d.learned.Asked == policy.Never || s.bounds == NoBounds:
 		d.history.leave()
 		d.historyWaitsSince = math.Inf(1)

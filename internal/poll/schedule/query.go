@@ -40,8 +40,6 @@ type Reply struct {
 	// any order. Repeats and times outside the window do no harm. Answer does
 	// not keep the slices.
 	Times map[string][]time.Time
-	// Requests is how many requests it took; the budget pays for each.
-	Requests int
 }
 
 // State is what to store for a device, together with the readings that led to it.

@@ -4,10 +4,11 @@ import "container/heap"
 
 // place is a device's position in one lane.
 type place struct {
-	device *device
-	queue  *queue
-	index  int
-	due    float64
+	inFlight bool
+	device   *device
+	queue    *queue
+	index    int
+	due      float64
 	// notBefore holds the lane back after a failure.
 	notBefore float64
 	failures  int

@@ -70,6 +70,7 @@ type Scheduler struct {
 	// clock is the time that was last passed in.
 	clock             float64
 	historyWaitsSince float64
+	historyHeld       bool
 	livesInARow       int
 	staggered         int
 	staggeredUntil    float64

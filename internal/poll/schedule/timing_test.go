@@ -125,7 +125,7 @@ func TestDevicesComeAndGoWhileItRuns(t *testing.T) {
 	}
 	inFlight := w.Next(w.clock())
 	w.Remove("b")
-	if states := w.Answer(inFlight, w.clock(), schedule.Reply{}); len(states) != 0 {
+	if states := w.Answer(inFlight, schedule.Reply{}); len(states) != 0 {
 		t.Errorf("a removed device has the state %v", states)
 	}
 	w.Commit(inFlight, w.clock())

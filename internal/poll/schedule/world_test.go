@@ -133,7 +133,7 @@ func (w *world) serve(q *schedule.Query) {
 	if w.queries = append(w.queries, asked{q, w.now}); len(w.queries) > 200_000 {
 		w.t.Fatal("the queries do not end")
 	}
-	reply := schedule.Reply{Times: map[string][]time.Time{}, Requests: 1}
+	reply := schedule.Reply{Times: map[string][]time.Time{}}
 	from, to := q.From.Sub(monday), q.To.Sub(monday)
 	var returned []*row
 	for _, r := range w.rows {
@@ -154,7 +154,7 @@ func (w *world) serve(q *schedule.Query) {
 	}
 	var states []schedule.State
 	if !failed || answered {
-		states = w.Answer(q, w.clock(), reply)
+		states = w.Answer(q, reply)
 	}
 	if failed {
 		w.Fail(q, w.clock().Add(time.Minute))

@@ -112,7 +112,7 @@ func (r *run) query(at time.Time) error {
 	if q == nil {
 		return nil
 	}
-	reply := schedule.Reply{Times: make(map[string][]time.Time, len(q.Devices)), Requests: 1}
+	reply := schedule.Reply{Times: make(map[string][]time.Time, len(q.Devices))}
 	counts := false
 	r.times = r.times[:0]
 	for _, name := range q.Devices {
@@ -128,7 +128,7 @@ func (r *run) query(at time.Time) error {
 	if counts {
 		r.result.Requests++
 	}
-	r.scheduler.Answer(q, at, reply)
+	r.scheduler.Answer(q, reply)
 	r.scheduler.Commit(q, at)
 	if r.options.OnQuery == nil {
 		return nil
