@@ -112,7 +112,7 @@ func (c caller) do(line, body string, headers ...string) reply {
 }
 
 var loadDocument = sync.OnceValues(func() (*openapi3.T, error) {
-	description, err := describe(New(Options{}).features, "test")
+	description, err := describe(New(Options{}).routing.Load().features, "test")
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (c caller) holdToDocument(request *http.Request, r reply) {
 	c.Helper()
 	document, err := loadDocument()
 	must(c.T, err)
-	_, pattern := c.server.mux.Handler(request)
+	_, pattern := c.server.routing.Load().mux.Handler(request)
 	item := document.Paths.Value(strings.Replace(pattern, "...", "", 1))
 	if item == nil || item.Operations()[request.Method] == nil {
 		return
