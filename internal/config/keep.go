@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Keep is how much of a collection a node holds on to: an age such as 30d, or a size such as 500MB.
@@ -16,10 +18,13 @@ type Keep struct {
 func (k Keep) IsZero() bool { return k == Keep{} }
 
 func (k Keep) String() string {
-	if k.Size > 0 {
-		return k.Size.String()
+	switch {
+	case k.Size == 0:
+		return Duration(k.Age).String()
+	case k.Size%1000 == 0:
+		return humanize.Bytes(uint64(k.Size))
 	}
-	return Duration(k.Age).String()
+	return k.Size.String()
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler. It guesses nothing, since

@@ -9,7 +9,7 @@ import (
 
 func TestKeepIsAnAgeOrASizeAndNeverAGuess(t *testing.T) {
 	for text, want := range map[string]string{
-		"30d": "30d", "2 weeks": "14d", "90m": "1h30m", "1Y": "365d", "500MB": "477 MiB", "2 gib": "2.0 GiB", "1G": "954 MiB",
+		"30d": "30d", "2 weeks": "14d", "90m": "1h30m", "1Y": "365d", "500MB": "500 MB", "2 gib": "2.0 GiB", "1G": "1.0 GB",
 		"500M": "minutes, months or megabytes", "6 months": "neither an age", "30": "neither an age", "0": "neither an age",
 		"0MB": "neither an age", "-1d": "neither an age", "1,5GB": "neither an age", "forever": "leave it out",
 	} {
