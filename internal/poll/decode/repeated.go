@@ -77,14 +77,14 @@ func (s *seriesRows) place(readings []reading.Reading, from time.Time) {
 	if moved || len(s.repeated) == 0 || earliest(s.first, s.last).Before(readings[s.repeated[0].index].Time) && s.rowsPerInstant > 0 {
 		return
 	}
-	// A platform's latest reading is taken for as recent as it can be, so that
-	// it never replaces the one of an hour before.
-	latestOnly := from.IsZero() && len(s.repeated) == 1 && s.rowsPerInstant == 0
 	passed := false
 	for _, row := range s.repeated {
 		r := &readings[row.index]
-		beforeQuery := r.Time.Before(from) && !row.later.Before(from)
-		if passed = passed || (latestOnly || beforeQuery) && row.later.Before(time.Now()); passed {
+		hasCome := row.later.Before(time.Now())
+		passed = passed || hasCome && r.Time.Before(from) && !row.later.Before(from)
+		// A platform's latest readings are taken for as recent as they can be, so
+		// that they never replace those of an hour before.
+		if passed || hasCome && from.IsZero() {
 			r.Time = row.later
 		}
 	}
