@@ -128,13 +128,18 @@ func (n *Node) JSON(report any, args ...string) {
 // output if the test fails.
 func (n *Node) Start(args ...string) *proc.Process {
 	n.t.Helper()
-	p, err := proc.Start(n.Command(context.Background(), args...))
+	return n.start(n.Command(context.Background(), args...))
+}
+
+func (n *Node) start(cmd *exec.Cmd) *proc.Process {
+	n.t.Helper()
+	p, err := proc.Start(cmd)
 	if err != nil {
 		n.t.Fatal(err)
 	}
 	n.t.Cleanup(func() {
 		if p.Kill(); n.t.Failed() {
-			n.t.Logf("syncline %q printed:\n%s", args, p.Output())
+			n.t.Logf("%q printed:\n%s", cmd.Args, p.Output())
 		}
 	})
 	return p

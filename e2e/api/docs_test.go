@@ -2,8 +2,6 @@ package api
 
 import (
 	"io"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -13,21 +11,9 @@ import (
 	"github.com/syncline/syncline/internal/token"
 )
 
-func fenced(text, language string) (blocks []string) {
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(text, -1) {
-		blocks = append(blocks, match[1])
-	}
-	return blocks
-}
-
 func TestTheWalkThroughSyncsBothWays(t *testing.T) {
-	page, err := os.ReadFile("../../docs/api.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, section, _ := strings.Cut(string(page), "## A two-way sync with curl")
-	section, _, _ = strings.Cut(section, "\n## ")
-	blocks, promised := fenced(section, "sh"), strings.TrimSpace(fenced(section, "json")[0])
+	section := e2e.ReadPage(t, "docs/api.md").Section("A two-way sync with curl")
+	blocks, promised := section.Code("sh"), strings.TrimSpace(section.Code("json")[0])
 
 	n := e2e.NewNode(t, "")
 	_, url := n.Serve()

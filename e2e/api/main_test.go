@@ -1,8 +1,6 @@
 package api
 
 import (
-	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/syncline/syncline/e2e"
@@ -11,20 +9,12 @@ import (
 
 func TestMain(m *testing.M) { e2e.Main(m) }
 
-// shell runs a script in a node's directory, and returns its output. Any
-// failing command fails the test.
+// shell runs a script that uses curl and jq.
 func shell(t *testing.T, n *e2e.Node, script string) string {
 	t.Helper()
 	testenv.Program(t, "curl")
 	testenv.Program(t, "jq")
-	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "bash"), "-euo", "pipefail", "-c", script)
-	cmd.Dir = n.Dir
-	cmd.Env = append(append(cmd.Environ(), "no_proxy=*"), n.Env...)
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v:\n%s", err, output)
-	}
-	return strings.TrimSpace(string(output))
+	return n.Shell(script)
 }
 
 // asAdmin starts a script with the variable NODE and the function api.
