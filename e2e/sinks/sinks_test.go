@@ -5,8 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -21,15 +19,7 @@ import (
 
 func TestMain(m *testing.M) { e2e.Main(m) }
 
-// documented returns the manual's examples in a language.
-func documented(t *testing.T, language string) (blocks []string) {
-	page, err := os.ReadFile("../../docs/sinks.md")
-	sinktest.Must(t, err)
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
-		blocks = append(blocks, string(match[1]))
-	}
-	return blocks
-}
+func manual(t *testing.T) e2e.Page { return e2e.ReadPage(t, "docs/sinks.md") }
 
 // query returns a query's rows, a line each.
 func query(t *testing.T, database, statement string) string {
@@ -47,7 +37,7 @@ func query(t *testing.T, database, statement string) string {
 }
 
 func TestEveryExampleIsValid(t *testing.T) {
-	for _, example := range documented(t, "yaml") {
+	for _, example := range manual(t).Code("yaml") {
 		n := e2e.NewNode(t, example)
 		n.Env = []string{"DB_PASSWORD=a", "HOOK_TOKEN=b", "INFLUX_TOKEN=c", "MQTT_PASSWORD=d"}
 		sinktest.Contains(t, n.Run("check"), "1 sink")
@@ -61,7 +51,7 @@ func TestGrafanaRecipe(t *testing.T) {
 			{"at":"2026-01-02T02:00:00Z","site":"dam-2","level":1}, {"at":"2025-01-02T02:00:00Z","site":"dam-2","level":9}]`)
 	}))
 	defer platform.Close()
-	recipes := documented(t, "yaml")
+	recipes := manual(t).Code("yaml")
 	sinks := strings.NewReplacer("postgres://syncline@db.example/monitoring", database).Replace(recipes[0] + strings.TrimPrefix(recipes[1], "sinks:\n"))
 	n := e2e.NewNode(t, sinks+fmt.Sprintf("sources: {readings: {url: %q, time: .at, device: .site}}", platform.URL))
 	n.Env = []string{"DB_PASSWORD="}
@@ -69,7 +59,7 @@ func TestGrafanaRecipe(t *testing.T) {
 	sinktest.Equal(t, n.Run("sink", "deliver"), "grafana: 3 records delivered, 0 waiting, 0 set aside.\nmeasures: 3 records delivered, 0 waiting, 0 set aside.")
 
 	// Grafana expands its macro to a range of this form.
-	panel := strings.ReplaceAll(documented(t, "sql")[0], "$__timeFilter(time)", "time BETWEEN '2026-01-01T00:00:00Z' AND '2026-01-03T00:00:00Z'")
+	panel := strings.ReplaceAll(manual(t).Code("sql")[0], "$__timeFilter(time)", "time BETWEEN '2026-01-01T00:00:00Z' AND '2026-01-03T00:00:00Z'")
 	sinktest.Equal(t, query(t, database, panel), "[2026-01-02 02:00:00+00 dam-2 1]\n[2026-01-02 03:00:00+00 dam-1 3.2]")
 	sinktest.Equal(t, query(t, database, "SELECT DISTINCT pg_typeof(time), pg_typeof(level) FROM readings"), "[timestamp with time zone double precision]")
 	sinktest.Contains(t, query(t, database, "SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid = 'readings'::regclass"), `(device, "time")`)

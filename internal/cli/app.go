@@ -55,6 +55,9 @@ func (a *app) startLog() error {
 // systemConfig is the service's configuration file, which the linker sets in a release for Linux.
 var systemConfig string
 
+// shortSpelling is the default file as many people name it.
+const shortSpelling = "syncline.yml"
+
 // configFile returns the configuration file to use, or "" for none. The service's
 // is used only where nothing points to another node, and only by those who may see it.
 func (a *app) configFile() string {
@@ -67,6 +70,8 @@ func (a *app) configFile() string {
 		return a.configPath
 	case !absent(config.DefaultFile):
 		return config.DefaultFile
+	case !absent(shortSpelling):
+		return shortSpelling
 	case err == nil && a.dataDir == "" && absent(config.DefaultData):
 		return systemConfig
 	}

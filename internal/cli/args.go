@@ -2,21 +2,33 @@ package cli
 
 import (
 	"fmt"
+	"math"
+	"slices"
+	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/store"
 )
 
-// exactArgs is cobra.ExactArgs with a message that shows the usage.
-func exactArgs(count int) cobra.PositionalArgs {
+// argsBetween names the first missing argument as the command's Use does, so
+// Use must list the required ones first.
+func argsBetween(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != count {
-			return fmt.Errorf("got %d of %d arguments; usage: %s", len(args), count, cmd.UseLine())
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("missing %s; usage: %s", strings.Fields(cmd.Use)[1+len(args)], cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("too many arguments; usage: %s", cmd.UseLine())
 		}
 		return nil
 	}
 }
+
+func exactArgs(count int) cobra.PositionalArgs { return argsBetween(count, count) }
+
+func argsFrom(least int) cobra.PositionalArgs { return argsBetween(least, math.MaxInt) }
 
 // collectionArgs is exactArgs where the first argument names a collection.
 func collectionArgs(count int) cobra.PositionalArgs {
@@ -26,4 +38,45 @@ func collectionArgs(count int) cobra.PositionalArgs {
 // jsonFlag adds the --json flag of a report.
 func jsonFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
+}
+
+// atMostOneFlag refuses any two of the flags together.
+func atMostOneFlag(cmd *cobra.Command, names ...string) {
+	checkAfterArgs(cmd, func() error {
+		if given := givenFlags(cmd, names); len(given) > 1 {
+			return fmt.Errorf("%s cannot be combined", english.WordSeries(dashed(given), "and"))
+		}
+		return nil
+	})
+}
+
+// exactlyOneFlag also refuses none of them.
+func exactlyOneFlag(cmd *cobra.Command, names ...string) {
+	atMostOneFlag(cmd, names...)
+	checkAfterArgs(cmd, func() error {
+		if len(givenFlags(cmd, names)) == 0 {
+			return fmt.Errorf("give %s", english.WordSeries(dashed(names), "or"))
+		}
+		return nil
+	})
+}
+
+func checkAfterArgs(cmd *cobra.Command, check func() error) {
+	checkArgs := cmd.Args
+	if checkArgs == nil {
+		checkArgs = cobra.ArbitraryArgs
+	}
+	cmd.Args = cobra.MatchAll(checkArgs, func(*cobra.Command, []string) error { return check() })
+}
+
+func givenFlags(cmd *cobra.Command, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !cmd.Flags().Changed(name) })
+}
+
+func dashed(names []string) []string {
+	flags := make([]string, len(names))
+	for i, name := range names {
+		flags[i] = "--" + name
+	}
+	return flags
 }

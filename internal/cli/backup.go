@@ -71,7 +71,7 @@ func (a *app) restoreCommand() *cobra.Command {
 
 Peers notice the restore and send again what it lacks. Tokens that were revoked
 or created since the backup stay so, if the data that is replaced knows of them.`,
-		Args: cobra.MinimumNArgs(1),
+		Args: argsFrom(1),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 			request.From, request.Collections = args[0], args[1:]
 			alone, release, err := n.Idle(cmd.Context())

@@ -3,8 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,12 +22,8 @@ func (a *app) conflictsCommand() *cobra.Command {
 		Short: "Print a JSON line for each record in conflict, with every version's data",
 		Args:  collectionArgs(1),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
-			names, err := n.Store.Collections(cmd.Context())
-			if err != nil {
+			if err := a.noteIfUnwritten(cmd.Context(), n, args[0]); err != nil {
 				return err
-			}
-			if !slices.Contains(names, args[0]) {
-				fmt.Fprintf(a.stderr, "This node has no collection %s.\n", args[0])
 			}
 			return n.Store.View(cmd.Context(), args[0], func(snap *store.Snapshot) error {
 				for entry, err := range conflict.Scan(snap, store.Range{}, all) {

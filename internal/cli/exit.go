@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/poll"
 )
 
 // Exit codes, which scripts rely on.
@@ -32,6 +33,9 @@ func (e *exitError) Error() string {
 }
 
 func exitCode(err error) int {
+	if unknown, ok := errors.AsType[*poll.UnknownSourceError](err); ok && unknown.Name != "" {
+		return exitNotFound
+	}
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.code
 	}

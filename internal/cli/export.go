@@ -73,10 +73,15 @@ func (a *app) export(ctx context.Context, n *node.Node, collection string, optio
 	if stop(); err != nil || written > 0 {
 		return err
 	}
-	// Not a failure: a collection that nothing has been written to yet is empty.
+	return a.noteIfUnwritten(ctx, n, collection)
+}
+
+// noteIfUnwritten points out what may be a mistyped name. It is no failure: a
+// collection that nothing has been written to yet is empty.
+func (a *app) noteIfUnwritten(ctx context.Context, n *node.Node, collection string) error {
 	names, err := n.Store.Collections(ctx)
 	if err == nil && !slices.Contains(names, collection) {
-		fmt.Fprintf(a.stderr, "Nothing has been written to %s; syncline status lists the collections.\n", collection)
+		fmt.Fprintf(a.stderr, "Nothing has been written to %s in %s; syncline status lists the collections.\n", collection, storeName(n))
 	}
 	return err
 }

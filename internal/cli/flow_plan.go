@@ -54,8 +54,8 @@ func (a *app) flowPlanCommand() *cobra.Command {
 	cmd.Flags().StringVar(&mechanism, "mechanism", "", "partition, dataflow, queue, isolated or none (default: the flow's)")
 	cmd.Flags().BoolVar(&compare, "compare", false, "set all five mechanisms side by side")
 	cmd.Flags().StringArrayVar(&merges, "merge", nil, "plan the services `a,b,c` as one; may be repeated")
-	cmd.MarkFlagsMutuallyExclusive("compare", "mechanism")
-	cmd.MarkFlagsMutuallyExclusive("compare", "svg")
+	atMostOneFlag(cmd, "compare", "mechanism")
+	atMostOneFlag(cmd, "compare", "svg")
 	return cmd
 }
 

@@ -57,7 +57,7 @@ func (a *app) flowShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show NAME [RUN]",
 		Short: "Show a run, by default the last: timestamps, waits, bytes and logs",
-		Args:  cobra.RangeArgs(1, 2),
+		Args:  argsBetween(1, 2),
 		RunE: a.withFlow(func(cmd *cobra.Command, runner *flow.Runner, f *flow.Flow, args []string) error {
 			number, err := flow.ParseRunNumber(append(args, "last")[0])
 			if err != nil {

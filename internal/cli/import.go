@@ -67,7 +67,7 @@ export, or any table or JSON whose rows have an id, or a device and a time.`,
 	flags.StringVar(&f.decimal, "decimal", "", "the decimal `SIGN` of a table, point or comma (default: as its numbers show)")
 	jsonFlag(cmd, &f.asJSON)
 	for _, ofReadings := range []string{"device", "time", "key"} {
-		cmd.MarkFlagsMutuallyExclusive("id", ofReadings)
+		atMostOneFlag(cmd, "id", ofReadings)
 	}
 	return cmd
 }

@@ -25,7 +25,7 @@ func (a *app) pollNowCommand() *cobra.Command {
 		Use:     "poll-now SOURCE [DEVICE...]",
 		Short:   "Have the running node ask for the newest readings now",
 		Example: "  syncline poll-now river 'dam-*'",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    argsFrom(1),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 			devices := patterns(args[1:])
 			source, err := n.FindSource(cmd.Context(), args[0], false, devices...)
@@ -45,7 +45,7 @@ func (a *app) refetchCommand() *cobra.Command {
 		Short: "Have a range of readings fetched again",
 		Example: `  syncline refetch river --from 30d
   syncline refetch river dam-1 --from 2026-03-01T00:00:00Z --to 2026-03-08T00:00:00Z`,
-		Args: cobra.MinimumNArgs(1),
+		Args: argsFrom(1),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 			devices := patterns(args[1:])
 			source, err := n.FindSource(cmd.Context(), args[0], true, devices...)
@@ -57,7 +57,7 @@ func (a *app) refetchCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().Var(&from, "from", "the start: a time, or how long ago; a time without a zone is in the source's, or UTC")
-	cmd.Flags().Var(&to, "to", "the end, in the same way")
+	cmd.Flags().Var(&to, "to", "the end, in the same way (default now)")
 	_ = cmd.MarkFlagRequired("from") // The flag exists.
 	return cmd
 }
@@ -92,7 +92,7 @@ func (a *app) priorityClearCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "clear SOURCE [DEVICE]",
 		Short: "Undo one priority that was set, or all of a source's",
-		Args:  cobra.RangeArgs(1, 2),
+		Args:  argsBetween(1, 2),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 			source, err := n.FindSource(cmd.Context(), args[0], false)
 			if err == nil {

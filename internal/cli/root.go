@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/syncline/syncline/internal/version"
 )
@@ -51,7 +52,7 @@ To see it all at work, with no set-up: syncline demo`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), a.startLog()); err != nil {
+			if err := errors.Join(cmd.ValidateRequiredFlags(), a.startLog()); err != nil {
 				return err
 			}
 			if cmd.Name() == cobra.ShellCompRequestCmd {
@@ -81,7 +82,21 @@ To see it all at work, with no set-up: syncline demo`,
 		}
 	}
 	root.AddCommand(a.versionCommand(), a.schemaCommand())
+	hideZeroDefaults(root)
 	return root
+}
+
+// hideZeroDefaults keeps "(default 0s)" out of the help of durations, where
+// zero only means that the flag was not given.
+func hideZeroDefaults(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if flag.DefValue == "0s" {
+			flag.DefValue = ""
+		}
+	})
+	for _, sub := range cmd.Commands() {
+		hideZeroDefaults(sub)
+	}
 }
 
 // refuseUnknownSubcommands makes a mistyped subcommand fail, where cobra would

@@ -54,9 +54,8 @@ func (f *simulateFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.settings.Since, "since", "where a device's backfill starts (default 7d before its first reading)")
 	flags.Var(&f.settings.Window, "window", "the longest time range of a query")
 	flags.IntVar(&f.batch, "batch", 0, "the most devices in a request (default 1)")
-	cmd.MarkFlagsOneRequired("trace", "collection")
-	cmd.MarkFlagsMutuallyExclusive("trace", "collection")
-	cmd.MarkFlagsMutuallyExclusive("trace", "delay")
+	exactlyOneFlag(cmd, "trace", "collection")
+	atMostOneFlag(cmd, "trace", "delay")
 }
 
 // simulations returns the options of each policy to run.

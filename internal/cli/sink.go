@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,10 @@ Exits with 1 if a destination fails, and with 4 if records are set aside.`,
 			for i, name := range names {
 				if sinks[i], err = n.Sink(name); err != nil {
 					return markNotFound(err)
+				}
+				settings, _ := n.Config.Sinks.Get(name)
+				if err := a.noteIfUnwritten(cmd.Context(), n, cmp.Or(settings.Collection, name)); err != nil {
+					return err
 				}
 			}
 			return a.deliver(cmd.Context(), asJSON, func() error { return nil }, sinks...)

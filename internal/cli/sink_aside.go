@@ -47,7 +47,7 @@ func (a *app) sinkRetryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retry SINK [ID...]",
 		Short: "Send records that are set aside again; by default all of them",
-		Args:  cobra.MinimumNArgs(1),
+		Args:  argsFrom(1),
 		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, ids []string) error {
 			return a.deliver(ctx, asJSON, func() error {
 				_, err := s.Retry(ctx, ids...)
@@ -64,7 +64,7 @@ func (a *app) sinkDismissCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dismiss SINK [ID...]",
 		Short: "Give up on records that are set aside; they stay in the collection",
-		Args: cobra.MatchAll(cobra.MinimumNArgs(1), func(_ *cobra.Command, args []string) error {
+		Args: cobra.MatchAll(argsFrom(1), func(_ *cobra.Command, args []string) error {
 			if all == (len(args) > 1) {
 				return errors.New("give either ids or --all")
 			}

@@ -96,7 +96,7 @@ func (a *app) asideCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&retry, "retry", false, "read them again with the present configuration, and store those that now fit")
 	cmd.Flags().BoolVar(&drop, "drop", false, "forget them")
-	cmd.MarkFlagsMutuallyExclusive("retry", "drop")
+	atMostOneFlag(cmd, "retry", "drop")
 	return cmd
 }
 

@@ -35,6 +35,9 @@ func (a *app) statusCommand() *cobra.Command {
 				printVerdict(a.stdout, status)
 			case !check:
 				printStatus(a.stdout, status)
+				if n.Config.File() == "" && !status.Serving && len(status.Collections) == 0 {
+					fmt.Fprintf(a.stderr, "There is no syncline.yaml here and no record in %s. For a node elsewhere, give --config or --data.\n", storeName(n))
+				}
 			}
 			if err == nil && failed {
 				err = withExitCode(exitProblems, nil)

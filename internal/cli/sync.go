@@ -63,7 +63,7 @@ With no arguments it syncs with each configured peer.`,
 	cmd.Flags().Var(&flags.heartbeat, "heartbeat", "how often an idle link is shown to be alive (default "+config.DefaultHeartbeat.String()+")")
 	cmd.Flags().BoolVar(&forget, "forget", false, "drop what this node knows of a peer that it no longer syncs with")
 	jsonFlag(cmd, &asJSON)
-	cmd.MarkFlagsMutuallyExclusive("follow", "forget", "json")
+	atMostOneFlag(cmd, "follow", "forget", "json")
 	return cmd
 }
 

@@ -66,9 +66,8 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&grant.Monitor, "monitor", false, "allow reading the metrics, and nothing else")
 	cmd.Flags().StringArrayVar(&rules, "allow", nil,
 		"allow a `RULE`: a collection or *, the mode r, w or rw, and an optional id prefix; may be repeated")
-	cmd.Flags().Var(&lifetime, "expires", "end the token after this long, such as 12h or 30d")
-	cmd.MarkFlagsOneRequired("admin", "allow", "monitor")
-	cmd.MarkFlagsMutuallyExclusive("admin", "allow", "monitor")
+	cmd.Flags().Var(&lifetime, "expires", "end the token after this long, such as 12h or 30d (default: never)")
+	exactlyOneFlag(cmd, "admin", "allow", "monitor")
 	return cmd
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,6 +53,18 @@ func (n *node) child(key string) *node {
 	return nil
 }
 
+// unquotedSign finds a value that YAML takes for structure where text was meant,
+// such as {node}/ or .a + ": " + .b.
+var unquotedSign = regexp.MustCompile(`^[\s-]*\w+: +([{[%@]|[^"'\s].*: )`)
+
+// quotingHint says what most often mends a line that is not valid YAML.
+func quotingHint(text []byte, line int) string {
+	if lines := bytes.Split(text, []byte("\n")); line > 0 && line <= len(lines) && unquotedSign.Match(lines[line-1]) {
+		return `; put text in quotes if it starts with {, [, % or @, or holds ": "`
+	}
+	return ""
+}
+
 func parseYAML(path string, text []byte) (*node, error) {
 	t := tree{path: path, anchors: map[*yaml.Node]*node{}}
 	if !utf8.Valid(text) {
@@ -63,7 +76,7 @@ func parseYAML(path string, text []byte) (*node, error) {
 		var document yaml.Node
 		err := documents.Decode(&document)
 		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-			return nil, &Error{File: path, Line: syntax.Mark.Line, Err: errors.New("not valid YAML: " + syntax.Message)}
+			return nil, &Error{File: path, Line: syntax.Mark.Line, Err: errors.New("not valid YAML: " + syntax.Message + quotingHint(text, syntax.Mark.Line))}
 		}
 		switch {
 		case errors.Is(err, io.EOF):

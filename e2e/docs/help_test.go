@@ -1,0 +1,78 @@
+package docs
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/syncline/syncline/e2e"
+)
+
+var listedCommand = regexp.MustCompile(`(?m)^  ([a-z][a-z-]+) +[A-Z][a-z]`)
+
+// commands returns the help of a command and of each below it, by the words that name them.
+func commands(n *e2e.Node, words string, helps map[string]string) map[string]string {
+	helps[words] = n.Run(append(strings.Fields(words), "--help")...)
+	for _, match := range listedCommand.FindAllStringSubmatch(helps[words], -1) {
+		if name := match[1]; name != "syncline" && name != "help" && name != "completion" {
+			commands(n, strings.TrimSpace(words+" "+name), helps)
+		}
+	}
+	return helps
+}
+
+func TestEveryCommandExplainsItself(t *testing.T) {
+	n := e2e.NewNode(t, "")
+	helps := commands(n, "", map[string]string{})
+	if helps["token create"] == "" {
+		t.Fatalf("found only %d commands", len(helps))
+	}
+	for words, help := range helps {
+		if strings.Contains(help, "(default 0s)") {
+			t.Errorf("%s shows a default that means none:\n%s", words, help)
+		}
+		if required := regexp.MustCompile(`Usage:\n  syncline ` + words + ` ([A-Z]+)`).FindStringSubmatch(help); required != nil {
+			n.Fail("missing "+required[1], strings.Fields(words)...)
+		}
+	}
+}
+
+func TestMistakesInArgumentsNameTheirCause(t *testing.T) {
+	n := e2e.NewNode(t, "")
+	for command, want := range map[string]string{
+		"put prices peak":                  "missing JSON",
+		"status now":                       "too many arguments",
+		"token create a":                   "give --admin, --allow or --monitor",
+		"token create a --admin --monitor": "--admin and --monitor cannot be combined",
+		"sync --follow --json":             "--follow and --json cannot be combined",
+	} {
+		if result := n.Fail(want, strings.Fields(command)...); result.Code != 2 {
+			t.Errorf("%s: %s", command, result)
+		}
+	}
+}
+
+func TestAnUnknownNameHasOneExitCode(t *testing.T) {
+	n := e2e.NewNode(t, "sources: {river: {url: 'https://platform.example/', time: .ts, device: .id}}")
+	for _, command := range []string{"poll --once", "devices", "aside", "poll-now", "flow plan", "sink deliver"} {
+		if result := n.Fail("typo", append(strings.Fields(command), "typo")...); result.Code != 3 {
+			t.Errorf("%s: %s", command, result)
+		}
+	}
+}
+
+func TestAnEmptyAnswerSaysWhy(t *testing.T) {
+	n := e2e.NewNode(t, "")
+	says := func(want string, args ...string) {
+		t.Helper()
+		if result := n.Try("", args...); result.Code != 0 || !strings.Contains(result.Stderr, want) {
+			t.Errorf("syncline %q should note %q: %s", args, want, result)
+		}
+	}
+	says("give --config or --data", "status")
+	says("Nothing has been written to rivr", "export", "rivr")
+	says("Nothing has been written to rivr", "conflicts", "rivr")
+	// The other spelling of the file's name counts too.
+	n.WriteFile("syncline.yml", "sinks: {levels: {sql: {url: 'sqlite:levels.db'}}}")
+	says("Nothing has been written to levels", "sink", "deliver")
+}
