@@ -1,6 +1,8 @@
 package docs
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -59,6 +61,17 @@ func TestAnUnknownNameHasOneExitCode(t *testing.T) {
 			t.Errorf("%s: %s", command, result)
 		}
 	}
+}
+
+func TestCommonMixUpsAreNamed(t *testing.T) {
+	other := httptest.NewServer(http.NotFoundHandler())
+	defer other.Close()
+	n := e2e.NewNode(t, "")
+	n.Env = []string{"SYNCLINE_TOKEN=" + n.Run("token", "create", "me", "--admin")}
+	n.Fail("no Syncline node answers", "sync", other.URL)
+
+	n.WriteFile("syncline.yaml", "sources: {river: {url: '"+other.URL+"/{device}', time: .ts, devices: dam-1}}")
+	n.Fail("devices go in brackets", "check")
 }
 
 func TestAnEmptyAnswerSaysWhy(t *testing.T) {

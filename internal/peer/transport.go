@@ -75,7 +75,11 @@ func (l *Link) post(ctx context.Context, path, mediaType string, body []byte, pa
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return rest.ProblemFrom(response)
+		problem := rest.ProblemFrom(response)
+		if problem.Status == http.StatusNotFound && problem.Detail == "" {
+			problem.Detail = "no Syncline node answers at this URL; check its port and path"
+		}
+		return problem
 	}
 	reply := response.Body
 	return read(readerFunc(func(p []byte) (int, error) {

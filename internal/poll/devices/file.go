@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/syncline/syncline/internal/csvfile"
@@ -16,6 +18,9 @@ var idColumns = []string{"id", "device", "device_id", "station", "station_id", "
 // AddFile adds the devices of a CSV file, whose ids are in idColumn if that is given.
 func (l *List) AddFile(path, idColumn string) error {
 	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) && filepath.Ext(path) == "" {
+		return fmt.Errorf("%w; text here names a CSV file, and devices go in brackets, as in [dam-1, dam-2]", err)
+	}
 	if err != nil {
 		return err
 	}
