@@ -1,0 +1,212 @@
+package main
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/syncline/syncline/internal/reading"
+	"github.com/syncline/syncline/internal/sim"
+)
+
+func init() {
+	registerSweepOnBothStores("records", usualRecords, sweepRecords)
+	registerSweep("upkeep", usualRecords, sweepUpkeep)
+	registerSweepOnBothStores("shapes", usualRecords, sweepShapes)
+	registerSweepOnBothStores("api", usualRecords, sweepAPI)
+	registerSweepOnBothStores("sync", usualRecords, sweepSync)
+}
+
+const firstID = "station-000/2026-01-01T00:00:00.000Z"
+
+// sweptRow is what 100 devices report once a minute, in order of time.
+func sweptRow(i int) sim.Row {
+	return sim.Row{Device: fmt.Sprintf("station-%03d", i%100), Time: time.Date(2026, 1, 1, 0, i/100, 0, 0, time.UTC)}
+}
+
+// readingLine gives a row as the poller would store it.
+func readingLine(i int) string {
+	row := sweptRow(i)
+	stamp := row.Time.Format(reading.TimeLayout)
+	return fmt.Sprintf(`{"id":"%s/%s","data":{"device":%[1]q,"time":%[2]q,"values":%s}}`, row.Device, stamp, row.AppendJSON(nil))
+}
+
+func randomID(i int) string { return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, i))) }
+
+// numbered gives lines that hold the same data under random ids.
+func numbered(data string) func(int) string {
+	return func(i int) string { return fmt.Sprintf(`{"id":%q,"data":%s}`, randomID(i), data) }
+}
+
+// write makes a file of any size, holding one line at a time.
+func (n *sweptNode) write(name string, count int, line func(i int) string) {
+	n.step(func() error {
+		file, err := os.Create(filepath.Join(n.dir, name))
+		if err != nil {
+			return err
+		}
+		lines := bufio.NewWriterSize(file, 1<<20)
+		for i := range count {
+			fmt.Fprintln(lines, line(i))
+		}
+		return errors.Join(lines.Flush(), file.Close())
+	})
+}
+
+func (n *sweptNode) fill(collection string, count int, line func(i int) string) {
+	n.write("in", count, line)
+	n.prepare("import " + collection + " in")
+}
+
+// said is a count as the commands print it, and the word after it.
+func said(count int, word string) string { return " " + humanize.Comma(int64(count)) + " " + word }
+
+func sweepRecords(s *sweep) {
+	n := s.newNode("")
+	n.write("in", s.size, readingLine)
+	n.time([]operation{
+		{linear, "import river in", said(s.size, "created"), 1},
+		{linear, "import river in # unchanged", said(s.size, "unchanged"), 1},
+		{linear, "export river", "\n", s.size},
+		{linear, "export river --format csv", "\nstation-", s.size},
+		{linear, "export river --device station-000", "\n", (s.size + 99) / 100},
+		{flat, "export river --device station-000 --to 2026-01-01T00:01Z", firstID, 1},
+		{flat, "export river --to 2026-01-01T00:01Z", "\n", min(s.size, 100)},
+		{flat, "export river --prefix " + firstID, "\n", 1},
+		{flat, `put river extra {"n":1}`, "\n", 0},
+		{flat, "get river extra", `{"n":1}`, 1},
+		{flat, "delete river extra", "\n", 0},
+		{flat, "status", said(s.size, ""), some},
+		{flat, "conflicts river", `"id"`, 0},
+		{linear, "integrity", "No damage found", 1},
+	})
+}
+
+func sweepUpkeep(s *sweep) {
+	n := s.newNode("collections: {river: {keep: 64KiB}}")
+	n.fill("river", s.size, readingLine)
+	n.prepare("token create old --admin")
+	n.time([]operation{
+		{flat, "version", "\n", some},
+		{flat, "schema", `"$schema"`, 1},
+		{flat, "check", "is valid", 1},
+		{flat, "token create new --admin", "\n", 1},
+		{flat, "token revoke old", "old", 0},
+		{flat, "token list", "new", 1},
+		{flat, "lock --write river -- echo held", "held", 1},
+		{linear, "simulate --collection river --delay 10s --policy adaptive", "adaptive", some},
+		{linear, "backup copy", "Backed up", 1},
+		{linear, "backup --verify copy", "complete and unchanged", 1},
+		{linear, "prune --json", `"dropped"`, min(1, s.size/500)},
+		{flat, "prune --json # nothing to drop", `"dropped"`, 0},
+		{linear, "restore copy --replace", "Restored", 1},
+		{linear, "export river # restored", "\n", s.size},
+	})
+	s.step(func() error {
+		database, err := s.newSchema()
+		if database != "" {
+			n.write("syncline.yaml", 1, func(int) string { return fmt.Sprintf("store: %q", database) })
+			n.time([]operation{{linear, "migrate", "Copied", 1}, {linear, "export river # migrated", "\n", s.size}})
+		}
+		return errors.Join(err, s.err)
+	})
+}
+
+func sweepShapes(s *sweep) {
+	n, large, hot := s.newNode(""), max(1, s.size/1000), min(s.size, 100)
+	n.write("random", s.size, numbered(string(sweptRow(0).AppendJSON(nil))))
+	n.write("changed", s.size, numbered(string(sweptRow(1).AppendJSON(nil))))
+	n.write("large", large, numbered(`{"samples":[`+strings.Repeat("1234.56,", 32<<10)+`0]}`))
+	n.write("hot", s.size, func(i int) string {
+		return fmt.Sprintf(`{"id":"%d","updatedAt":%q,"data":{"n":%d}}`, i%hot, sweptRow(i).Time.Format(time.RFC3339), i)
+	})
+	n.time([]operation{
+		{linear, "import random random # random ids", said(s.size, "created"), 1},
+		{linear, "import random changed # every record updated", said(s.size, "updated"), 1},
+		{linear, "export random", "station-001", s.size},
+		{flat, "get random " + randomID(0), "station-001", 1},
+		{linear, "import large large # 256 KiB for each 1,000", said(large, "created"), 1},
+		{linear, "export large", "\n", large},
+		{flat, "get large " + randomID(0), "1234.56", 32 << 10},
+		{linear, "import hot hot # 100 records, again and again", said(hot, "created"), 1},
+		{flat, "export hot", "\n", hot},
+		{flat, `put hot 0 {"n":-1}`, "\n", 0},
+		{flat, "get hot 0", "-1", 1},
+	})
+}
+
+func sweepAPI(s *sweep) {
+	n, page := s.newNode(""), min(s.size, 100)
+	n.fill("river", s.size, readingLine)
+	n.serve(flat, "")
+	n.time([]operation{
+		{flat, "login", "http://", 1},
+		{flat, "GET /-/healthy", "200 OK", 1},
+		{flat, "GET /-/ready", "200 OK", 1},
+		{flat, "GET /", "<html", 1},
+		{flat, "GET /-/page/app.js", "import", some},
+		{flat, "GET /-/openapi.json", `"openapi"`, 1},
+		{flat, "GET /-/collections", "river", 1},
+		{flat, "GET /-/status", fmt.Sprintf(`"records":%d,`, s.size), 1},
+		{flat, "GET /-/metrics", `syncline_collection_records{collection="river"}`, 1},
+		{flat, "GET /river/transactions?limit=100", "itemId", page},
+		{flat, "GET /river/transactions?limit=100&include=data", "firmware", page},
+		{flat, "GET /river/transactions?earliest=2200-01-01T00:00:00Z", "itemId", 0},
+		{flat, "GET /river/transactions?prefix=" + firstID, "itemId", 1},
+		{flat, "GET /river/records?limit=100", "itemId", page},
+		{flat, "GET /river/records?prefix=" + firstID, "itemId", 1},
+		{flat, "GET /river/records/" + firstID, "firmware", 1},
+		{flat, "GET /river/conflicts", "versions", 0},
+		{flat, `PUT /river/records/extra {"n":1}`, "201 Created", 1},
+		{flat, "DELETE /river/records/extra", "204 No Content", 1},
+		{flat, "PUT /river/transactions " + string(logBatch(sampleReadings(1000, false))) + " # 1,000", `"written":1000`, 1},
+	})
+}
+
+// sweepSync has a hub on the store under test, and edges on files.
+func sweepSync(s *sweep) {
+	hub, disputed := s.newNode(""), max(1, s.size/10)
+	token := hub.prepare("token create edge --allow *:rw")
+	narrow := hub.prepare("token create narrow --allow river:r:" + firstID)
+	hub.serve(flat, "")
+	edge := func(token string) *sweptNode {
+		n := &sweptNode{sweep: s}
+		s.step(func() (err error) {
+			n.dir, err = s.newDir(fmt.Sprintf("peers: {hub: {url: %q, token: %q}}", hub.url, token))
+			return err
+		})
+		return n
+	}
+	first := edge(token)
+	first.fill("river", s.size, readingLine)
+	first.time([]operation{
+		{linear, "sync --json # push", fmt.Sprintf(`"sent": %d,`, s.size), some},
+		{flat, "sync --json # nothing to do", `"sent": 0,`, some},
+		{linear, "verify", "Equal to hub", 1},
+		{flat, "status # an edge that is up to date", "hub", some},
+	})
+	edge(token).time([]operation{{linear, "sync --json # pull", fmt.Sprintf(`"received": %d`, s.size), some}})
+	edge(narrow).time([]operation{{flat, "sync --json # first pull of a prefix with one record", `"received": 1`, some}})
+
+	first.fill("notes", disputed, numbered(`{"by":"edge"}`))
+	hub.fill("notes", disputed, numbered(`{"by":"hub"}`))
+	first.time([]operation{
+		{linear, "sync # a conflict for each 10", "Synced with hub", 1},
+		{linear, "conflicts notes", `"losing"`, disputed},
+		{flat, "resolve notes " + randomID(0), `"losing"`, 1},
+	})
+	hub.prepare("token create away --allow river:r")
+	hub.time([]operation{
+		{flat, "GET /notes/conflicts?limit=20", `"losing"`, min(disputed, 20)},
+		{flat, fmt.Sprintf(`POST /notes/resolve {"id":%q}`, randomID(0)), "200 OK", 1},
+		{flat, "GET /-/edges # one has never synced", `"away"`, 1},
+		{flat, "GET /-/status # the same", `"away"`, 1},
+	})
+}
