@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// maxCounted is the backlog up to which a Status counts one by one.
-	maxCounted = 10_000
+	// A Status counts a backlog one by one up to so many records, or bytes.
+	maxCounted      = 10_000
+	maxCountedBytes = 32 << 20
 	// asideShown is how many of the records set aside a Status lists.
 	asideShown = 5
 )
@@ -19,7 +20,7 @@ type Status struct {
 	Name        string `json:"name"`
 	Collection  string `json:"collection"`
 	Destination string `json:"destination"`
-	// Backlog is the number of records waiting; an estimate past 10,000.
+	// Backlog is the number of records waiting; an estimate past 10,000, or past 32 MiB.
 	Backlog int64 `json:"backlog"`
 	// WaitingSince is when the oldest of them was stored.
 	WaitingSince time.Time `json:"waitingSince,omitzero"`
@@ -60,7 +61,7 @@ func (s *Sink) Status(ctx context.Context) (Status, error) {
 }
 
 func (s *Sink) countBacklog(snap *store.Snapshot, after int64, status *Status) error {
-	var first int64
+	var first, bytes int64
 	for entry, err := range snap.Log(after, s.Prefix) {
 		if err != nil {
 			return err
@@ -68,13 +69,14 @@ func (s *Sink) countBacklog(snap *store.Snapshot, after int64, status *Status) e
 		if status.Backlog == 0 {
 			status.WaitingSince, first = entry.StoredAt, entry.Seq
 		}
-		if status.Backlog == maxCounted {
+		if status.Backlog == maxCounted || bytes >= maxCountedBytes {
 			// The rest of the log is taken to be as dense as this part.
-			estimate := (snap.Head().Seq - first + 1) * maxCounted / (entry.Seq - first)
+			estimate := (snap.Head().Seq - first + 1) * status.Backlog / (entry.Seq - first)
 			status.Backlog = min(estimate, snap.Stats().Records+snap.Stats().Deleted)
 			break
 		}
 		status.Backlog++
+		bytes += int64(len(entry.Data()))
 	}
 	return nil
 }

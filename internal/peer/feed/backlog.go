@@ -7,8 +7,12 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// backlogWindow is how much of the log's end is read to count backlogs.
-const backlogWindow = 50_000
+// So much of the log's end is read to count backlogs: a number of changes, or
+// fewer if records are large.
+const (
+	backlogWindow = 50_000
+	backlogBytes  = 64 << 20
+)
 
 // A Reader is another node's progress through this node's log.
 type Reader struct {
@@ -33,8 +37,9 @@ func Backlogs(ctx context.Context, st *store.Store, collection string, readers [
 }
 
 func count(snap *store.Snapshot, readers []Reader) ([]Backlog, error) {
-	head := snap.Head().Seq
-	floor, from := max(0, head-backlogWindow), head
+	head, stats := snap.Head().Seq, snap.Stats()
+	window := min(backlogWindow, backlogBytes/(1+stats.Bytes/max(1, stats.Records)))
+	floor, from := max(0, head-window), head
 	backlogs, after := make([]Backlog, len(readers)), make([]int64, len(readers))
 	for i, reader := range readers {
 		switch err := Verify(snap, reader.After); {
@@ -48,19 +53,15 @@ func count(snap *store.Snapshot, readers []Reader) ([]Backlog, error) {
 		}
 		from = min(from, max(after[i], floor))
 	}
+	recent := newLogIndex(readers)
 	for entry, err := range snap.Log(from, "") {
 		if err != nil {
 			return nil, err
 		}
-		for i := range readers {
-			if entry.Seq > after[i] && readers[i].Admits(&entry) {
-				backlogs[i].Records++
-			}
-		}
+		recent.add(&entry)
 	}
-	stats := snap.Stats()
-	for i := range backlogs {
-		backlogs[i].Records = min(backlogs[i].Records, stats.Records+stats.Deleted)
+	for i, reader := range readers {
+		backlogs[i].Records = min(backlogs[i].Records+recent.admitted(reader.Filter, after[i]), stats.Records+stats.Deleted)
 	}
 	return backlogs, nil
 }
