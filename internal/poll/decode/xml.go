@@ -12,7 +12,10 @@ import (
 	"github.com/syncline/syncline/internal/expr"
 )
 
-const maxXMLNesting = 100
+const (
+	maxXMLNesting = 100
+	maxKeptBuffer = 64 << 10
+)
 
 // xmlLists says which elements are lists, since XML itself cannot tell a list
 // of one from a single value, or a list of none from no list.
@@ -39,25 +42,56 @@ func listsIn(expressions ...string) xmlLists {
 	return lists
 }
 
+// An element is one that is still open. Its children are already JSON, so a
+// document never stands in memory as a tree.
 type element struct {
 	name       string
 	attributes []xml.Attr
-	children   []*element
 	text       []byte
+	groups     []group
+	groupOf    map[string]int
+}
+
+// A group is the children that share a name, each with a comma after it.
+type group struct {
+	name  string
+	count int
+	json  []byte
+}
+
+// reopen keeps the buffers of the element that last stood at this depth.
+func (e *element) reopen(start xml.StartElement) {
+	for _, g := range e.groups {
+		delete(e.groupOf, g.name)
+	}
+	e.name, e.attributes = start.Name.Local, slices.DeleteFunc(start.Attr, declaresNamespace)
+	e.text, e.groups = e.text[:0], e.groups[:0]
+}
+
+func (e *element) group(name string) *group {
+	at, known := e.groupOf[name]
+	if !known {
+		if at = len(e.groups); e.groupOf == nil {
+			e.groupOf = map[string]int{}
+		}
+		e.groupOf[name], e.groups = at, slices.Grow(e.groups, 1)[:at+1]
+		e.groups[at] = group{name: name, json: e.groups[at].json[:0]}
+	}
+	return &e.groups[at]
 }
 
 func fromXML(text []byte, lists xmlLists) ([]byte, error) {
 	tokens := xml.NewDecoder(bytes.NewReader(text))
 	tokens.CharsetReader = func(_ string, converted io.Reader) (io.Reader, error) { return converted, nil }
 	tokens.Entity = xml.HTMLEntity
-	open := []*element{{}}
-	for {
+	var open [1 + maxXMLNesting]element
+	for depth := 0; ; {
 		token, err := tokens.Token()
-		current := open[len(open)-1]
+		current := &open[depth]
 		switch {
-		case errors.Is(err, io.EOF) && len(current.children) > 0:
+		case errors.Is(err, io.EOF) && len(current.groups) > 0:
 			current.text = nil
-			return lists.appendElement(make([]byte, 0, len(text)), current), nil
+			return lists.appendElement(nil, current), nil
 		case errors.Is(err, io.EOF):
 			return nil, fmt.Errorf("the response is not XML; it starts %s", Excerpt(text))
 		case err != nil:
@@ -65,13 +99,15 @@ func fromXML(text []byte, lists xmlLists) ([]byte, error) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if len(open) > maxXMLNesting {
+			if depth++; depth > maxXMLNesting {
 				return nil, fmt.Errorf("the response's XML nests deeper than the limit of %d levels", maxXMLNesting)
 			}
-			child := &element{name: token.Name.Local, attributes: slices.DeleteFunc(token.Attr, declaresNamespace)}
-			current.children, open = append(current.children, child), append(open, child)
+			open[depth].reopen(token)
 		case xml.EndElement:
-			open = open[:len(open)-1]
+			depth--
+			siblings := open[depth].group(current.name)
+			siblings.json = append(lists.appendElement(siblings.json, current), ',')
+			siblings.count++
 		case xml.CharData:
 			current.text = append(current.text, token...)
 		}
@@ -83,29 +119,35 @@ func declaresNamespace(a xml.Attr) bool { return a.Name.Space == "xmlns" || a.Na
 // appendElement writes an element that holds only text as a string, and any
 // other as an object of its attributes, its children by name, and "#text".
 func (l xmlLists) appendElement(dst []byte, e *element) []byte {
-	text := string(bytes.TrimSpace(e.text))
+	text := bytes.TrimSpace(e.text)
 	emptyList := ""
-	if len(e.children) == 0 && text == "" && e.name != "" {
+	if len(e.groups) == 0 && len(text) == 0 && e.name != "" {
 		emptyList = l.byParent[e.name]
 	}
-	if len(e.attributes)+len(e.children) == 0 && emptyList == "" {
+	if len(e.attributes)+len(e.groups) == 0 && emptyList == "" {
 		return expr.AppendQuote(dst, text)
 	}
-	names, groups := groupByName(e.children)
 	dst = append(dst, '{')
 	member := func(name string) { dst = append(expr.AppendQuote(dst, name), ':') }
 	for _, a := range e.attributes {
-		if groups[a.Name.Local] != nil {
+		if _, clashes := e.groupOf[a.Name.Local]; clashes {
 			a.Name.Local = "@" + a.Name.Local
 		}
 		member(a.Name.Local)
 		dst = append(expr.AppendQuote(dst, a.Value), ',')
 	}
-	for _, name := range names {
-		member(name)
-		dst = append(l.appendGroup(dst, groups[name]), ',')
+	for i, g := range e.groups {
+		if member(g.name); g.count == 1 && !l.names[g.name] {
+			dst = append(dst, g.json...)
+		} else {
+			dst = append(append(append(dst, '['), g.json[:len(g.json)-1]...), "],"...)
+		}
+		// Otherwise a document would be held once for each level above its rows.
+		if len(g.json) > maxKeptBuffer {
+			e.groups[i].json = nil
+		}
 	}
-	if text != "" {
+	if len(text) > 0 {
 		member("#text")
 		dst = append(expr.AppendQuote(dst, text), ',')
 	} else if emptyList != "" {
@@ -113,26 +155,4 @@ func (l xmlLists) appendElement(dst []byte, e *element) []byte {
 		dst = append(dst, "[],"...)
 	}
 	return append(dst[:len(dst)-1], '}')
-}
-
-func (l xmlLists) appendGroup(dst []byte, group []*element) []byte {
-	if len(group) == 1 && !l.names[group[0].name] {
-		return l.appendElement(dst, group[0])
-	}
-	dst = append(dst, '[')
-	for _, e := range group {
-		dst = append(l.appendElement(dst, e), ',')
-	}
-	return append(dst[:len(dst)-1], ']')
-}
-
-func groupByName(elements []*element) (names []string, groups map[string][]*element) {
-	groups = map[string][]*element{}
-	for _, e := range elements {
-		if groups[e.name] == nil {
-			names = append(names, e.name)
-		}
-		groups[e.name] = append(groups[e.name], e)
-	}
-	return names, groups
 }
