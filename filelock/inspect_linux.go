@@ -20,8 +20,12 @@ func Inspect(paths ...string) (map[string]State, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list locks: %w", err)
 	}
-	all, open := parseKernelLocks(string(table)), visibleClaims(paths)
-	states := map[string]State{}
+	all, states := parseKernelLocks(string(table)), map[string]State{}
+	// The search through every process's descriptors is slow, and mostly all is free.
+	if !slices.ContainsFunc(paths, func(path string) bool { return mayBeClaimed(path, all) }) {
+		return states, nil
+	}
+	open := visibleClaims(paths)
 	for _, path := range paths {
 		claims := append(open[path], otherClaims(path, all, open[path])...)
 		if len(claims) == 0 {
@@ -43,6 +47,19 @@ func Inspect(paths ...string) (map[string]State, error) {
 		states[path] = state
 	}
 	return states, nil
+}
+
+// mayBeClaimed goes by the inode alone, since some file systems name another
+// device in the table. Inside a container, the table leaves out an inherited
+// flock whose taker has exited.
+func mayBeClaimed(path string, all []kernelLock) bool {
+	const hostNamespace = "pid:[4026531836]" // fixed by the kernel
+	var stat unix.Stat_t
+	if namespace, _ := os.Readlink("/proc/self/ns/pid"); namespace != hostNamespace || unix.Stat(path, &stat) != nil {
+		return true
+	}
+	inode := fmt.Sprintf(":%d", stat.Ino)
+	return slices.ContainsFunc(all, func(lock kernelLock) bool { return strings.HasSuffix(lock.file, inode) })
 }
 
 // claim is one process's hold on a lock, or its place in the queue.
