@@ -48,6 +48,32 @@ func (s *Source) Census(ctx context.Context, visit func(DeviceStatus)) (Status, 
 	return survey.Status, nil
 }
 
+// visitDevice is Census for one device, which may not exist.
+func (s *Source) visitDevice(ctx context.Context, name string, visit func(DeviceStatus)) error {
+	if runner := s.Running.find(s.Name); runner != nil {
+		if d, polled := runner.device(name); polled {
+			visit(d)
+			return nil
+		}
+	}
+	_, err := s.Census(ctx, func(d DeviceStatus) {
+		if d.Device == name {
+			visit(d)
+		}
+	})
+	return err
+}
+
+func (r *Runner) device(name string) (d DeviceStatus, polled bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, polled = r.roster.devices[name]; polled {
+		v := r.view(time.Now())
+		d = v.Device(name)
+	}
+	return d, polled
+}
+
 func (r *Runner) census(visit func(DeviceStatus)) (_ Status, listed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -139,13 +139,14 @@ func (r *Runner) setDevices(ctx context.Context, listed []schedule.Device) error
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		now := time.Now()
-		for _, device := range listed {
-			if _, known := r.roster.devices[device.Name]; known {
+		added := slices.DeleteFunc(listed, func(device schedule.Device) bool {
+			_, known := r.roster.devices[device.Name]
+			if known {
 				err = cmp.Or(err, r.scheduler.Add(now, device, nil))
-			} else {
-				err = cmp.Or(err, r.enrol(r.scheduler, snap, device, now))
 			}
-		}
+			return known
+		})
+		err = cmp.Or(err, r.enrol(r.scheduler, snap, added, now))
 		for _, name := range r.roster.names {
 			if _, stays := next.devices[name]; !stays {
 				r.scheduler.Remove(name)

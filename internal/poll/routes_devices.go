@@ -38,10 +38,9 @@ func listDevices(s *Source, r *rest.Request) (any, error) {
 	if state != "" && !slices.Contains(States, state) {
 		return nil, rest.Errorf(http.StatusBadRequest, "state must be one of %v, not %.40q", States, state)
 	}
-	exact, isExact := query.Get("device"), query.Has("device")
 	page := devicePage{States: map[State]int{}, Devices: []DeviceStatus{}}
-	_, err = s.Census(r.Context(), func(d DeviceStatus) {
-		if isExact && d.Device != exact || search != "" && !strings.Contains(strings.ToLower(d.Device), search) {
+	visit := func(d DeviceStatus) {
+		if search != "" && !strings.Contains(strings.ToLower(d.Device), search) {
 			return
 		}
 		if page.States[d.State]++; state != "" && d.State != state {
@@ -53,7 +52,12 @@ func listDevices(s *Source, r *rest.Request) (any, error) {
 		if page.Devices = append(page.Devices, d); len(page.Devices) > 2*limit {
 			page.trim(limit)
 		}
-	})
+	}
+	if query.Has("device") {
+		err = s.visitDevice(r.Context(), query.Get("device"), visit)
+	} else {
+		_, err = s.Census(r.Context(), visit)
+	}
 	page.trim(limit)
 	return page, err
 }

@@ -7,6 +7,7 @@
 package poll
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -149,11 +150,28 @@ func (s *Source) newScheduler(once bool, shared []byte) (*schedule.Scheduler, er
 	return schedule.New(options, shared)
 }
 
-// enrol gives a scheduler a device with its stored state.
-func (s *Source) enrol(scheduler *schedule.Scheduler, snap *store.Snapshot, device schedule.Device, now time.Time) error {
-	state, err := snap.Cursor(s.Cursor(statePrefix + device.Name))
-	if err != nil {
-		return err
+// enrol gives a scheduler devices with their stored states. It reads those in
+// one pass, since a read for each would be a round trip to a shared store.
+func (s *Source) enrol(scheduler *schedule.Scheduler, snap *store.Snapshot, listed []schedule.Device, now time.Time) (first error) {
+	if len(listed) == 0 {
+		return nil
 	}
-	return scheduler.Add(now, device, state)
+	prefix, states := s.Cursor(statePrefix), make(map[string][]byte, len(listed))
+	for _, device := range listed {
+		states[device.Name] = nil
+	}
+	for cursor, err := range snap.Cursors(store.Range{Prefix: prefix}) {
+		if err != nil {
+			return err
+		}
+		name := cursor.Name[len(prefix):]
+		if _, wanted := states[name]; wanted {
+			states[name] = cursor.Value
+		}
+	}
+	for _, device := range listed {
+		first = cmp.Or(first, scheduler.Add(now, device, states[device.Name]))
+		delete(states, device.Name)
+	}
+	return first
 }

@@ -114,10 +114,10 @@ func (v *Survey) load(s *Source, snap *store.Snapshot) error {
 	if err != nil {
 		v.Status.ListError = err.Error()
 	}
+	if err := s.enrol(v.Scheduler, snap, listed, v.at); err != nil {
+		return err
+	}
 	for _, device := range listed {
-		if err := s.enrol(v.Scheduler, snap, device, v.at); err != nil {
-			return err
-		}
 		v.Names = append(v.Names, device.Name)
 	}
 	v.failures, err = readCursors[Failure](snap, s.Cursor(failurePrefix))
