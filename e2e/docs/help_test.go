@@ -1,6 +1,7 @@
 package docs
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -43,6 +44,7 @@ func TestMistakesInArgumentsNameTheirCause(t *testing.T) {
 	n := e2e.NewNode(t, "")
 	for command, want := range map[string]string{
 		"put prices peak":                  "missing JSON",
+		"refetch river":                    "give --from",
 		"status now":                       "too many arguments",
 		"token create a":                   "give --admin, --allow or --monitor",
 		"token create a --admin --monitor": "--admin and --monitor cannot be combined",
@@ -72,6 +74,35 @@ func TestCommonMixUpsAreNamed(t *testing.T) {
 
 	n.WriteFile("syncline.yaml", "sources: {river: {url: '"+other.URL+"/{device}', time: .ts, devices: dam-1}}")
 	n.Fail("devices go in brackets", "check")
+}
+
+func TestADraftStartsAtTheURLsTimeInTheZoneThatIsFilledIn(t *testing.T) {
+	platform := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `[{"device":"a","time":"2020-01-01 10:00:00","level":1}]`)
+	}))
+	defer platform.Close()
+	n := e2e.NewNode(t, "")
+	draft := n.Run("init", platform.URL+"/?start=2020-01-01T00:00:00")
+	n.WriteFile("syncline.yaml", strings.Replace(draft, "FILL_IN", "Asia/Shanghai", 1))
+	if asked := n.Try("", "poll", "--dry-run"); !strings.Contains(asked.Stderr, "start=2020-01-01T00%3A00%3A00") {
+		t.Errorf("%s\n%s", draft, asked)
+	}
+}
+
+// Under go run, the binary is not on PATH.
+func TestTheDemosSuggestionsWorkWithoutInstalling(t *testing.T) {
+	n := e2e.NewNode(t, "")
+	n.Env = []string{"PATH=", "TMPDIR=" + n.Dir}
+	for flags, want := range map[string]string{"--platform": "records: .data[]", "": "Node edge (serving)"} {
+		demo := n.Start(strings.Fields("demo --listen 127.0.0.1:0 " + flags)...)
+		commands, err := demo.Await(`try:\n((?:  export .*\n)+  syncline .*\n)`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if output := n.Shell(commands); !strings.Contains(output, want) {
+			t.Errorf("%sprinted:\n%s", commands, output)
+		}
+	}
 }
 
 func TestAnEmptyAnswerSaysWhy(t *testing.T) {

@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -22,17 +24,24 @@ func (a *app) demoCommands() []*cobra.Command {
 			if err := config.CheckAddress(address); err != nil {
 				return withExitCode(exitUsage, fmt.Errorf("--listen: %w", err))
 			}
-			if platformOnly {
-				if !cmd.Flags().Changed("listen") {
-					address = demo.PlatformAddress
-				}
-				return demo.Platform(cmd.Context(), address, a.stdout)
-			}
 			self, err := os.Executable()
 			if err != nil {
 				return err
 			}
-			return demo.Run(cmd.Context(), demo.Options{Listen: address, Forecast: []string{self, "demo", "forecast"}, Out: a.stdout, Log: a.log, Announce: a.announcePage})
+			invitation := "In another terminal, try:\n"
+			if _, err := exec.LookPath("syncline"); err != nil { // as under go run
+				invitation += "  export PATH=" + shellQuoted(filepath.Dir(self)) + `:"$PATH"` + "\n"
+			}
+			if platformOnly {
+				if !cmd.Flags().Changed("listen") {
+					address = demo.PlatformAddress
+				}
+				return demo.Platform(cmd.Context(), address, invitation, a.stdout)
+			}
+			return demo.Run(cmd.Context(), demo.Options{
+				Listen: address, Forecast: []string{self, "demo", "forecast"}, Invitation: invitation,
+				Out: a.stdout, Log: a.log, Announce: a.announcePage,
+			})
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", config.DefaultAddress, "the `ADDR` of the edge, or of the platform if it runs alone")

@@ -58,7 +58,7 @@ func (a *app) refetchCommand() *cobra.Command {
 	}
 	cmd.Flags().Var(&from, "from", "the start: a time, or how long ago; a time without a zone is in the source's, or UTC")
 	cmd.Flags().Var(&to, "to", "the end, in the same way (default now)")
-	_ = cmd.MarkFlagRequired("from") // The flag exists.
+	exactlyOneFlag(cmd, "from")
 	return cmd
 }
 

@@ -52,7 +52,7 @@ To see it all at work, with no set-up: syncline demo`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if err := errors.Join(cmd.ValidateRequiredFlags(), a.startLog()); err != nil {
+			if err := a.startLog(); err != nil {
 				return err
 			}
 			if cmd.Name() == cobra.ShellCompRequestCmd {

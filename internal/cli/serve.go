@@ -88,8 +88,10 @@ func (a *app) sameNode() string {
 	command := "syncline"
 	for _, flag := range [][2]string{{"config", a.configPath}, {"data", a.dataDir}} {
 		if flag[1] != "" {
-			command += fmt.Sprintf(" --%s '%s'", flag[0], strings.ReplaceAll(flag[1], "'", `'\''`))
+			command += fmt.Sprintf(" --%s %s", flag[0], shellQuoted(flag[1]))
 		}
 	}
 	return command
 }
+
+func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -41,8 +41,10 @@ type Options struct {
 	Listen string
 	// Forecast is a command that runs loadresponse.Forecast.
 	Forecast []string
-	Out      io.Writer
-	Log      *slog.Logger
+	// Invitation is printed before the commands for the visitor to try.
+	Invitation string
+	Out        io.Writer
+	Log        *slog.Logger
 	// Announce tells how to reach the status page of the edge.
 	Announce func(edge *node.Node, url string)
 }
@@ -107,13 +109,12 @@ func (d *demo) start(ctx context.Context) error {
 limits in a flow of seven services, and syncs them up. Ctrl-C ends it.
 
 The edge is listening on %s, and the hub is at %s.
-In another terminal, try:
-  export SYNCLINE_CONFIG='%s'
+%s  export SYNCLINE_CONFIG='%s'
   syncline status
   syncline export readings
   syncline flow show load-response
 
-`, edgeURL, hubURL, edge.Config.File())
+`, edgeURL, hubURL, d.Invitation, edge.Config.File())
 	d.Announce(edge, edgeURL)
 	fmt.Fprintln(d.Out)
 	return tell(ctx, d.Out, edge, hub)

@@ -17,8 +17,9 @@ import (
 // It leaves a node's default port free.
 const PlatformAddress = "127.0.0.1:7390"
 
-// Platform serves a simulated platform of river gauges until ctx ends.
-func Platform(ctx context.Context, address string, out io.Writer) error {
+// Platform serves a simulated platform of river gauges until ctx ends. It prints
+// invitation before a command to try.
+func Platform(ctx context.Context, address, invitation string, out io.Writer) error {
 	const period = 10 * time.Second
 	var group errgroup.Group
 	// A whole number of periods keeps the readings' times the same after a restart.
@@ -29,9 +30,8 @@ func Platform(ctx context.Context, address string, out io.Writer) error {
 	}
 	fmt.Fprintf(out, `A simulated platform is listening on %s
 Its gauges dam-1, dam-2 and dam-3 report every %s. Ctrl-C ends it.
-In another terminal, draft a source for it:
-  syncline init '%[1]s/devices/dam-1/readings?start=%[3]s'
-`, url, period, start.UTC().Format(time.RFC3339))
+%s  syncline init '%[1]s/devices/dam-1/readings?start=%[4]s'
+`, url, period, invitation, start.UTC().Format(time.RFC3339))
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}

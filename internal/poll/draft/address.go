@@ -116,6 +116,9 @@ func (d *drafter) timePlaceholder(r *generalRequest, name, value string) string 
 	}
 	if r.local = r.local || local; name == "from" {
 		r.since = at.Format(time.RFC3339)
+		if local { // It follows the source's timezone, which may be filled in later.
+			r.since = at.In(zone).Format("2006-01-02T15:04:05")
+		}
 	}
 	return "{" + name + option + "}"
 }
