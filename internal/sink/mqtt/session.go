@@ -123,10 +123,11 @@ func (s *session) publish(messages []sink.Message, refused sink.Refusals) error 
 			continue
 		}
 		for _, row := range m.Rows {
-			if len(unanswered) == s.window {
-				if err := drainTo(s.window / 2); err != nil {
-					return err
-				}
+			// A broker may hold its other answers back until TCP acknowledges the
+			// first, which takes 40 ms unless a message goes out. So each free
+			// place is filled at once.
+			if err := drainTo(s.window - 1); err != nil {
+				return err
 			}
 			s.lastID = s.lastID%math.MaxUint16 + 1
 			unanswered[s.lastID] = m.ID
