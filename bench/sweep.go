@@ -116,15 +116,12 @@ func (n *sweptNode) prepare(line string) (output string) {
 	return output
 }
 
-// serve starts the node, and times that until it has printed ready.
-func (n *sweptNode) serve(work job, ready string) {
+// serve starts the node, and times that until it listens.
+func (n *sweptNode) serve(work job) {
 	n.token = n.prepare("token create sweep --admin")
 	n.step(func() (err error) {
 		began := time.Now()
 		if n.server, n.url, err = n.trial.serve(n.dir); err != nil {
-			return err
-		}
-		if _, err := n.server.Await(ready); err != nil {
 			return err
 		}
 		peak, _ := n.server.PeakMemory() // known on Linux only

@@ -129,7 +129,7 @@ func sweepSinks(s *sweep) {
 		{flat, "sink aside sqlite", "station", 0},
 		{flat, "sink retry sqlite", " 0 set aside", 1},
 	})
-	n.serve(flat, "")
+	n.serve(flat)
 	n.time([]operation{
 		{flat, "GET /-/status", `"backlog":0,`, len(all)},
 		{flat, "GET /-/sinks/json", `"backlog":0,`, 1},
@@ -160,7 +160,7 @@ func sweepFlows(s *sweep) {
 		{linear, "flow history f", "succeeded", 1},
 		{linear, "status", "recent", some},
 	})
-	n.serve(linear, "")
+	n.serve(linear)
 	n.time([]operation{
 		{flat, "GET /-/flows", `"recent"`, some},
 		{flat, "GET /-/flows/f/runs", "succeeded", 1},

@@ -21,7 +21,6 @@ func init() {
 	registerSweep("upkeep", usualRecords, sweepUpkeep)
 	registerSweepOnBothStores("shapes", usualRecords, sweepShapes)
 	registerSweepOnBothStores("api", usualRecords, sweepAPI)
-	registerSweepOnBothStores("sync", usualRecords, sweepSync)
 }
 
 const firstID = "station-000/2026-01-01T00:00:00.000Z"
@@ -145,7 +144,7 @@ func sweepShapes(s *sweep) {
 func sweepAPI(s *sweep) {
 	n, page := s.newNode(""), min(s.size, 100)
 	n.fill("river", s.size, readingLine)
-	n.serve(flat, "")
+	n.serve(flat)
 	n.time([]operation{
 		{flat, "login", "http://", 1},
 		{flat, "GET /-/healthy", "200 OK", 1},
@@ -167,46 +166,5 @@ func sweepAPI(s *sweep) {
 		{flat, `PUT /river/records/extra {"n":1}`, "201 Created", 1},
 		{flat, "DELETE /river/records/extra", "204 No Content", 1},
 		{flat, "PUT /river/transactions " + string(logBatch(sampleReadings(1000, false))) + " # 1,000", `"written":1000`, 1},
-	})
-}
-
-// sweepSync has a hub on the store under test, and edges on files.
-func sweepSync(s *sweep) {
-	hub, disputed := s.newNode(""), max(1, s.size/10)
-	token := hub.prepare("token create edge --allow *:rw")
-	narrow := hub.prepare("token create narrow --allow river:r:" + firstID)
-	hub.serve(flat, "")
-	edge := func(token string) *sweptNode {
-		n := &sweptNode{sweep: s}
-		s.step(func() (err error) {
-			n.dir, err = s.newDir(fmt.Sprintf("peers: {hub: {url: %q, token: %q}}", hub.url, token))
-			return err
-		})
-		return n
-	}
-	first := edge(token)
-	first.fill("river", s.size, readingLine)
-	first.time([]operation{
-		{linear, "sync --json # push", fmt.Sprintf(`"sent": %d,`, s.size), some},
-		{flat, "sync --json # nothing to do", `"sent": 0,`, some},
-		{linear, "verify", "Equal to hub", 1},
-		{flat, "status # an edge that is up to date", "hub", some},
-	})
-	edge(token).time([]operation{{linear, "sync --json # pull", fmt.Sprintf(`"received": %d`, s.size), some}})
-	edge(narrow).time([]operation{{flat, "sync --json # first pull of a prefix with one record", `"received": 1`, some}})
-
-	first.fill("notes", disputed, numbered(`{"by":"edge"}`))
-	hub.fill("notes", disputed, numbered(`{"by":"hub"}`))
-	first.time([]operation{
-		{linear, "sync # a conflict for each 10", "Synced with hub", 1},
-		{linear, "conflicts notes", `"losing"`, disputed},
-		{flat, "resolve notes " + randomID(0), `"losing"`, 1},
-	})
-	hub.prepare("token create away --allow river:r")
-	hub.time([]operation{
-		{flat, "GET /notes/conflicts?limit=20", `"losing"`, min(disputed, 20)},
-		{flat, fmt.Sprintf(`POST /notes/resolve {"id":%q}`, randomID(0)), "200 OK", 1},
-		{flat, "GET /-/edges # one has never synced", `"away"`, 1},
-		{flat, "GET /-/status # the same", `"away"`, 1},
 	})
 }

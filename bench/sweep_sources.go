@@ -105,7 +105,7 @@ sources:
 		{linear, "poll-now river dam-1", "\n", 0},
 		{linear, "refetch river dam-1 --from 2h", "\n", 0},
 	})
-	n.serve(linear, "")
+	n.serve(linear)
 	n.time([]operation{
 		{linear, "GET /-/status # while starting", fmt.Sprintf(`"devices":%d,`, s.size), 1},
 		{linear, "GET /-/status", fmt.Sprintf(`"devices":%d,`, s.size), 1},
