@@ -74,7 +74,7 @@ func Run(ctx context.Context, trace Trace, options Options) (Result, error) {
 	}
 
 	var now int64
-	for len(ends) > 0 && err == nil {
+	for len(ends) > 0 && err == nil && !r.settled() {
 		wake, due := r.scheduler.Wake()
 		next := max(now, wake.UnixMilli())
 		switch {
@@ -90,6 +90,9 @@ func Run(ctx context.Context, trace Trace, options Options) (Result, error) {
 	}
 	return r.sum(), err
 }
+
+// settled reports that no further query can change the result, or is wanted for a log.
+func (r *run) settled() bool { return len(r.lags) == r.result.Readings && r.options.OnQuery == nil }
 
 func (r *run) add(f *feed) error {
 	start := time.UnixMilli(f.start)
