@@ -12,6 +12,10 @@ import (
 	"github.com/syncline/syncline/internal/timetext"
 )
 
+// stepsBeforeSeek is how many unwanted entries are read in the hope that they
+// end, since a seek is a round trip to a shared store.
+const stepsBeforeSeek = 8
+
 // Selection picks records. The zero value picks every live one.
 type Selection struct {
 	Prefix string
@@ -29,6 +33,8 @@ func (s Selection) entries(ctx context.Context, snap *store.Snapshot) entrySeq {
 	return func(yield func(store.Entry, error) bool) {
 		for ids, seeking := (store.Range{Prefix: s.Prefix}), true; seeking; {
 			seeking = false
+			var next string
+			var steps int
 			for entry, err := range snap.Scan(ids) {
 				if err == nil {
 					err = ctx.Err()
@@ -37,16 +43,17 @@ func (s Selection) entries(ctx context.Context, snap *store.Snapshot) entrySeq {
 					yield(entry, err)
 					return
 				}
-				if !s.Deleted && !entry.Live() {
-					continue
-				}
-				picked, next := s.judge(entry)
-				if picked && !yield(entry, nil) {
-					return
-				}
-				if seeking = next > entry.ID; seeking {
-					ids.From = next
-					break
+				if entry.ID < next {
+					if steps++; steps == stepsBeforeSeek {
+						ids.From, seeking = next, true
+						break
+					}
+				} else if s.Deleted || entry.Live() {
+					picked := false
+					steps = 0
+					if picked, next = s.judge(entry); picked && !yield(entry, nil) {
+						return
+					}
 				}
 			}
 		}
