@@ -46,12 +46,12 @@ func sweepSync(s *sweep) {
 		{linear, "conflicts notes", `"losing"`, disputed},
 		{flat, "resolve notes " + randomID(0), `"losing"`, 1},
 	})
+	hub.time([]operation{{flat, "GET /-/status # edges are up to date", `"narrow"`, 1}})
 	hub.prepare("token create away --allow river:r")
 	hub.time([]operation{
 		{flat, "GET /notes/conflicts?limit=20", `"losing"`, min(disputed, 20)},
 		{flat, fmt.Sprintf(`POST /notes/resolve {"id":%q}`, randomID(0)), "200 OK", 1},
-		{flat, "GET /-/edges # one has never synced", `"away"`, 1},
-		{flat, "GET /-/status # the same", `"away"`, 1},
+		{linear, "GET /-/edges # counts a backlog, up to 50,000", `"away"`, 1},
 	})
 }
 
