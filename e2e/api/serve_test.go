@@ -119,7 +119,7 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	_, url := n.Serve()
 	n.Fail("--listen", "serve", "--listen", strings.TrimPrefix(url, "http://"))
 	n.Fail("HOST:PORT", "serve", "--listen", url)
-	n.Fail("admin allow", "token", "create", "a")
+	n.Fail("give --admin, --allow or --monitor", "token", "create", "a")
 	n.Fail("r, w or rw", "token", "create", "a", "--allow", "readings")
 	n.Fail("not a token name", "token", "create", "a b", "--admin")
 	n.Fail("token list", "token", "revoke", "a")
