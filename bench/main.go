@@ -1,6 +1,6 @@
 // Command bench runs Syncline beside its peers on the same generated work,
-// checks each side's result, and prints the ratios. Name benchmarks to run
-// only those:
+// checks each side's result, and prints the ratios. Name benchmarks, or patterns
+// such as 'sweep-*', to run only those:
 //
 //	go run ./bench [-scale N] [NAME...]
 //
@@ -48,7 +48,7 @@ func run(scale float64, wanted []string) error {
 		names = append(names, b.name)
 	}
 	for _, name := range wanted {
-		if !slices.Contains(names, name) {
+		if !slices.ContainsFunc(names, func(known string) bool { return matches(name, known) }) {
 			return fmt.Errorf("no benchmark %q; there are %s", name, strings.Join(names, ", "))
 		}
 	}
@@ -63,7 +63,7 @@ func run(scale float64, wanted []string) error {
 	}
 	var errs []error
 	for _, b := range benchmarks {
-		if len(wanted) > 0 && !slices.Contains(wanted, b.name) {
+		if len(wanted) > 0 && !slices.ContainsFunc(wanted, func(pattern string) bool { return matches(pattern, b.name) }) {
 			continue
 		}
 		fmt.Printf("\n== %s\n", b.name)
@@ -74,4 +74,9 @@ func run(scale float64, wanted []string) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func matches(pattern, name string) bool {
+	matched, _ := filepath.Match(pattern, name) // a malformed pattern names no benchmark
+	return matched
 }

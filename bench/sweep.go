@@ -72,7 +72,7 @@ func (t *trial) sweep(usual int, store func() (string, error), run func(*sweep))
 	defer costs.print()
 	for i, size := range costs.sizes {
 		s := &sweep{trial: &trial{binary: t.binary, dir: fmt.Sprint(t.dir, "-", i)}, size: size, costs: costs, store: store}
-		if err := s.trial.run(func(*trial) error { run(s); return s.err }); err != nil {
+		if err := s.run(func(*trial) error { run(s); return s.err }); err != nil {
 			costs.wrong = append(costs.wrong, fmt.Errorf("at size %d: %w", size, err))
 		}
 		if costs.wrong != nil {

@@ -116,15 +116,13 @@ func measure(cmd *exec.Cmd) (cost, error) {
 		return cost{}, err
 	}
 	var spent cost
-	sample := time.NewTicker(10 * time.Millisecond)
-	defer sample.Stop()
 	for !p.Exited() {
 		if peak, err := p.PeakMemory(); err == nil {
 			spent.peak = peak
 		}
 		select {
 		case <-p.Done:
-		case <-sample.C:
+		case <-time.After(min(time.Millisecond+time.Since(began)/10, 10*time.Millisecond)):
 		}
 	}
 	spent.wall, spent.cpu = time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()

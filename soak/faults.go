@@ -120,7 +120,7 @@ func jumpClock(l *line, random *rand.Rand) fault {
 	const year = 365 * 24 * time.Hour
 	n := pick(random, l.nodes)
 	offset := pick(random, []time.Duration{time.Second, 5 * time.Second, time.Hour, 30 * 24 * time.Hour, 50 * year})
-	offset *= pick(random, []time.Duration{-1, 1})
+	offset = pick(random, []time.Duration{-offset, offset})
 	f := between(n.name+"'s clock", func() { n.clock.Set(offset) }, func() { n.clock.Set(0) })
 	f.detail = offset.String()
 	return f

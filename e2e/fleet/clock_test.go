@@ -44,7 +44,7 @@ func TestAGatewayBootsAt1970(t *testing.T) {
 	files := f.enrol("gw-1")
 	files.Run("put", "acks", "gw-1/note", `{"written":"before the boot"}`)
 	files.Run("sync")
-	hour := func(n time.Duration) string { return time.Now().Add(n * time.Hour).Format(time.RFC3339) }
+	hour := func(n int) string { return time.Now().Add(time.Duration(n) * time.Hour).Format(time.RFC3339) }
 	f.hub.Run("put", "setpoints", "gw-1/expired", fmt.Sprintf(`{"limitKW":1,"until":%q}`, hour(-1)))
 	f.hub.Run("put", "setpoints", "gw-1/later", fmt.Sprintf(`{"limitKW":2,"from":%q}`, hour(1)))
 	f.hub.Run("put", "setpoints", "gw-1/now", fmt.Sprintf(`{"limitKW":3,"from":%q,"until":%q}`, hour(-1), hour(1)))

@@ -137,7 +137,8 @@ func (n Node) carryTokens(ctx context.Context, staged string, outcome *Outcome) 
 		return err
 	}
 	err = withFiles(staged, func(files *store.Store) (err error) {
-		tokens, known := keyring.New(files), false
+		tokens := keyring.New(files)
+		var known bool
 		if outcome.Tokens, known, err = tokens.CatchUp(ctx, history); err != nil || known {
 			return err
 		}

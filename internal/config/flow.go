@@ -60,7 +60,7 @@ func (f *Flow) Validate() error {
 	}
 	for name := range f.Services.All() {
 		if !serviceName.MatchString(name) || utf8.RuneCountInString(name) > 100 {
-			errs = append(errs, At(errors.New("is not a service name: use up to 100 letters, digits, -, _ and ."), "services", name))
+			errs = append(errs, At(errors.New("is not a service name: use up to 100 letters, digits, dots, - and _"), "services", name))
 		}
 	}
 	return errors.Join(errs...)

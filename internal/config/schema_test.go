@@ -116,7 +116,7 @@ func TestEveryExampleFitsTheSchema(t *testing.T) {
 func TestSchemaRefusesWhatTheLoaderDoes(t *testing.T) {
 	schema := compileSchema(t)
 	for _, text := range []string{
-		"sorces: {}", "listen: {adress: ':1'}", "listen: {tls: perhaps}", "node: [a]",
+		"sorces: {}", "listen: {port_number: ':1'}", "listen: {tls: perhaps}", "node: [a]",
 		"collections: {a: {priority: high}}", "peers: {hub: {url: x, token: y, collections: {a: {way: push}}}}",
 	} {
 		if _, err := Parse("test.yaml", []byte(text)); err == nil || validateYAML(schema, []byte(text)) == nil {

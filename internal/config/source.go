@@ -55,7 +55,7 @@ func (s *Source) SetDefaults() {
 
 // Validate implements the loader's hook.
 func (s *Source) Validate() error {
-	decoding, err := s.Decoding.Compile()
+	decoding, err := s.Compile()
 	if err != nil {
 		return err
 	}

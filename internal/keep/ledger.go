@@ -58,8 +58,8 @@ func (l *ledger) adopt(snap *store.Snapshot, now time.Time, age time.Duration) e
 	l.Clock = slices.MinFunc([]time.Time{now, snap.Stats().ChangedAt}, time.Time.Compare)
 	l.Latest = l.Clock
 	undated, err := snap.SeqBefore(timetext.EarliestClock)
-	for step := time.Duration(steps); step > 0 && err == nil; step-- {
-		m := mark{Age: age - age/steps*(steps-step)}
+	for step := steps; step > 0 && err == nil; step-- {
+		m := mark{Age: age - age/steps*time.Duration(steps-step)}
 		if m.Seq, err = snap.SeqBefore(l.Clock.Add(-m.Age)); m.Seq > max(undated, l.marked()) {
 			l.Marks = append(l.Marks, m)
 		}

@@ -113,9 +113,10 @@ func (l *lookout) judgeMembers(all schedule.Description, judge func(device, aske
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.members)) {
 		d, standing := l.scheduler.DescribeMember(name, all)
-		if standing == schedule.Regular {
+		switch standing {
+		case schedule.Regular:
 			judge(name, "", &d)
-		} else if standing == schedule.Unknown {
+		case schedule.Unknown:
 			delete(l.members, name)
 		}
 		some = some || standing != schedule.Unknown

@@ -67,7 +67,10 @@ func TestWhatIsKnownOfPrunedReadingsIsBounded(t *testing.T) {
 
 		cursors := 0
 		err := r.store.View(r.Context(), "river", func(snap *store.Snapshot) error {
-			for range snap.Cursors(store.Range{Prefix: "poll/river/pruned/"}) {
+			for _, err := range snap.Cursors(store.Range{Prefix: "poll/river/pruned/"}) {
+				if err != nil {
+					return err
+				}
 				cursors++
 			}
 			return nil

@@ -53,8 +53,10 @@ func relaySignals(listener *fsnotify.Watcher, changed func(collection string)) {
 			if collection, ok := strings.CutSuffix(filepath.Base(event.Name), signalSuffix); ok {
 				changed(collection)
 			}
-		case <-listener.Errors: // events were dropped
-			changed("")
+		case err := <-listener.Errors:
+			if err != nil { // events were dropped
+				changed("")
+			}
 		case <-backstop.C:
 			changed("")
 		}

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/syncline/syncline/internal/store"
@@ -20,13 +21,29 @@ var logCases = map[string]func(*fixture){
 		})
 	},
 
+	"a rare prefix is found in log order in a long log": func(f *fixture) {
+		f.put("rare/b", `{}`)
+		first, common := f.head(), make([]store.Change, 2000)
+		for i := range common {
+			common[i] = change(fmt.Sprint("common/", i), `{}`)
+		}
+		f.put("rare/c", `{}`)
+		_, err := f.Store.Write(f.Context(), c, append(common, change("rare/a", `{}`))...)
+		f.must(err)
+		f.view(func(snap *store.Snapshot) {
+			same(f, "all", f.ids(snap.Log(0, "rare/")), "rare/b", "rare/c", "rare/a")
+			same(f, "since", f.ids(snap.Log(first.Seq, "rare/")), "rare/c", "rare/a")
+		})
+	},
+
 	"a snapshot stands still and its scans nest": func(f *fixture) {
 		f.put("a", `{}`)
 		f.put("b", `{}`)
 		f.view(func(snap *store.Snapshot) {
 			f.put("c", `{}`)
 			outer := 0
-			for range snap.Scan(store.Range{}) {
+			for _, err := range snap.Scan(store.Range{}) {
+				f.must(err)
 				outer++
 				same(f, "inner", f.ids(snap.Scan(store.Range{})), "a", "b")
 			}
