@@ -63,10 +63,9 @@ func newPlatform(edge string, seed uint64, paged bool) *platform {
 
 // publish reports until ctx ends, and returns once every correction is made.
 func (p *platform) publish(ctx context.Context) {
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
 	for ctx.Err() == nil || len(p.pending) > 0 {
-		<-ticker.C
+		// A ticker that was held up can tick twice in a millisecond, and two readings would share an id.
+		time.Sleep(period)
 		now := time.Now().Truncate(time.Millisecond)
 		for ; len(p.pending) > 0 && p.pending[0].due.Before(now); p.pending = p.pending[1:] {
 			p.Correct(p.pending[0].row)
