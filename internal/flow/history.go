@@ -80,7 +80,7 @@ func (r Run) withoutServices() Run {
 // History returns up to limit runs, newest first, without their services.
 func (r *Runner) History(ctx context.Context, f *Flow, limit int) ([]Run, error) {
 	runs := []Run{}
-	err := r.eachRun(ctx, f, 0, func(run *Run) bool {
+	err := r.eachRun(ctx, f, 0, readSummary, func(run *Run) bool {
 		runs = append(runs, run.withoutServices())
 		return len(runs) < limit
 	})
@@ -89,7 +89,7 @@ func (r *Runner) History(ctx context.Context, f *Flow, limit int) ([]Run, error)
 
 // Lookup returns a run by its number or, given 0, the latest.
 func (r *Runner) Lookup(ctx context.Context, f *Flow, number int64) (found *Run, err error) {
-	err = r.eachRun(ctx, f, number, func(run *Run) bool {
+	err = r.eachRun(ctx, f, number, readRun, func(run *Run) bool {
 		found = run
 		return false
 	})
@@ -102,8 +102,28 @@ func (r *Runner) Lookup(ctx context.Context, f *Flow, number int64) (found *Run,
 	return nil, fmt.Errorf("run %d of flow %q %w; the last %d are kept", number, f.Name, ErrNotFound, f.Config.History)
 }
 
+type runReader func(snap *store.Snapshot, cursor string, into *Run) error
+
+func readRun(snap *store.Snapshot, cursor string, into *Run) error {
+	return getJSON(snap, cursor, into)
+}
+
+// readSummary passes over the services, which are nearly all of a large run.
+func readSummary(snap *store.Snapshot, cursor string, into *Run) error {
+	return getJSON(snap, cursor, &struct {
+		*Run
+		Order      ignored `json:"order"`
+		Services   ignored `json:"services"`
+		Partitions ignored `json:"partitions"`
+	}{Run: into})
+}
+
+type ignored struct{}
+
+func (*ignored) UnmarshalJSON([]byte) error { return nil }
+
 // eachRun visits runs from a number, or from the latest, back to the oldest.
-func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, visit func(*Run) (more bool)) error {
+func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, read runReader, visit func(*Run) (more bool)) error {
 	st, err := r.observeState(ctx, f)
 	if err != nil {
 		return err
@@ -124,7 +144,7 @@ func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, visit func(
 	return r.store.View(ctx, systemCollection, func(snap *store.Snapshot) error {
 		for ; number > st.Forgotten; number-- {
 			var run Run
-			if err := getJSON(snap, f.runCursor(number), &run); err != nil || run.Number == 0 || !visit(&run) {
+			if err := read(snap, f.runCursor(number), &run); err != nil || run.Number == 0 || !visit(&run) {
 				return err
 			}
 		}
