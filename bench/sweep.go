@@ -116,7 +116,7 @@ func (n *sweptNode) prepare(line string) (output string) {
 	return output
 }
 
-// serve starts the node, and times that until it listens.
+// serve starts the node, and times that until it has settled.
 func (n *sweptNode) serve(work job) {
 	n.token = n.prepare("token create sweep --admin")
 	n.step(func() (err error) {
@@ -124,8 +124,9 @@ func (n *sweptNode) serve(work job) {
 		if n.server, n.url, err = n.trial.serve(n.dir); err != nil {
 			return err
 		}
+		settled := awaitIdle(n.server)
 		peak, _ := n.server.PeakMemory() // known on Linux only
-		n.costs.add(operation{job: work, line: "serve # start-up"}, cost{time.Since(began), cpuSoFar(n.server), peak})
+		n.costs.add(operation{job: work, line: "serve # start-up"}, cost{settled.Sub(began), cpuSoFar(n.server), peak})
 		return nil
 	})
 }

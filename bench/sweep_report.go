@@ -85,3 +85,14 @@ func cpuSoFar(p *proc.Process) (total time.Duration) {
 	}
 	return total
 }
+
+// awaitIdle returns when a program's work died down, or gives up after a while.
+func awaitIdle(p *proc.Process) time.Time {
+	const look, longest = 200 * time.Millisecond, 20 * time.Second
+	for began := time.Now(); ; {
+		at, before := time.Now(), cpuSoFar(p)
+		if time.Sleep(look); cpuSoFar(p)-before < look/50 || at.Sub(began) > longest {
+			return at
+		}
+	}
+}

@@ -107,7 +107,6 @@ sources:
 	})
 	n.serve(linear)
 	n.time([]operation{
-		{linear, "GET /-/status # while starting", fmt.Sprintf(`"devices":%d,`, s.size), 1},
 		{linear, "GET /-/status", fmt.Sprintf(`"devices":%d,`, s.size), 1},
 		{linear, "GET /-/metrics", "syncline_source_devices{", 5},
 		{linear, "GET " + source + "devices?limit=100", `"device":`, min(s.size, 100)},
