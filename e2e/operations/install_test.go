@@ -81,9 +81,9 @@ func TestARMv7BackfillsAndSyncs(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	const readings = 2 * 24 * 6
-	now := time.Now().Truncate(10 * time.Minute)
+	end := time.Now().Add(-time.Hour).Truncate(10 * time.Minute)
 	platform := httptest.NewServer(sim.New(sim.Config{
-		Devices: []string{"dam-1", "dam-2"}, Period: 10 * time.Minute, Start: now.Add(-24*time.Hour + 10*time.Minute), Now: func() time.Time { return now },
+		Devices: []string{"dam-1", "dam-2"}, Period: 10 * time.Minute, Start: end.Add(-24 * time.Hour), End: end.Add(-time.Second),
 	}))
 	defer platform.Close()
 	hub, gateway := e2e.NewNode(t, "listen: {tls: true}"), e2e.NewNode(t, source(platform.URL))
