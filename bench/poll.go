@@ -9,10 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/sim"
 )
 
@@ -87,11 +89,11 @@ func (t *trial) pollOnce(keys string, readings int) (cost, error) {
 	if err != nil {
 		return spent, err
 	}
-	var status struct{ Collections []struct{ Records int } }
+	var status node.Status
 	if err := json.Unmarshal([]byte(report), &status); err != nil {
 		return spent, err
 	}
-	if len(status.Collections) != 1 || status.Collections[0].Records != readings {
+	if !slices.ContainsFunc(status.Collections, func(c node.CollectionStatus) bool { return c.Name == "river" && c.Records == int64(readings) }) {
 		return spent, fmt.Errorf("stored %v of %d readings", status.Collections, readings)
 	}
 	return spent, os.RemoveAll(dir)
