@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -54,6 +55,7 @@ func benchFleet(t *trial) error {
 		}
 	}
 
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // the fleet shares the hub's cores
 	f := fleet{from: time.Now().Add(fleetWarmUp), until: time.Now().Add(fleetWarmUp + fleetRun)}
 	if err := f.run(s, edges); err != nil {
 		return err

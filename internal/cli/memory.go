@@ -13,6 +13,8 @@ import (
 const (
 	headroom                = 6 << 20
 	leastGrowth, mostGrowth = 35, 200
+	// A heap this large is a hub's, whose time matters more than its memory.
+	largeHeap, largeGrowth = 40 << 20, 80
 )
 
 // paceCollector sets the collector's goal anew after each collection, unless GOGC has set it.
@@ -23,6 +25,9 @@ func paceCollector() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	growth := 100 * headroom / max(live[0].Value.Uint64(), 1)
+	if live[0].Value.Uint64() > largeHeap {
+		growth = largeGrowth
+	}
 	debug.SetGCPercent(int(min(max(growth, leastGrowth), mostGrowth)))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
 }

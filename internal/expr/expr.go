@@ -31,6 +31,9 @@ type Expr struct {
 	rest   *gojq.Code // run on each value that path selects; nil for a plain path
 	// reshape, if not nil, does the work of rest on an object without parsing it.
 	reshape reshape
+	// narrows says that rest reads only these fields of an object.
+	narrows bool
+	fields  []string
 	uses    []bool   // which variables source names
 	names   []string // of the variables, as Compile was given them
 	lead    path     // where the expression first reaches into its input
@@ -53,6 +56,7 @@ func Compile(source string, variables ...string) (*Expr, error) {
 		e.uses = append(e.uses, strings.Contains(source, names[i]))
 	}
 	e.reshape = reshapeOf(query)
+	e.fields, e.narrows = fieldsRead(query)
 	if e.rest, err = gojq.Compile(query, gojq.WithVariables(names)); err != nil {
 		if identifier.MatchString(source) {
 			return nil, fmt.Errorf("invalid jq: a field is written with a dot before it: .%s", source)
@@ -119,7 +123,7 @@ func (e *Expr) OneOf(ctx context.Context, input *Value, variables ...[]byte) ([]
 	if e.rest == nil && !e.path.branches() {
 		return e.path.only(input.JSON())
 	}
-	if len(e.path) == 0 {
+	if len(e.path) == 0 && (!e.narrows || len(input.raw) < worthNarrowing) {
 		if reshaped := e.reshape.apply(input); reshaped != nil {
 			return reshaped, nil
 		}
@@ -186,6 +190,7 @@ func (e *Expr) runRest(ctx context.Context, input Value, yield func(Value) error
 	if reshaped := e.reshape.apply(&input); reshaped != nil {
 		return yield(Value{raw: reshaped})
 	}
+	input = e.narrow(input)
 	if err := input.parse(); err != nil {
 		return err
 	}

@@ -165,3 +165,14 @@ func agreeWithJQ(t rapid.TB, source, input string) {
 		t.Fatalf("One(%s) on %s: %v", source, input, err)
 	}
 }
+
+func TestSkippingUnreadMembersChangesNoAnswer(t *testing.T) {
+	sources := []string{
+		`.a != 0`, `.a == .b`, `.a.b // .b[0]`, `(.a | length) > 0 and .b`, `if .a then .b else null end`, `if .a then .b end`,
+		`.a, .`, `.a = 1`, `.a as $x | .b`, `.a[.b]`, `"\(.b)" + .a`, `.a | not`, `(.a, .b) | type`, `.[0] // 1`, `.[] != 0`,
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		input := `{"a":1,"rows":"` + strings.Repeat("x", 600) + `","b":` + drawJSON(t, 2) + `,"a":` + drawJSON(t, 2) + `}`
+		agreeWithJQ(t, rapid.SampledFrom(sources).Draw(t, "source"), input)
+	})
+}

@@ -67,7 +67,7 @@ func (l *lookout) round(ctx context.Context) error {
 		}
 		l.recorded = recorded
 	}
-	const perCommit = 5000
+	const perCommit = 500
 	for alerts := range slices.Chunk(l.changes(time.Now().Round(0)), perCommit) {
 		if err := l.record(ctx, alerts); err != nil {
 			l.recorded = nil

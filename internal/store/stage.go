@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/syncline/syncline/internal/record"
@@ -21,11 +22,41 @@ type stage struct {
 	// newEpoch makes this transaction's first entry start an epoch.
 	newEpoch bool
 
-	entries []stagedEntry
-	latest  map[string]int // id to its last index in entries
+	// foreseen holds the back end's rows for some ids, until the next flush.
+	foreseen map[string]Row
+
+	*stagedEntries
 	bytes   int
 	cursors []Cursor
 	values  map[string][]byte // cursor name to its last value in cursors
+}
+
+// stagedEntries are the large part of a stage, which commits hand on to one another.
+type stagedEntries struct {
+	entries []stagedEntry
+	latest  map[string]int // id to its last index in entries
+	rows    []Row
+	meta    []byte
+}
+
+var spareEntries = sync.Pool{New: func() any { return &stagedEntries{latest: map[string]int{}} }}
+
+func takeEntries() *stagedEntries {
+	spare, _ := spareEntries.Get().(*stagedEntries)
+	return spare
+}
+
+// reset lets go of the records' data.
+func (s *stagedEntries) reset() {
+	clear(s.entries)
+	clear(s.rows)
+	clear(s.latest)
+	s.entries, s.rows, s.meta = s.entries[:0], s.rows[:0], s.meta[:0]
+}
+
+func (s *stagedEntries) release() {
+	s.reset()
+	spareEntries.Put(s)
 }
 
 // stagedEntry is a record's next state. If it does not exist, it is forgotten.
@@ -95,12 +126,9 @@ func (s *stage) each(ids []string, edit func(i int, e *Entry) (changed bool)) er
 	if len(ids) == 0 {
 		return nil
 	}
-	rows, err := s.writer.Load(ids)
+	rows, err := s.load(ids)
 	if err != nil {
 		return err
-	}
-	if s.latest == nil {
-		s.latest = make(map[string]int, len(ids))
 	}
 	s.entries = slices.Grow(s.entries, len(ids))
 	for i, id := range ids {
@@ -132,6 +160,34 @@ func (s *stage) each(ids []string, edit func(i int, e *Entry) (changed bool)) er
 		return s.flush()
 	}
 	return nil
+}
+
+func (s *stage) foresee(ids []string) error {
+	rows, err := s.writer.Load(ids)
+	if err != nil {
+		return err
+	}
+	s.foreseen = make(map[string]Row, len(ids))
+	for i, id := range ids {
+		s.foreseen[id] = rows[i]
+	}
+	return nil
+}
+
+func (s *stage) foresaw(id string) bool {
+	_, ok := s.foreseen[id]
+	return ok
+}
+
+func (s *stage) load(ids []string) ([]Row, error) {
+	if slices.ContainsFunc(ids, func(id string) bool { return !s.foresaw(id) }) {
+		return s.writer.Load(ids)
+	}
+	rows := make([]Row, len(ids))
+	for i, id := range ids {
+		rows[i] = s.foreseen[id]
+	}
+	return rows, nil
 }
 
 // log gives an entry the next place in the log.
@@ -187,17 +243,17 @@ func (s *stage) attempt(fn func() error) error {
 }
 
 func (s *stage) flush() error {
-	const usualMetaBytes = 48
-	rows, meta := make([]Row, 0, len(s.entries)), make([]byte, 0, usualMetaBytes*len(s.entries))
+	defer s.reset()
+	s.rows = slices.Grow(s.rows, len(s.entries))
 	var forgotten []int64
 	for i := range s.entries {
 		switch e := &s.entries[i]; {
 		case e.superseded:
 		case e.Exists():
 			var row Row
-			row, meta = e.appendRow(meta)
+			row, s.meta = e.appendRow(s.meta)
 			row.Replaces = e.replaces
-			rows = append(rows, row)
+			s.rows = append(s.rows, row)
 		case e.replaces != 0:
 			forgotten = append(forgotten, e.replaces)
 		}
@@ -206,8 +262,7 @@ func (s *stage) flush() error {
 	for _, name := range slices.Sorted(maps.Keys(s.values)) {
 		cursors = append(cursors, Cursor{Name: name, Value: s.values[name]})
 	}
-	s.entries, s.cursors, s.bytes = s.entries[:0], nil, 0
-	clear(s.latest)
+	s.cursors, s.bytes, s.foreseen = nil, 0, nil
 	clear(s.values)
 
 	if len(forgotten) > 0 {
@@ -215,8 +270,8 @@ func (s *stage) flush() error {
 			return err
 		}
 	}
-	if len(rows) > 0 {
-		if err := s.writer.Save(rows); err != nil {
+	if len(s.rows) > 0 {
+		if err := s.writer.Save(s.rows); err != nil {
 			return err
 		}
 	}

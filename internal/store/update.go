@@ -15,6 +15,9 @@ const (
 	maxGroupBytes   = 8 << 20
 )
 
+// maxForeseen is the most ids of an update that is small enough to share a look-up.
+const maxForeseen = 16
+
 // Update calls fn once, under the collection's write lock. When it returns
 // nil, all that fn did is durable; if fn fails, none of it happened.
 //
@@ -24,6 +27,12 @@ const (
 // comes from a lease that has passed on.
 func (s *Store) Update(ctx context.Context, collection string, fn func(*Tx) error) error {
 	return s.update(collection, &request{ctx: ctx, fn: fn})
+}
+
+// UpdateRecords is Update for a function that will touch the given ids. Small
+// updates that share a commit then share one look-up too.
+func (s *Store) UpdateRecords(ctx context.Context, collection string, ids []string, fn func(*Tx) error) error {
+	return s.update(collection, &request{ctx: ctx, fn: fn, ids: ids})
 }
 
 // UpdateLarge is Update for a transaction of any size, in flat memory. It
@@ -52,6 +61,7 @@ func (s *Store) SetCursor(ctx context.Context, collection, name string, value []
 type request struct {
 	ctx   context.Context
 	fn    func(*Tx) error
+	ids   []string
 	alone bool
 	err   error
 	done  chan struct{}
@@ -106,7 +116,8 @@ func (s *Store) commit(collection string, queue *writeQueue, first *request) {
 			close(req.done)
 		}
 	}()
-	staged := stage{spill: first.alone, newEpoch: !queue.hasEpoch}
+	staged := stage{spill: first.alone, newEpoch: !queue.hasEpoch, stagedEntries: takeEntries()}
+	defer staged.release()
 	err = s.backend.Write(first.ctx, collection, func(writer Writer) error {
 		staged.writer, staged.now = writer, s.options.Now().UTC().Truncate(time.Microsecond)
 		if err := staged.begin(); err != nil {
@@ -123,6 +134,11 @@ func (s *Store) commit(collection string, queue *writeQueue, first *request) {
 				break
 			}
 			group = append(group, req)
+			if len(req.ids) > 0 && len(req.ids) <= maxForeseen && !staged.foresaw(req.ids[0]) {
+				if err := staged.foresee(queue.foreseen(req.ids)); err != nil {
+					return err
+				}
+			}
 			tx.intake = s.intake(req.ctx, collection)
 			req.run(tx)
 		}
@@ -185,4 +201,17 @@ func (q *writeQueue) next() *request {
 	req := q.waiting[0]
 	q.waiting[0], q.waiting = nil, q.waiting[1:]
 	return req
+}
+
+// foreseen returns ids, and those of the small requests that are waiting.
+func (q *writeQueue) foreseen(ids []string) []string {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	ids = slices.Clone(ids)
+	for _, req := range q.waiting {
+		if len(req.ids) <= maxForeseen {
+			ids = append(ids, req.ids...)
+		}
+	}
+	return ids
 }

@@ -154,7 +154,11 @@ func (x *exchange) store(ctx context.Context, p push) error {
 	if x.grant.Writable(t.Collection).Empty() {
 		return rest.Errorf(http.StatusForbidden, "token %q may not write collection %q", x.grant.Name, t.Collection)
 	}
-	err := x.hub.Store.Update(ctx, t.Collection, func(tx *store.Tx) error {
+	ids := make([]string, len(p.Records))
+	for i := range ids {
+		ids[i] = p.Records[i].ID
+	}
+	err := x.hub.Store.UpdateRecords(ctx, t.Collection, ids, func(tx *store.Tx) error {
 		t.pruned = tx.Pruned()
 		if err := t.check(tx); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/syncline/syncline/internal/store"
 )
@@ -128,7 +129,7 @@ func scanRow(from pgx.CollectableRow) (row store.Row, err error) {
 	return row, err
 }
 
-func asBytes(texts []string) [][]byte {
+func asBytes(texts []string) pgtype.FlatArray[[]byte] {
 	values := make([][]byte, len(texts))
 	for i, text := range texts {
 		values[i] = []byte(text)

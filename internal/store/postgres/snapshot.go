@@ -28,6 +28,18 @@ type snapshot struct {
 
 	mu      sync.Mutex
 	cursors map[string][]byte
+
+	loading  sync.Mutex
+	loadMu   sync.Mutex
+	nextLoad *sharedLoad
+}
+
+// sharedLoad is one query for the ids of all who waited for the connection.
+type sharedLoad struct {
+	ids  []string
+	once sync.Once
+	rows []store.Row
+	err  error
 }
 
 // Read implements store.Backend.
@@ -112,4 +124,25 @@ func (s *snapshot) Cursor(name string) (value []byte, err error) {
 		}
 	}
 	return bytes.Clone(value), err
+}
+
+// Load joins those of other users, such as the look-ups of a fleet's tokens.
+func (s *snapshot) Load(ids []string) ([]store.Row, error) {
+	s.loadMu.Lock()
+	if s.nextLoad == nil {
+		s.nextLoad = &sharedLoad{}
+	}
+	load, first := s.nextLoad, len(s.nextLoad.ids)
+	load.ids = append(load.ids, ids...)
+	s.loadMu.Unlock()
+
+	load.once.Do(func() {
+		s.loading.Lock()
+		defer s.loading.Unlock()
+		s.loadMu.Lock()
+		s.nextLoad = nil
+		s.loadMu.Unlock()
+		load.rows, load.err = s.reader.Load(load.ids)
+	})
+	return load.rows[first:][:len(ids):len(ids)], load.err
 }

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"cmp"
 	"strings"
+	"unsafe"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -59,7 +60,12 @@ func bindRow(stmt *sqlite3.Stmt, before int, row *store.Row) {
 	_ = stmt.BindInt64(before+3, row.UpdatedAt)
 	_ = stmt.BindBool(before+4, row.Conflict)
 	_ = stmt.BindBlob(before+5, row.Meta)
-	_ = stmt.BindRawText(before+6, row.Data)
+	if row.Data == nil {
+		_ = stmt.BindNull(before + 6)
+	} else {
+		// The driver copies the text at once; BindRawText would copy it twice.
+		_ = stmt.BindText(before+6, unsafe.String(unsafe.SliceData(row.Data), len(row.Data)))
+	}
 }
 
 func (w *writer) Remove(seqs []int64) error {

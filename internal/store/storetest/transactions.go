@@ -55,7 +55,7 @@ var transactionCases = map[string]func(*fixture){
 			running.Go(func() {
 				for round := range rounds {
 					fails := (worker+round)%2 == 0
-					err := stores[worker%2].Update(f.Context(), c, func(tx *store.Tx) error {
+					err := stores[worker%2].UpdateRecords(f.Context(), c, []string{"count", fmt.Sprint(worker, "/", round)}, func(tx *store.Tx) error {
 						value, err := tx.Cursor("count")
 						count, _ := strconv.Atoi(string(value))
 						tx.SetCursor("count", []byte(strconv.Itoa(count+1)))
