@@ -12,7 +12,7 @@ import (
 // and doubles what thousands of devices need on a small gateway.
 const (
 	headroom                = 6 << 20
-	leastGrowth, mostGrowth = 35, 200
+	leastGrowth, mostGrowth = 30, 200
 	// A heap this large is a hub's, whose time matters more than its memory.
 	largeHeap, largeGrowth = 40 << 20, 80
 )

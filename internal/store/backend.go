@@ -56,8 +56,11 @@ type Reader interface {
 	Load(ids []string) ([]Row, error)
 	// ByID yields the rows in a range, in byte order of id.
 	ByID(ids Range, onlyConflicts bool) iter.Seq2[Row, error]
+	// Count counts the rows in a range, up to a limit.
+	Count(ids Range, limit int64) (int64, error)
 	// BySeq yields the rows in a range that follow a log position, in log order.
-	BySeq(after int64, ids Range) iter.Seq2[Row, error]
+	// With few set, the range holds so few that they are best found by id.
+	BySeq(after int64, ids Range, few bool) iter.Seq2[Row, error]
 	// Cursor returns nil for a cursor that is not set.
 	Cursor(name string) ([]byte, error)
 	// Cursors yields the cursors in a range of names, in byte order.

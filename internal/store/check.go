@@ -26,7 +26,7 @@ func (s *Store) Check(ctx context.Context, collection string) (found Stats, err 
 				return err
 			}
 		}
-		for entry, err := range decodeRows(snap.reader.BySeq(0, Range{})) {
+		for entry, err := range decodeRows(snap.reader.BySeq(0, Range{}, false)) {
 			if err != nil {
 				return err
 			} else if ctx.Err() != nil {

@@ -32,7 +32,7 @@ func (s *Store) ReplaceIn(ctx context.Context, to *Store, collection string, cop
 func removeRows(ctx context.Context, w Writer) error {
 	for after := int64(0); ctx.Err() == nil; {
 		var seqs []int64
-		for row, err := range w.BySeq(after, Range{}) {
+		for row, err := range w.BySeq(after, Range{}, false) {
 			if err != nil {
 				return err
 			}

@@ -75,7 +75,20 @@ func (s *Snapshot) Log(after int64, prefix string) iter.Seq2[Entry, error] {
 	if after >= s.state.seq {
 		return nothing[Entry]
 	}
-	return decodeRows(s.reader.BySeq(after, Range{Prefix: prefix}))
+	ids := Range{Prefix: prefix}
+	return decodeRows(s.reader.BySeq(after, ids, prefix != "" && s.fewAmongLog(after, ids)))
+}
+
+// fewAmongLog reports whether a range holds so few ids that their index is the
+// shorter way through the log, even if it is taken again for each page.
+func (s *Snapshot) fewAmongLog(after int64, ids Range) bool {
+	const share, most = 100, 20_000
+	limit := min((s.state.seq-after)/share, most)
+	if limit < 2 {
+		return false
+	}
+	count, err := s.reader.Count(ids, limit)
+	return err == nil && count < limit // after a failure the log is read, which then reports it
 }
 
 // Head returns the position after the newest entry.
@@ -125,10 +138,11 @@ func (s *Snapshot) Stats() Stats { return s.state.Stats }
 
 type emptyReader struct{}
 
-func (emptyReader) Load(ids []string) ([]Row, error)         { return make([]Row, len(ids)), nil }
-func (emptyReader) ByID(Range, bool) iter.Seq2[Row, error]   { return nothing[Row] }
-func (emptyReader) BySeq(int64, Range) iter.Seq2[Row, error] { return nothing[Row] }
-func (emptyReader) Cursor(string) ([]byte, error)            { return nil, nil }
-func (emptyReader) Cursors(Range) iter.Seq2[Cursor, error]   { return nothing[Cursor] }
+func (emptyReader) Load(ids []string) ([]Row, error)               { return make([]Row, len(ids)), nil }
+func (emptyReader) ByID(Range, bool) iter.Seq2[Row, error]         { return nothing[Row] }
+func (emptyReader) Count(Range, int64) (int64, error)              { return 0, nil }
+func (emptyReader) BySeq(int64, Range, bool) iter.Seq2[Row, error] { return nothing[Row] }
+func (emptyReader) Cursor(string) ([]byte, error)                  { return nil, nil }
+func (emptyReader) Cursors(Range) iter.Seq2[Cursor, error]         { return nothing[Cursor] }
 
 func nothing[T any](func(T, error) bool) {}

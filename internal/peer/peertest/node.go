@@ -172,7 +172,7 @@ func (n *Node) Backup() Image {
 	for _, name := range names {
 		var copied collectionImage
 		n.must(n.backend.Read(n.t.Context(), name, func(r store.Reader) error {
-			for row, err := range r.BySeq(0, store.Range{}) {
+			for row, err := range r.BySeq(0, store.Range{}, false) {
 				if err != nil {
 					return err
 				}

@@ -1,35 +1,18 @@
 package simulate
 
 import (
-	_ "embed"
-	"html/template"
+	"bytes"
+	"fmt"
+	"html"
 	"io"
 	"math"
-	"strconv"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
 )
 
-//go:embed curves.svg
-var chartText string
-
-var chart = template.Must(template.New("").Parse(chartText))
-
 // The colours stay apart for colour-blind readers.
 var colours = map[config.Policy]string{config.PolicyAdaptive: "#0072b2", config.PolicySlots: "#d55e00", config.PolicyFixed: "#666666"}
-
-// mark is a labelled place on the chart.
-type mark struct {
-	X, Y  int
-	Label string
-}
-
-type line struct {
-	Legend mark
-	Colour string
-	Marks  []mark
-}
 
 // axis maps values to pixels on a logarithmic scale.
 type axis struct {
@@ -58,27 +41,47 @@ func WriteSVG(w io.Writer, title string, curves []Curve) error {
 			y.include(max(p.RequestsPerReading(), least))
 		}
 	}
-	page := struct {
-		Title          string
-		Lags, Requests []mark
-		Lines          []line
-	}{Title: title}
+	var svg bytes.Buffer
+	fmt.Fprintf(&svg, frame, html.EscapeString(title))
 	for _, lag := range []float64{0.01, 0.1, 0.3, 1, 3, 10, 30, 60, 180, 600, 1800, 3600, 3 * 3600, 12 * 3600, 48 * 3600} {
 		if x.shows(lag) {
-			page.Lags = append(page.Lags, mark{X: x.pixel(lag), Label: config.Duration(lag * float64(time.Second)).String()})
+			fmt.Fprintf(&svg, lagTick, x.pixel(lag), config.Duration(lag*float64(time.Second)))
 		}
 	}
 	for _, requests := range []float64{0.01, 0.03, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 300, 1000} {
 		if y.shows(requests) {
-			page.Requests = append(page.Requests, mark{Y: y.pixel(requests), Label: strconv.FormatFloat(requests, 'f', -1, 64)})
+			fmt.Fprintf(&svg, requestTick, y.pixel(requests), requests)
 		}
 	}
 	for i, curve := range curves {
-		drawn := line{Legend: mark{X: 70 + 110*i, Label: string(curve.Policy)}, Colour: colours[curve.Policy]}
+		var points, marks []byte
 		for _, p := range curve.Points {
-			drawn.Marks = append(drawn.Marks, mark{x.pixel(max(p.MeanLag, least)), y.pixel(max(p.RequestsPerReading(), least)), p.Setting})
+			px, py := x.pixel(max(p.MeanLag, least)), y.pixel(max(p.RequestsPerReading(), least))
+			points, marks = fmt.Appendf(points, "%d,%d ", px, py), fmt.Appendf(marks, mark, px, py, html.EscapeString(p.Setting))
 		}
-		page.Lines = append(page.Lines, drawn)
+		fmt.Fprintf(&svg, line, colours[curve.Policy], 70+110*i, curve.Policy, points, marks)
 	}
-	return chart.Execute(w, page)
+	svg.WriteString("</svg>\n")
+	_, err := svg.WriteTo(w)
+	return err
 }
+
+// The chart's parts are format strings: a template package would keep every
+// method in the binary alive, and so add megabytes to a node's memory.
+const (
+	frame = `<svg xmlns="http://www.w3.org/2000/svg" width="760" height="480" viewBox="0 0 760 480" role="img" font-family="sans-serif" font-size="12">
+<title>Requests against lag: %[1]s</title>
+<rect width="760" height="480" fill="white"/>
+<text x="70" y="24" font-size="15" font-weight="bold">Requests against lag: %[1]s</text>
+<rect x="70" y="60" width="630" height="360" fill="none" stroke="#999"/>
+<text x="385" y="464" text-anchor="middle">Mean lag (lower is fresher)</text>
+<text transform="translate(20 240) rotate(-90)" text-anchor="middle">Requests a reading</text>
+`
+	lagTick     = `<path d="M%[1]d 60V420" stroke="#e5e5e5"/><text x="%[1]d" y="438" text-anchor="middle">%[2]s</text>` + "\n"
+	requestTick = `<path d="M70 %[1]dH700" stroke="#e5e5e5"/><text x="62" y="%[1]d" dy="4" text-anchor="end">%[2]g</text>` + "\n"
+	line        = `<g fill="%[1]s"><circle cx="%[2]d" cy="44" r="4"/><text x="%[2]d" dx="9" y="48" font-weight="bold">%[3]s</text>
+<polyline points="%[4]s" fill="none" stroke="%[1]s" stroke-width="2"/>
+%[5]s</g>
+`
+	mark = `<circle cx="%[1]d" cy="%[2]d" r="4"/><text x="%[1]d" y="%[2]d" dx="7" dy="-6" font-size="10">%[3]s</text>` + "\n"
+)

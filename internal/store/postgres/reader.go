@@ -54,8 +54,21 @@ func (r *reader) ByID(ids store.Range, onlyConflicts bool) iter.Seq2[store.Row, 
 	})
 }
 
-func (r *reader) BySeq(after int64, ids store.Range) iter.Seq2[store.Row, error] {
+func (r *reader) Count(ids store.Range, limit int64) (int64, error) {
+	from, to := ids.Bounds()
+	sql := `SELECT count(*) FROM (SELECT FROM ` + r.table + ` WHERE id >= $1 AND id < $2 LIMIT $3) found`
+	counts, err := collect(r.conn, pgx.RowTo[int64], sql, []byte(from), []byte(to), limit)
+	if err != nil {
+		return 0, err
+	}
+	return counts[0], nil
+}
+
+func (r *reader) BySeq(after int64, ids store.Range, few bool) iter.Seq2[store.Row, error] {
 	sql := r.pageQuery("seq > $4", "seq")
+	if few {
+		sql = r.pageQuery("seq + 0 > $4", "seq + 0") // which rules the log's index out
+	}
 	from, to := ids.Bounds()
 	return pages(rowBytes, func(last store.Row, limit int) ([]store.Row, error) {
 		return collect(r.conn, scanRow, sql, []byte(from), []byte(to), limit, max(after, last.Seq))

@@ -7,7 +7,7 @@ import "fmt"
 // as random ids do: it would otherwise write the same pages again and again.
 const (
 	readerCache    = 512
-	writerCache    = 3 << 10
+	writerCache    = 2 << 10
 	maxWriterCache = 32 << 10
 	cachePerGap    = 12
 )

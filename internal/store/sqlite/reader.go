@@ -78,9 +78,9 @@ func (r *reader) ByID(ids store.Range, onlyConflicts bool) iter.Seq2[store.Row, 
 	return query(r.conn, sql, scanRow, func(stmt *sqlite3.Stmt) { bindRange(stmt, ids) })
 }
 
-func (r *reader) BySeq(after int64, ids store.Range) iter.Seq2[store.Row, error] {
+func (r *reader) BySeq(after int64, ids store.Range, few bool) iter.Seq2[store.Row, error] {
 	sql := selectRows + `NOT INDEXED WHERE seq > ?3 AND id >= ?1 AND id < ?2 ORDER BY seq`
-	if ids != (store.Range{}) && r.fewAmongLog(after, ids) {
+	if few {
 		sql = selectRows + `WHERE seq IN (SELECT seq FROM records WHERE id >= ?1 AND id < ?2 AND +seq > ?3) ORDER BY seq`
 	}
 	return query(r.conn, sql, scanRow, func(stmt *sqlite3.Stmt) {
@@ -89,23 +89,15 @@ func (r *reader) BySeq(after int64, ids store.Range) iter.Seq2[store.Row, error]
 	})
 }
 
-// fewAmongLog reports whether a range holds so few ids that their index is the
-// shorter way through the log, even if it is taken again for each page.
-func (r *reader) fewAmongLog(after int64, ids store.Range) (few bool) {
-	const share, most = 100, 20_000
-	// After a failure the log is read, which then reports it.
-	head, _ := r.conn.integer(`SELECT max(seq) FROM records`)
-	limit := min((head-after)/share, most)
-	if limit < 2 {
-		return false
-	}
-	_ = r.conn.with(`SELECT count(*) FROM (SELECT 1 FROM records WHERE id >= ?1 AND id < ?2 LIMIT ?3)`, func(stmt *sqlite3.Stmt) error {
+func (r *reader) Count(ids store.Range, limit int64) (count int64, err error) {
+	err = r.conn.with(`SELECT count(*) FROM (SELECT 1 FROM records WHERE id >= ?1 AND id < ?2 LIMIT ?3)`, func(stmt *sqlite3.Stmt) error {
 		bindRange(stmt, ids)
-		_ = stmt.BindInt64(3, limit)
-		few = stmt.Step() && stmt.ColumnInt64(0) < limit
-		return nil
+		if _ = stmt.BindInt64(3, limit); stmt.Step() {
+			count = stmt.ColumnInt64(0)
+		}
+		return stmt.Err()
 	})
-	return few
+	return count, err
 }
 
 func (r *reader) Cursor(name string) (value []byte, err error) {
