@@ -100,6 +100,7 @@ func (a *app) node() (*node.Node, error) {
 	}
 	cfg, err := a.loadConfig()
 	if err == nil {
+		paceCollector() // not earlier: a large file is all live while it is read
 		a.opened, err = node.Open(cfg, a.log)
 	}
 	return a.opened, err

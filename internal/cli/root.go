@@ -18,7 +18,6 @@ import (
 
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {
-	paceCollector()
 	// The first signal asks for a graceful stop; a second one kills.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -35,11 +35,9 @@ func (d decoder) decode(n *node, target reflect.Value) error {
 
 // setDefaults reaches nested structs too, since their keys may be left out.
 func setDefaults(target reflect.Value) {
-	if target.Kind() == reflect.Struct {
-		for f, value := range target.Fields() {
-			if f.Tag.Get("yaml") != "" && value.IsZero() {
-				setDefaults(value)
-			}
+	for tag, nested := range nestedStructs(target) {
+		if tag != "" && nested.IsZero() {
+			setDefaults(nested)
 		}
 	}
 	if hook, ok := target.Addr().Interface().(interface{ SetDefaults() }); ok {
@@ -49,16 +47,14 @@ func setDefaults(target reflect.Value) {
 
 // validate checks inlined structs before the one that holds them.
 func validate(target reflect.Value) error {
-	if target.Kind() == reflect.Struct {
-		var errs []error
-		for f, value := range target.Fields() {
-			if f.Tag.Get("yaml") == ",inline" {
-				errs = append(errs, validate(value))
-			}
+	var errs []error
+	for tag, nested := range nestedStructs(target) {
+		if tag == ",inline" {
+			errs = append(errs, validate(nested))
 		}
-		if err := errors.Join(errs...); err != nil {
-			return err
-		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
 	}
 	if hook, ok := target.Addr().Interface().(interface{ Validate() error }); ok {
 		return hook.Validate()

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"iter"
 	"reflect"
 	"strings"
 	"sync"
@@ -38,13 +39,27 @@ func fieldsOf(structure reflect.Type) []field {
 	return fields
 }
 
+// nestedStructs yields the fields of a struct that are structs, with their yaml tags.
+func nestedStructs(value reflect.Value) iter.Seq2[string, reflect.Value] {
+	return func(yield func(string, reflect.Value) bool) {
+		for i := 0; value.Kind() == reflect.Struct && i < value.NumField(); i++ {
+			if nested := value.Field(i); nested.Kind() == reflect.Struct && !yield(value.Type().Field(i).Tag.Get("yaml"), nested) {
+				return
+			}
+		}
+	}
+}
+
 // findField ignores letter case, and takes - for _.
 func findField(fields []field, key string) (field, error) {
+	wanted := strings.ReplaceAll(key, "-", "_")
+	for i := range fields {
+		if strings.EqualFold(fields[i].key, wanted) {
+			return fields[i], nil
+		}
+	}
 	keys, nearest := make([]string, len(fields)), ""
 	for i, f := range fields {
-		if strings.EqualFold(f.key, strings.ReplaceAll(key, "-", "_")) {
-			return f, nil
-		}
 		if keys[i] = f.key; isTypoOf(strings.ToLower(key), f.key) {
 			nearest = f.key
 		}
