@@ -52,7 +52,7 @@ func raise(signal chan<- struct{}) {
 func (r *Runner) hasRoom() bool {
 	const mostQueries, mostRows = 64, 2000
 	slots := r.slots()
-	return r.fetching < slots && (r.active < 2*slots || r.active < mostQueries && r.queuedRows < mostRows)
+	return r.fetching < slots && (r.active < 3*slots || r.active < mostQueries && r.queuedRows < mostRows)
 }
 
 // slots is how many queries may be making requests at once.

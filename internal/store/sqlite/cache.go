@@ -1,20 +1,26 @@
 package sqlite
 
-import "fmt"
+import (
+	"fmt"
 
-// Page caches, in KiB. Readers stream. A writer's cache starts small, for small
-// machines, and grows only if one transaction touches the id index all over,
-// as random ids do: it would otherwise write the same pages again and again.
-const (
-	readerCache    = 512
-	writerCache    = 2 << 10
-	maxWriterCache = 32 << 10
-	cachePerGap    = 12
+	"github.com/syncline/syncline/internal/store"
 )
 
-// fitCache makes room for the gaps between ids that this transaction has filled.
-func (w *writer) fitCache() error {
-	wanted := min(w.gaps, maxWriterCache/cachePerGap) * cachePerGap
+// Page caches, in KiB. Readers stream. A writer's cache starts small, for small
+// machines, and grows to hold a usual commit, or the id index where a
+// transaction touches it all over, as random ids do. Pages that spill early are
+// written again, and the log's checksums with them.
+const (
+	readerCache    = 512
+	writerCache    = 1 << 10
+	maxWriterCache = 32 << 10
+	cachePerGap    = 12
+	maxCommitCache = 6 << 10
+)
+
+// fitCache makes room for rows, and for the gaps between ids that this transaction fills.
+func (w *writer) fitCache(rows []store.Row) error {
+	wanted := max(min(w.gaps, maxWriterCache/cachePerGap)*cachePerGap, min(2*(bytesOf(rows)>>10), maxCommitCache))
 	if wanted <= w.conn.cacheKiB {
 		return nil
 	}

@@ -29,10 +29,10 @@ const (
 var insertMany = insertOne + strings.Repeat(`,(?,?,?,?,?,?)`, rowsPerInsert-1)
 
 func (w *writer) Save(rows []store.Row) error {
-	err := cmp.Or(w.fitCache(), w.Remove(store.Replaced(rows)))
+	err := cmp.Or(w.fitCache(rows), w.Remove(store.Replaced(rows)))
 	for err == nil && len(rows) > 0 {
 		sql, batch := insertOne, rows[:1]
-		if len(rows) >= rowsPerInsert && fitOneInsert(rows[:rowsPerInsert]) {
+		if len(rows) >= rowsPerInsert && bytesOf(rows[:rowsPerInsert]) <= maxBytesPerInsert {
 			sql, batch = insertMany, rows[:rowsPerInsert]
 		}
 		err = w.conn.with(sql, func(stmt *sqlite3.Stmt) error {
@@ -46,12 +46,11 @@ func (w *writer) Save(rows []store.Row) error {
 	return err
 }
 
-func fitOneInsert(rows []store.Row) bool {
-	bytes := 0
+func bytesOf(rows []store.Row) (bytes int) {
 	for i := range rows {
 		bytes += len(rows[i].Data) + len(rows[i].Meta)
 	}
-	return bytes <= maxBytesPerInsert
+	return bytes
 }
 
 func bindRow(stmt *sqlite3.Stmt, before int, row *store.Row) {
