@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/syncline/syncline/internal/record"
@@ -29,41 +28,6 @@ type stage struct {
 	bytes   int
 	cursors []Cursor
 	values  map[string][]byte // cursor name to its last value in cursors
-}
-
-// stagedEntries are the large part of a stage, which commits hand on to one another.
-type stagedEntries struct {
-	entries []stagedEntry
-	latest  map[string]int // id to its last index in entries
-	rows    []Row
-	meta    []byte
-}
-
-var spareEntries = sync.Pool{New: func() any { return &stagedEntries{latest: map[string]int{}} }}
-
-func takeEntries() *stagedEntries {
-	spare, _ := spareEntries.Get().(*stagedEntries)
-	return spare
-}
-
-// reset lets go of the records' data.
-func (s *stagedEntries) reset() {
-	clear(s.entries)
-	clear(s.rows)
-	clear(s.latest)
-	s.entries, s.rows, s.meta = s.entries[:0], s.rows[:0], s.meta[:0]
-}
-
-func (s *stagedEntries) release() {
-	s.reset()
-	spareEntries.Put(s)
-}
-
-// stagedEntry is a record's next state. If it does not exist, it is forgotten.
-type stagedEntry struct {
-	Entry
-	replaces   int64 // the Seq of the back end's row for this id
-	superseded bool  // by a later staged entry
 }
 
 // begin loads the collection's state. A store that cannot prove that it is the
@@ -160,34 +124,6 @@ func (s *stage) each(ids []string, edit func(i int, e *Entry) (changed bool)) er
 		return s.flush()
 	}
 	return nil
-}
-
-func (s *stage) foresee(ids []string) error {
-	rows, err := s.writer.Load(ids)
-	if err != nil {
-		return err
-	}
-	s.foreseen = make(map[string]Row, len(ids))
-	for i, id := range ids {
-		s.foreseen[id] = rows[i]
-	}
-	return nil
-}
-
-func (s *stage) foresaw(id string) bool {
-	_, ok := s.foreseen[id]
-	return ok
-}
-
-func (s *stage) load(ids []string) ([]Row, error) {
-	if slices.ContainsFunc(ids, func(id string) bool { return !s.foresaw(id) }) {
-		return s.writer.Load(ids)
-	}
-	rows := make([]Row, len(ids))
-	for i, id := range ids {
-		rows[i] = s.foreseen[id]
-	}
-	return rows, nil
 }
 
 // log gives an entry the next place in the log.

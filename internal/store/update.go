@@ -15,9 +15,6 @@ const (
 	maxGroupBytes   = 8 << 20
 )
 
-// maxForeseen is the most ids of an update that is small enough to share a look-up.
-const maxForeseen = 16
-
 // Update calls fn once, under the collection's write lock. When it returns
 // nil, all that fn did is durable; if fn fails, none of it happened.
 //
@@ -201,17 +198,4 @@ func (q *writeQueue) next() *request {
 	req := q.waiting[0]
 	q.waiting[0], q.waiting = nil, q.waiting[1:]
 	return req
-}
-
-// foreseen returns ids, and those of the small requests that are waiting.
-func (q *writeQueue) foreseen(ids []string) []string {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	ids = slices.Clone(ids)
-	for _, req := range q.waiting {
-		if len(req.ids) <= maxForeseen {
-			ids = append(ids, req.ids...)
-		}
-	}
-	return ids
 }

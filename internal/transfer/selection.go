@@ -49,7 +49,7 @@ func (s Selection) entries(ctx context.Context, snap *store.Snapshot) entrySeq {
 						break
 					}
 				} else if s.Deleted || entry.Live() {
-					picked := false
+					var picked bool
 					steps = 0
 					if picked, next = s.judge(entry); picked && !yield(entry, nil) {
 						return

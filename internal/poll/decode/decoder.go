@@ -69,10 +69,3 @@ func fieldsIn(expressions ...string) (names []string) {
 
 // Zone returns the source's time zone, or nil.
 func (d *Decoder) Zone() *time.Location { return d.times.Zone }
-
-// Auto is Parse for a response that no source describes, such as a login or a
-// list of devices. It takes the expressions that will read the document, to
-// know which XML elements are lists.
-func Auto(body []byte, contentType string, expressions ...string) ([]byte, error) {
-	return (&Decoder{lists: listsIn(expressions...)}).Parse(body, contentType)
-}
