@@ -14,7 +14,8 @@ const selectRows = `SELECT seq, id, meta, data FROM records `
 
 type reader struct {
 	conn *conn
-	// gaps counts the places in the id index where Load found ids missing.
+	// gaps counts the places in the id index where this transaction found ids
+	// missing or has replaced a row.
 	gaps int
 }
 

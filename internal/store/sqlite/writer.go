@@ -29,7 +29,9 @@ const (
 var insertMany = insertOne + strings.Repeat(`,(?,?,?,?,?,?)`, rowsPerInsert-1)
 
 func (w *writer) Save(rows []store.Row) error {
-	err := cmp.Or(w.fitCache(rows), w.Remove(store.Replaced(rows)))
+	replaced := store.Replaced(rows)
+	w.gaps += len(replaced)
+	err := cmp.Or(w.fitCache(rows), w.Remove(replaced))
 	for err == nil && len(rows) > 0 {
 		sql, batch := insertOne, rows[:1]
 		if len(rows) >= rowsPerInsert && bytesOf(rows[:rowsPerInsert]) <= maxBytesPerInsert {
