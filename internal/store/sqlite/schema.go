@@ -17,7 +17,8 @@ import (
 const applicationID = 0x53594e4c // "SYNL"
 
 // Rows are kept in log order, so a write appends whatever its id; only the
-// index of ids takes scattered writes.
+// index of ids takes scattered writes. Cursors have a rowid too: without one,
+// every search that passed a large value, such as a device list, would read it.
 var schema = fmt.Sprintf(`
 PRAGMA page_size = 8192;
 PRAGMA auto_vacuum = INCREMENTAL;
@@ -34,7 +35,7 @@ CREATE TABLE records (
 	data       TEXT              -- NULL once deleted
 );
 CREATE INDEX conflicts ON records (id) WHERE conflict;
-CREATE TABLE cursors (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE cursors (name TEXT NOT NULL PRIMARY KEY, value BLOB NOT NULL);
 PRAGMA journal_mode = WAL;`, applicationID, store.FormatVersion)
 
 // create makes a database appear whole or not at all, so that readers, who
