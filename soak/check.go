@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/syncline/syncline/internal/sleep"
 )
 
 // A fact is a record's data, from any of the collections. What is expected is
@@ -55,7 +57,7 @@ func (l *line) expected() map[string]table {
 // settle waits until every sink, and each edge's copy of the other's totals, is as expected.
 func (l *line) settle(ctx context.Context) error {
 	want := l.expected()
-	for deadline := time.Now().Add(l.patience); ctx.Err() == nil; sleep(ctx, time.Second) {
+	for deadline := time.Now().Add(l.patience); ctx.Err() == nil; _ = sleep.For(ctx, time.Second) {
 		last := time.Now().After(deadline)
 		var errs []error
 		for place, err := range l.compare(ctx, want) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/sleep"
 )
 
 const (
@@ -59,7 +60,7 @@ func (l *line) gauge(ctx context.Context) (lives []*life) {
 	fmt.Println()
 	current := map[*node]*life{}
 	for tick, start := 1, time.Now(); ctx.Err() == nil; tick++ {
-		sleep(ctx, sampleEvery)
+		_ = sleep.For(ctx, sampleEvery)
 		report := fmt.Sprintf("%5.0fs", time.Since(start).Seconds())
 		for _, n := range l.nodes {
 			if process, s := n.sample(); process != nil {

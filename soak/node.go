@@ -16,6 +16,7 @@ import (
 
 	"github.com/syncline/syncline/internal/link"
 	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/soak/wallclock"
 )
 
@@ -65,7 +66,7 @@ func (n *node) run(args ...string) ([]byte, error) {
 // start needs n.mu. A node may refuse to start while its disk is full or its
 // database away, but once it listens it must never exit by itself.
 func (n *node) start(ctx context.Context) error {
-	for deadline := time.Now().Add(proc.Patience); ; sleep(ctx, 200*time.Millisecond) {
+	for deadline := time.Now().Add(proc.Patience); ; _ = sleep.For(ctx, 200*time.Millisecond) {
 		cmd := n.command("serve", "--listen", "127.0.0.1:0")
 		cmd.Stderr = n.log
 		process, err := proc.Start(cmd)
@@ -168,11 +169,4 @@ func stopped(pid int) bool {
 		}
 	}
 	return true
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

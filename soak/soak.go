@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/syncline/syncline/internal/sleep"
 )
 
 // soak is a whole run. A failure leaves its logs and data behind.
@@ -68,7 +70,7 @@ func (l *line) run(ctx context.Context) (err error) {
 // restore makes the edges send everything again, which would mend an earlier loss.
 func (l *line) rounds(ctx context.Context, s *storm) error {
 	// A calm start creates every collection and table.
-	if err := l.publishing(ctx, func() error { sleep(ctx, 4*period); return nil }); err != nil {
+	if err := l.publishing(ctx, func() error { _ = sleep.For(ctx, 4*period); return nil }); err != nil {
 		return err
 	}
 	if err := l.settle(ctx); err != nil {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/syncline/syncline/internal/sleep"
 )
 
 const shortestFault, longestFault = 100 * time.Millisecond, 1500 * time.Millisecond
@@ -95,7 +97,7 @@ func (s *storm) blow(ctx context.Context, faults int) error {
 	var last time.Duration
 	rested := map[*node]chan struct{}{}
 	for _, b := range s.plan(faults) {
-		sleep(ctx, b.at-last)
+		_ = sleep.For(ctx, b.at-last)
 		last = b.at
 		// On a busy machine the storm waits, or kills would leave no time for work.
 		if earlier := rested[b.ends]; b.ends != nil && earlier != nil {
@@ -124,7 +126,7 @@ func (s *storm) blow(ctx context.Context, faults int) error {
 			name := strings.TrimSpace(fmt.Sprintf("%s: %s %s", b.kind, b.claims[0], b.detail))
 			s.journal.Print("begin ", name)
 			defer s.journal.Print("end   ", name)
-			if err := b.inject(ctx, func() { sleep(ctx, b.lasts) }); err != nil {
+			if err := b.inject(ctx, func() { _ = sleep.For(ctx, b.lasts) }); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 			if b.ends != nil {

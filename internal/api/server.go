@@ -13,6 +13,7 @@ import (
 
 	"github.com/syncline/syncline/internal/logwait"
 	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/token/keyring"
 )
@@ -95,9 +96,7 @@ func (s *Server) persist(ctx context.Context, what string, task func(context.Con
 			return
 		}
 		s.log.Warn("cannot "+what, "error", err, "retry", pause)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if sleep.For(ctx, pause) != nil {
 			return
 		}
 	}

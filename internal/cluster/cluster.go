@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -90,10 +91,8 @@ func (m member) runShare(ctx context.Context, work func(context.Context) error) 
 // awaitChange rides out failures to read: if they last, the leases run out.
 func (m member) awaitChange(ctx context.Context, share Share) error {
 	for {
-		select {
-		case <-ctx.Done():
+		if sleep.For(ctx, reviewEvery) != nil {
 			return nil
-		case <-time.After(reviewEvery):
 		}
 		if due, err := m.due(ctx); err == nil && due != share {
 			return errRedealt

@@ -12,6 +12,7 @@ import (
 	loadresponse "github.com/syncline/syncline/examples/load-response"
 	"github.com/syncline/syncline/internal/expr"
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -67,10 +68,8 @@ func publishTariffs(ctx context.Context, hub *node.Node) error {
 		if _, err := hub.Store.Write(ctx, "tariffs", changes...); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(repriceEvery):
+		if err := sleep.For(ctx, repriceEvery); err != nil {
+			return err
 		}
 	}
 }

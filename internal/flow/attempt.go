@@ -13,6 +13,7 @@ import (
 
 	"github.com/syncline/syncline/internal/flow/invoke"
 	"github.com/syncline/syncline/internal/flow/plan"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -53,7 +54,7 @@ func (e *execution) runService(ctx context.Context, i int, ready plan.Seconds) (
 		default:
 			return a.result, nil
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := sleep.For(ctx, pause); err != nil {
 			return a.result, err
 		}
 	}
@@ -144,11 +145,3 @@ func lastBytes(text string, most int) string {
 
 // firstCause prefers the reason why ctx ended to the error that followed from it.
 func firstCause(ctx context.Context, err error) error { return cmp.Or(context.Cause(ctx), err) }
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
-	return context.Cause(ctx)
-}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -81,7 +82,7 @@ func (t *follower) nap(ctx context.Context, watcher *store.Watcher, until time.T
 
 func (t *follower) fire(ctx context.Context, cause Cause) error {
 	if cause == ByChange {
-		if err := sleep(ctx, t.flow.Config.Trigger.Debounce.Std()); err != nil {
+		if err := sleep.For(ctx, t.flow.Config.Trigger.Debounce.Std()); err != nil {
 			return err
 		}
 	}

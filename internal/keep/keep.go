@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -151,16 +152,8 @@ func Run(ctx context.Context, list func(context.Context) ([]Collection, error), 
 			}
 			memories[c.Name] = m
 		}
-		if err := pause(ctx); err != nil {
+		if err := sleep.For(ctx, every); err != nil {
 			return err
 		}
 	}
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(every):
-	}
-	return ctx.Err()
 }

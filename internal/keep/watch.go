@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -38,7 +39,7 @@ func Watch(ctx context.Context, st *store.Store, tend func(), log *slog.Logger) 
 				log.Debug("cannot free space", "error", err)
 			}
 		}
-		if err := pause(ctx); err != nil {
+		if err := sleep.For(ctx, every); err != nil {
 			return err
 		}
 	}

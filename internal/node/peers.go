@@ -13,6 +13,7 @@ import (
 	"github.com/syncline/syncline/internal/peer/hub"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/token"
 	"github.com/syncline/syncline/internal/version"
 )
@@ -71,10 +72,7 @@ func (n *Node) follow(ctx context.Context, name string, p config.Peer) error {
 	defer link.Close()
 	err = link.Follow(ctx)
 	if _, refused := errors.AsType[*rest.Problem](err); refused {
-		select {
-		case <-time.After(refusedPause):
-		case <-ctx.Done():
-		}
+		_ = sleep.For(ctx, refusedPause)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/syncline/syncline/internal/api"
 	"github.com/syncline/syncline/internal/cluster"
+	"github.com/syncline/syncline/internal/sleep"
 )
 
 // A job that failed is started again after a pause that doubles between these.
@@ -130,10 +131,8 @@ func (n *Node) supervise(ctx context.Context, j job) error {
 			pause = firstRestart
 		}
 		n.Log.Error("stopped, and will start again", "job", j.name, "error", err, "after", pause)
-		select {
-		case <-ctx.Done():
+		if sleep.For(ctx, pause) != nil {
 			return nil
-		case <-time.After(pause):
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -99,7 +100,7 @@ func (f *follower) repeat(ctx context.Context, which loop, early signal, step fu
 		}
 		f.pace.shrink()
 		// Edges that lost their hub together should not return together.
-		if err := pause(ctx, wait/2+rand.N(wait/2), early); err != nil {
+		if err := sleep.Unless(ctx, wait/2+rand.N(wait/2), early); err != nil {
 			return err
 		}
 		wait = min(2*wait, lastReconnect)
@@ -149,7 +150,7 @@ func (f *follower) awaitResend(ctx context.Context) error {
 				return nil
 			}
 		}
-		if pause(ctx, f.resendAfter, f.resend) != nil {
+		if sleep.Unless(ctx, f.resendAfter, f.resend) != nil {
 			return nil
 		}
 		if refused() {

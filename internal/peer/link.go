@@ -105,13 +105,3 @@ func (s signal) raise() {
 	default:
 	}
 }
-
-// pause waits for d, or less if early receives or ctx ends.
-func pause(ctx context.Context, d time.Duration, early <-chan struct{}) error {
-	select {
-	case <-time.After(d):
-	case <-early:
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
-}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/token"
 )
@@ -105,7 +106,7 @@ func (l *Link) persist(ctx context.Context, work func() error) error {
 		}
 		l.log.Debug("trying again", "error", err)
 		l.pace.shrink()
-		if err := pause(ctx, firstRetry<<fruitless, nil); err != nil {
+		if err := sleep.For(ctx, firstRetry<<fruitless); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/sleep"
 )
 
 // longestSleep bounds the effect of a wall clock that jumps, or of a machine
@@ -103,14 +104,14 @@ func (r *Runner) pay(ctx context.Context) error {
 	wait := time.Until(r.scheduler.BudgetReady())
 	r.mu.Unlock()
 	if wait > 0 {
-		if err := sleep(ctx, wait+headStart); err != nil {
+		if err := sleep.For(ctx, wait+headStart); err != nil {
 			return err
 		}
 	}
 	r.mu.Lock()
 	turn := r.scheduler.Reserve(time.Now())
 	r.mu.Unlock()
-	return sleep(ctx, time.Until(turn))
+	return sleep.For(ctx, time.Until(turn))
 }
 
 // adjust changes one of the counts that hasRoom goes by.
@@ -120,17 +121,6 @@ func (r *Runner) adjust(count *int, by int) {
 	raise(r.queried)
 	r.mu.Unlock()
 	r.wake()
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-timer.C:
-		return nil
-	}
 }
 
 // doubling returns the pause after a number of failures in a row.

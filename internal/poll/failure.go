@@ -11,6 +11,7 @@ import (
 
 	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/sleep"
 )
 
 const (
@@ -35,7 +36,7 @@ func (r *Runner) retry(ctx context.Context, err error, failures int) bool {
 	if pause := r.gate.heed(err, failures); pause > 0 {
 		return pause <= longestWait && failures < manyAttempts
 	}
-	return outbound.Temporary(err) && failures < fewAttempts && sleep(ctx, doubling(firstBackoff, failures, lastBackoff)) == nil
+	return outbound.Temporary(err) && failures < fewAttempts && sleep.For(ctx, doubling(firstBackoff, failures, lastBackoff)) == nil
 }
 
 // fail puts a query's devices back as they were, to be tried again later.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/outbound"
+	"github.com/syncline/syncline/internal/sleep"
 )
 
 // A gate is what every request of a source passes: its rate, and any pause
@@ -36,7 +37,7 @@ func (g *gate) pass(ctx context.Context) error {
 	for {
 		// Unlike Limiter.Wait, this does not fail early for a deadline.
 		if delay := g.limiter.Reserve().Delay(); delay > 0 {
-			if err := sleep(ctx, delay); err != nil {
+			if err := sleep.For(ctx, delay); err != nil {
 				return err
 			}
 		}
@@ -45,7 +46,7 @@ func (g *gate) pass(ctx context.Context) error {
 			g.passed.Add(1)
 			return nil
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := sleep.For(ctx, pause); err != nil {
 			return err
 		}
 	}

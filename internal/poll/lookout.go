@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/timetext"
 )
 
@@ -48,14 +49,10 @@ func (l *lookout) run(ctx context.Context) error {
 		if failing = err != nil; failing {
 			l.next = began.Add(whileBusy)
 		}
-		if err := sleep(ctx, min(max(shortestRest, restFactor*time.Since(began)), whileBusy)); err != nil {
+		if err := sleep.For(ctx, min(max(shortestRest, restFactor*time.Since(began)), whileBusy)); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-		case <-l.queried:
-		case <-time.After(time.Until(l.next)):
-		}
+		_ = sleep.Unless(ctx, time.Until(l.next), l.queried)
 	}
 }
 

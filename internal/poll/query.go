@@ -9,6 +9,7 @@ import (
 	"github.com/syncline/syncline/internal/poll/fetch"
 	"github.com/syncline/syncline/internal/poll/ingest"
 	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -137,7 +138,7 @@ func (r *Runner) commit(ctx context.Context, writer *ingest.Writer, page *ingest
 			return err
 		}
 		r.stall(err)
-		if err := sleep(ctx, doubling(250*time.Millisecond, failures, 5*time.Second)); err != nil {
+		if err := sleep.For(ctx, doubling(250*time.Millisecond, failures, 5*time.Second)); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/syncline/syncline/internal/poll/fetch"
 	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -66,7 +67,7 @@ func (r *Runner) followDevices(ctx context.Context, listed func()) error {
 		} else {
 			failures = 0
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := sleep.For(ctx, pause); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -33,10 +34,8 @@ func (s *Sink) Flush(ctx context.Context, waiting func()) error {
 				return err
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(flushPoll):
+		if err := sleep.For(ctx, flushPoll); err != nil {
+			return err
 		}
 		if done, err := s.reached(ctx, watched); done || err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -68,11 +69,7 @@ func (s *Sink) Run(ctx context.Context) error {
 		if busy, ok := errors.AsType[*Busy](failure); ok {
 			wait = max(wait, busy.Wait)
 		}
-		select {
-		case <-ctx.Done():
-		case <-ordered.C:
-		case <-time.After(wait):
-		}
+		_ = sleep.Unless(ctx, wait, ordered.C)
 		pause = min(2*pause, lastPause)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/syncline/syncline/internal/logwait"
 	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -96,9 +97,7 @@ func (x *exchange) discover(ctx context.Context) error {
 	defer commits.Close()
 	for since := time.Now(); ; {
 		// The pause lets followers share one listing, however busy the store.
-		select {
-		case <-time.After(min(catalogLag, x.hello.Heartbeat()/2)):
-		case <-ctx.Done():
+		if sleep.For(ctx, min(catalogLag, x.hello.Heartbeat()/2)) != nil {
 			return nil
 		}
 		if names, err := x.unnamed(ctx, since); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -49,7 +50,7 @@ func (b *Backend) Claim(ctx context.Context, name string, wait bool) (store.Clai
 		case !wait:
 			return nil, store.ErrLeaseHeld
 		}
-		sleep(ctx, claimRetry)
+		_ = sleep.For(ctx, claimRetry)
 	}
 }
 
@@ -83,7 +84,7 @@ func (b *Backend) track(token string, asked time.Time) *claim {
 		b.claims.byToken = map[string]*claim{}
 		b.background.Go(func() {
 			for b.life.Err() == nil {
-				sleep(b.life, renewEvery)
+				_ = sleep.For(b.life, renewEvery)
 				b.renew()
 			}
 		})

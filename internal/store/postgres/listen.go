@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/syncline/syncline/internal/sleep"
 )
 
 const (
@@ -22,7 +24,7 @@ func (b *Backend) Listen(changed func(collection string)) error {
 	b.background.Go(func() {
 		for b.life.Err() == nil {
 			_ = b.listen(changed) // the watchers' own reads report an outage
-			sleep(b.life, listenRetry)
+			_ = sleep.For(b.life, listenRetry)
 		}
 	})
 	return nil
@@ -58,11 +60,4 @@ func (b *Backend) relayOne(c *conn, changed func(collection string)) error {
 		changed(collection)
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
 }
