@@ -23,7 +23,7 @@ func printPeerStatus(w io.Writer, status *node.Status) {
 
 	edges := newTable("EDGE", "STATE", "LAST CONTACT", "VERSION", "YET TO RECEIVE")
 	for _, edge := range status.Edges {
-		edges.add(edge.Token, describeConnection(edge.Following), relative(edge.LastContact), cmp.Or(edge.Version, "-"), describeLack(edge))
+		edges.add(edge.Name, describeConnection(edge.Following), relative(edge.LastContact), cmp.Or(edge.Version, "-"), describeLack(edge))
 	}
 	edges.section(w)
 }

@@ -142,7 +142,7 @@ func releaseAdvice(holder string) string {
 	const lead = "The records stay until they have been received. "
 	switch kind, name, _ := strings.Cut(holder, " "); kind {
 	case "edge":
-		return lead + "If token " + name + " will never sync, revoke it or list it under the collection's keep_ignores."
+		return lead + "If " + name + " will never sync, revoke its token or list it under the collection's keep_ignores."
 	case "peer":
 		return lead + "If the peer is gone for good, take it out of the configuration and run: syncline sync --forget " + name
 	case "sink":

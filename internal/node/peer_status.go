@@ -77,7 +77,7 @@ func WithheldMessage(collection string, w feed.Withheld) string {
 }
 
 func edgeProblems(edge hub.Edge) []Problem {
-	subject := "edge " + edge.Token
+	subject := "edge " + edge.Name
 	problems := skewProblems(subject, edge.Skew)
 	for _, c := range edge.Collections {
 		if c.Refused > 0 {

@@ -16,6 +16,7 @@ import (
 // exchange makes one request and applies its reply. What arrived before a
 // failure is kept.
 func (l *Link) exchange(ctx context.Context, r *request) error {
+	r.lineage = l.journal.introduction()
 	err := l.post(ctx, wire.Path, wire.MediaType, l.encode(r), l.patience(r.hold), func(body io.Reader, abort context.CancelCauseFunc) error {
 		// One goroutine decodes and checks a batch while this one writes the one before.
 		steps := make(chan func() error, 1)
@@ -37,6 +38,7 @@ func (l *Link) exchange(ctx context.Context, r *request) error {
 		}
 		return readErr
 	})
+	l.journal.answered(r.lineage, err == nil)
 	switch {
 	case r.replan:
 		return errReplan

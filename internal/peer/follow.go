@@ -47,10 +47,8 @@ func (l *Link) Follow(ctx context.Context) error {
 	}
 	defer commits.Close()
 	f := &follower{Link: l, commits: commits, recovered: newSignal(), resend: newSignal(), resendAfter: firstResend}
-	l.journal.follow(l.patience(true), func() {
-		f.recovered.raise()
-		f.resend.raise()
-	})
+	l.journal.begin(ctx)
+	l.journal.follow(l.patience(true), f.peerIsBack)
 	for plans := rate.NewLimiter(rate.Every(time.Second), maxReplans); err == nil; {
 		if err = plans.Wait(ctx); err == nil {
 			err = f.run(ctx)
@@ -60,6 +58,11 @@ func (l *Link) Follow(ctx context.Context) error {
 		err = nil
 	}
 	return errors.Join(err, l.finish(ctx))
+}
+
+func (f *follower) peerIsBack() {
+	f.recovered.raise()
+	f.resend.raise()
 }
 
 // run follows under one plan.
@@ -80,13 +83,14 @@ func (f *follower) run(ctx context.Context) error {
 	return nil
 }
 
-// repeat calls step for ever, with a pause after each failure.
+// repeat calls step for ever, with a pause after each failure. A peer that hangs
+// up, as it does when it stops, is at fault only if the next attempt fails too.
 func (f *follower) repeat(ctx context.Context, which loop, early signal, step func(context.Context) error) error {
-	for wait := firstReconnect; ; {
+	for wait, excused := firstReconnect, false; ; {
 		began, gains := time.Now(), f.tally.gains[which].Load()
 		err := step(ctx)
 		if err == nil || f.tally.gains[which].Load() > gains || time.Since(began) > lastReconnect {
-			wait = firstReconnect
+			wait, excused = firstReconnect, false
 		}
 		if err == nil {
 			continue
@@ -94,7 +98,12 @@ func (f *follower) repeat(ctx context.Context, which loop, early signal, step fu
 		if ctx.Err() != nil || errors.Is(err, errReplan) {
 			return err
 		}
-		f.journal.failed(ctx, which, err)
+		if !hungUp(err) || excused {
+			f.journal.failed(ctx, which, err)
+		} else if which == pulling {
+			f.peerIsBack() // it may restart before the next attempt can tell
+		}
+		excused = hungUp(err)
 		if hasStatus(err, func(status int) bool { return status == http.StatusUnauthorized }) {
 			return err
 		}

@@ -100,6 +100,22 @@ func TestFollowerSendsARefusedRecordOnceTheHubIsBack(t *testing.T) {
 	eventually(t, "it arrives", func() bool { return center.get("large") != "" && edge.peerStatus().Refused == 0 })
 }
 
+func TestFollowerReportsAHangUpOnlyIfItRecurs(t *testing.T) {
+	center, edge, toHub := pair(t, c+":r")
+	edge.follow(toHub)
+	eventually(t, "the edge follows", func() bool { return edge.peerStatus().Following })
+	center.Restore(center.Backup())
+	center.put("a", `{}`)
+	eventually(t, "the edge is back", func() bool { return edge.get("a") != "" })
+	if stored := edge.storedProfiles(); strings.Contains(stored, "failedAt") {
+		t.Errorf("a restart of the hub counts as a failure: %s", stored)
+	}
+	center.SetProxy(peertest.CutReplies(10, func() {}))
+	center.Restore(center.Backup())
+	center.put("b", `{}`)
+	eventually(t, "replies that are always cut count", func() bool { return strings.Contains(edge.peerStatus().Error, "cut off") })
+}
+
 func TestFailingPushDoesNotHoldUpThePull(t *testing.T) {
 	center, edge, toHub := pair(t, c+":rw")
 	center.SetProxy(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -116,6 +132,19 @@ func TestFailingPushDoesNotHoldUpThePull(t *testing.T) {
 	eventually(t, "the pull works", func() bool { return edge.get("down") != "" })
 	center.SetProxy(nil)
 	eventually(t, "the push works", func() bool { return edge.peerStatus().Error == "" && equal(center, edge) })
+}
+
+func (n node) storedProfiles() (text string) {
+	err := n.Store.View(n.t.Context(), "_peers", func(snap *store.Snapshot) error {
+		for cursor, err := range snap.Cursors(store.Range{Prefix: "peer/"}) {
+			if err != nil {
+				return err
+			}
+			text += string(cursor.Value)
+		}
+		return nil
+	})
+	return must[string](n.t)(text, err)
 }
 
 // fullDisk refuses to store what a link knows of its peers.

@@ -23,6 +23,10 @@ func Holds(ctx context.Context, st *store.Store, configured []Settings, collecti
 		if err != nil {
 			return nil, err
 		}
+		if p.Name == "" && r.push.Empty() {
+			// Each sync by hand has its own selection, and only the last is stored.
+			r.push = t.state.Push.Scope.Intersect(p.terms().Writable(collection))
+		}
 		t.aim(r)
 		push, refused := t.state.Push, t.outgoing.reasons
 		holds = append(holds, store.Hold{By: "peer " + p.label(), Needs: func(e *store.Entry) bool {

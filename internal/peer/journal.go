@@ -11,6 +11,7 @@ import (
 
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -36,6 +37,9 @@ type journal struct {
 	mu      sync.Mutex
 	profile profile
 	faults  [loops]string
+	// lineage is durable before it is sent. The peer has had it whole under the writer introduced.
+	lineage    wire.Lineage
+	introduced record.Writer
 	// fresh is the skew seen in this run.
 	fresh   feed.Skew
 	news    bool
@@ -51,7 +55,11 @@ type journal struct {
 
 func openJournal(ctx context.Context, st *store.Store, settings Settings, log *slog.Logger) (*journal, error) {
 	p, err := findProfile(ctx, st, settings)
-	return &journal{store: st, log: log, key: p.key, profile: p}, err
+	if err != nil {
+		return nil, err
+	}
+	self, err := st.Get(ctx, peersCollection, selfRecord)
+	return &journal{store: st, log: log, key: p.key, profile: p, lineage: lineageIn(self)}, err
 }
 
 func (j *journal) read() profile {
@@ -215,10 +223,26 @@ func (j *journal) save(ctx context.Context) error {
 	}
 	encoded, err := json.Marshal(j.profile)
 	if err == nil {
-		err = j.store.SetCursor(ctx, peersCollection, profilePrefix+j.key, encoded)
+		err = j.commit(ctx, encoded)
 	}
 	if err == nil {
 		j.news, j.savedAt = false, time.Now()
+	}
+	return err
+}
+
+// commit extends the lineage and stores the profile, if one is given.
+func (j *journal) commit(ctx context.Context, profile []byte) error {
+	var extended wire.Lineage
+	err := j.store.Update(ctx, peersCollection, func(tx *store.Tx) (err error) {
+		if profile != nil {
+			tx.SetCursor(profilePrefix+j.key, profile)
+		}
+		extended, err = extendLineage(tx)
+		return err
+	})
+	if err == nil {
+		j.lineage = extended
 	}
 	return err
 }

@@ -149,3 +149,89 @@ func TestAnEdgeThatWasSetBackHearsWhatItsHubHasPruned(t *testing.T) {
 		t.Fatal("the edge was not warned")
 	}
 }
+
+// heldFor returns what prunes expects when the hub waits for the one edge that has a backlog.
+func (n node) heldFor() string {
+	for _, edge := range n.edges() {
+		if edge.Collections[0].Records > 0 {
+			return "edge " + edge.Name
+		}
+	}
+	return "an edge"
+}
+
+func TestAHubWaitsForEachStoreThatSharesAToken(t *testing.T) {
+	for name, cloned := range map[string]bool{"separate": false, "cloned": true} {
+		for slow, which := range []string{"first", "second"} {
+			t.Run(name+", and the "+which+" is slow", func(t *testing.T) {
+				center, edge, settings := pair(t, c+":r")
+				center.put("a", `{}`)
+				edge.sync(settings)
+				both := []node{edge, newNode(t)}
+				if cloned {
+					both[1].Restore(edge.Backup())
+				}
+				both[0].sync(settings)
+				both[1].sync(settings)
+
+				center.put("b", `{}`)
+				fast := both[1-slow]
+				fast.Restore(fast.Backup()) // a reboot
+				fast.sync(settings)
+				center.prunes(1, center.heldFor())
+				if moved := both[slow].sync(settings).Collections[0]; moved.New != 1 || !moved.PrunedThere.IsZero() {
+					t.Errorf("the slower one reports %+v", moved)
+				}
+				center.prunes(1, "")
+			})
+		}
+	}
+}
+
+func TestAnEdgeStaysOneThroughRestartsOfBothEnds(t *testing.T) {
+	center, edge, settings := pair(t, c+":r")
+	center.put("a", `{}`)
+	edge.sync(settings)
+	earlier := center.Backup()
+	for range 3 {
+		edge.Restore(edge.Backup())
+		edge.sync(settings)
+	}
+	center.Restore(earlier)
+	center.put("b", `{}`)
+	edge.sync(settings)
+	newNode(t).differences(settings)
+	if edges := center.edges(); len(edges) != 1 || edges[0].Name != "edge" {
+		t.Errorf("the hub knows of %+v", edges)
+	}
+	center.prunes(2, "")
+}
+
+func TestAStoreThatIsGoneCanBeReleased(t *testing.T) {
+	center, edge, settings := pair(t, c+":r")
+	newNode(t).sync(settings)
+	center.put("a", `{}`)
+	edge.sync(settings)
+	gone := strings.TrimPrefix(center.heldFor(), "edge ")
+	if holds := must[[]store.Hold](t)(hub.Holds(t.Context(), center.Store, center.Tokens, c, []string{gone})); len(holds) != 1 || holds[0].By == "edge "+gone {
+		t.Errorf("without %s, the holds are %v", gone, holds)
+	}
+
+	if err := center.Tokens.Revoke(t.Context(), "edge"); err != nil {
+		t.Fatal(err)
+	}
+	settings = center.invite("edge", c+":r")
+	center.prunes(0, "edge edge")
+	edge.sync(settings)
+	center.prunes(1, "")
+}
+
+func TestASyncByHandOfOneCollectionReleasesNoOther(t *testing.T) {
+	_, edge, settings := pair(t)
+	edge.put("sent", `{}`)
+	edge.sync(settings)
+	edge.put("waiting", `{}`)
+	settings.Selection = peer.Selection{{Collection: "other"}}
+	edge.sync(settings)
+	edge.prunes(1, "peer "+settings.URL)
+}

@@ -99,10 +99,11 @@ func TestEditOfARecordFromTheFutureStands(t *testing.T) {
 	center, a, toHub := pair(t)
 	b := newNode(t)
 	a.write(c, store.Change{ID: "setpoint", Data: record.Data(`{"by":"a"}`), UpdatedAt: time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC)})
-	pushed, pulled := a.sync(toHub).Skew, b.sync(toHub).Skew
+	pushed, noted := a.sync(toHub).Skew, center.edges()[0].Skew
+	pulled := b.sync(toHub).Skew
 	for who, warnings := range map[string][]string{
 		"the writer": pushed.Warnings(), "the reader": pulled.Warnings(),
-		"the reader's status": b.peerStatus().Skew.Warnings(), "the hub": center.edges()[0].Skew.Warnings(),
+		"the reader's status": b.peerStatus().Skew.Warnings(), "the hub": noted.Warnings(),
 	} {
 		if len(warnings) != 1 || !strings.Contains(warnings[0], `"setpoint" is dated 2099`) {
 			t.Errorf("%s reports %q", who, warnings)

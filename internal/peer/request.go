@@ -17,7 +17,8 @@ type request struct {
 	// survey asks only for the peer's terms and collections.
 	survey bool
 
-	asks map[string]*ask
+	lineage wire.Lineage
+	asks    map[string]*ask
 	// replan says that the reply has voided the plan.
 	replan bool
 }
@@ -37,7 +38,7 @@ type ask struct {
 const maxWantedBytes = wire.MaxHello / 16
 
 func (l *Link) encode(r *request) []byte {
-	hello := wire.Hello{Identity: l.settings.Identity, Clock: time.Now().Unix(), Tag: l.tag, Follow: l.journal.following(), Survey: r.survey}
+	hello := wire.Hello{Identity: l.settings.Identity, Clock: time.Now().Unix(), Tag: l.tag, Lineage: r.lineage, Follow: l.journal.following(), Survey: r.survey}
 	if l.grant != nil {
 		hello.Terms = wire.Terms(*l.grant)
 	}

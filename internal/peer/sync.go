@@ -28,6 +28,7 @@ const (
 // It outlasts a bad link for as long as it gains anything. The report is
 // returned with an error too, and says how far it came.
 func (l *Link) Sync(ctx context.Context) (*Report, error) {
+	l.journal.begin(ctx)
 	l.retryRefused()
 	err := l.conclude(ctx, l.converge(ctx))
 	return l.report(), err

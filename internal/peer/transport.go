@@ -26,7 +26,10 @@ const (
 	smallBody, largeBody = 16 << 10, 1 << 20
 )
 
-var errSilent = errors.New("the connection is open but silent")
+var (
+	errSilent = errors.New("the connection is open but silent")
+	errCutOff = errors.New("the reply was cut off")
+)
 
 // patience is how long the peer may be silent before the connection is given up.
 func (l *Link) patience(held bool) time.Duration {
@@ -87,7 +90,7 @@ func (l *Link) post(ctx context.Context, path, mediaType string, body []byte, pa
 		defer watchdog.Stop()
 		n, err := reply.Read(p)
 		if l.tally.bytesReceived.Add(int64(n)); err != nil && err != io.EOF { //nolint:errorlint // Readers return io.EOF bare.
-			err = l.linkError(ctx, fmt.Errorf("the reply was cut off: %w", err))
+			err = l.linkError(ctx, fmt.Errorf("%w: %w", errCutOff, err))
 		}
 		return n, err
 	}), abort)
@@ -109,6 +112,12 @@ func (l *Link) linkError(ctx context.Context, err error) error {
 type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// hungUp reports whether err is how a request ends when its peer stops.
+func hungUp(err error) bool {
+	return errors.Is(err, errCutOff) || errors.Is(err, io.EOF) ||
+		hasStatus(err, func(status int) bool { return status == http.StatusServiceUnavailable })
+}
 
 // hasStatus reports whether err is an answer whose status matches.
 func hasStatus(err error, matches func(status int) bool) bool {

@@ -103,6 +103,7 @@ func (l *Link) meet(ctx context.Context) (err error) {
 // Repair syncs, and then exchanges each record that still differs, in the
 // directions that the link allows. Versions are merged as ever, so it loses none.
 func (l *Link) Repair(ctx context.Context) (*Report, error) {
+	l.journal.begin(ctx)
 	l.retryRefused()
 	err := l.converge(ctx)
 	for i := 0; err == nil && i < len(l.tracks); i++ {

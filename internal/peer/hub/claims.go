@@ -14,32 +14,37 @@ import (
 
 // Holds claims the records of a collection that edges have yet to store. A token
 // that is no admin's counts as an edge that will pull all that it may read, until
-// its holder has shown what it does pull.
+// its holder has shown what it does pull. ignored names tokens, or TOKEN/STORE.
 func Holds(ctx context.Context, st *store.Store, tokens *keyring.Keyring, collection string, ignored []string) (holds []store.Hold, err error) {
 	grants, err := tokens.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	visits, err := loadVisits(ctx, st)
+	roll, err := loadRoll(ctx, st)
 	if err != nil {
 		return nil, err
 	}
 	err = st.View(ctx, collection, func(snap *store.Snapshot) error {
 		for _, grant := range grants {
-			v, visited := visits[grant.Name]
-			reader := v.owed(grant, collection)
+			visits, visited := roll.of(grant)
 			expired := !grant.ExpiresAt.IsZero() && !visited && st.Now().After(grant.ExpiresAt)
-			if reader.Scope.Empty() || v.Terms == "" && grant.Admin || expired || slices.Contains(ignored, grant.Name) {
+			if expired || slices.Contains(ignored, grant.Name) {
 				continue
 			}
-			if known, err := snap.Knows(reader.After); err != nil {
-				return err
-			} else if !known {
-				reader = feed.Reader{Filter: feed.Filter{Scope: reader.Scope}}
+			for _, v := range visits {
+				reader := v.owed(grant, collection)
+				if reader.Scope.Empty() || v.Terms == "" && grant.Admin || slices.Contains(ignored, grant.Name+"/"+v.storeID()) {
+					continue
+				}
+				if known, err := snap.Knows(reader.After); err != nil {
+					return err
+				} else if !known {
+					reader = feed.Reader{Filter: feed.Filter{Scope: reader.Scope}}
+				}
+				holds = append(holds, store.Hold{By: "edge " + edgeName(grant, v, len(visits)), Needs: func(e *store.Entry) bool {
+					return e.Seq > reader.After.Seq && reader.Admits(e)
+				}})
 			}
-			holds = append(holds, store.Hold{By: "edge " + grant.Name, Needs: func(e *store.Entry) bool {
-				return e.Seq > reader.After.Seq && reader.Admits(e)
-			}})
 		}
 		return nil
 	})
@@ -71,7 +76,7 @@ func (x *exchange) notePlan() {
 			pulls[t.Collection] = t.reader.Scope
 		}
 	}
-	x.hub.visits.note(x.grant.Name, func(v *visit) {
+	x.note(func(v *visit) {
 		v.Terms = terms
 		for collection, scope := range pulls {
 			if !v.Receipts[collection].Scope.Covers(scope) {
@@ -87,13 +92,28 @@ func (x *exchange) warnOfPruning(ctx context.Context, t *topic) error {
 	if t.Pull == nil || t.told.Seq >= t.pruned.Seq {
 		return nil
 	}
-	stored, err := x.hub.Store.Cursor(ctx, edgesCollection, visitPrefix+x.grant.Name)
-	if err != nil {
-		return err
-	}
-	v, err := decodeVisit(x.grant.Name, stored)
-	if t.told.Seq == 0 || t.told.Seq < v.Receipts[t.Collection].After.Seq {
+	acknowledged, err := x.acknowledged(ctx, t.Collection)
+	if acknowledged == 0 || t.told.Seq < acknowledged {
 		t.result.PrunedThrough = t.pruned.Through
 	}
 	return err
+}
+
+// acknowledged returns the stored receipt's Seq, of the caller or else its nearest ancestor.
+func (x *exchange) acknowledged(ctx context.Context, collection string) (seq int64, err error) {
+	err = x.hub.Store.View(ctx, edgesCollection, func(snap *store.Snapshot) error {
+		for _, ancestor := range x.ancestry() {
+			cursor := visitCursor(x.grant.Name, ancestor.Writer)
+			stored, err := snap.Cursor(cursor)
+			if err != nil {
+				return err
+			}
+			v, err := decodeVisit(cursor, stored)
+			if seq = v.Receipts[collection].After.Seq; seq > 0 || err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return seq, err
 }

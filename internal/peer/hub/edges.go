@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/syncline/syncline/internal/peer/feed"
@@ -13,8 +12,10 @@ import (
 	"github.com/syncline/syncline/internal/token/keyring"
 )
 
-// An Edge is what a hub knows of the holder of one token.
+// An Edge is what a hub knows of one store that holds a token.
 type Edge struct {
+	// Name is the token's, followed by /STORE if several stores have used it.
+	Name    string `json:"name"`
 	Token   string `json:"token"`
 	Node    string `json:"node,omitempty"`
 	Version string `json:"version,omitempty"`
@@ -39,7 +40,7 @@ type Progress struct {
 	Refused int `json:"refused,omitempty"`
 }
 
-// Edges reports on each token that has synced, and on each that is yet to and
+// Edges reports on each store that has synced, and on each token that is yet to and
 // is no admin's. It reads only what is stored, so any process may call it.
 func Edges(ctx context.Context, st *store.Store, tokens *keyring.Keyring, now time.Time) ([]Edge, error) {
 	grants, err := tokens.List(ctx)
@@ -50,28 +51,30 @@ func Edges(ctx context.Context, st *store.Store, tokens *keyring.Keyring, now ti
 	if err != nil {
 		return nil, err
 	}
-	visits, err := loadVisits(ctx, st)
+	roll, err := loadRoll(ctx, st)
 	if err != nil {
 		return nil, err
 	}
 	edges := []Edge{}
 	readers, counts := map[string][]feed.Reader{}, map[string][]*feed.Backlog{}
 	for _, grant := range grants {
-		v, visited := visits[grant.Name]
+		visits, visited := roll.of(grant)
 		if !visited && (grant.Admin || grant.Monitor) {
 			continue
 		}
-		v.complete(grant, collections)
-		edge := Edge{
-			Token: grant.Name, Node: v.Node, Version: v.Software, Address: v.Address, LastContact: v.At,
-			Following: now.Before(v.HeldUntil), Skew: v.Skew.At(now), Collections: make([]Progress, len(v.Receipts)),
+		for _, v := range visits {
+			v.complete(grant, collections)
+			edge := Edge{
+				Name: edgeName(grant, v, len(visits)), Token: grant.Name, Node: v.Node, Version: v.Software, Address: v.Address, LastContact: v.At,
+				Following: now.Before(v.HeldUntil), Skew: v.Skew.At(now), Collections: make([]Progress, len(v.Receipts)),
+			}
+			for i, name := range slices.Sorted(maps.Keys(v.Receipts)) {
+				r := v.Receipts[name]
+				edge.Collections[i] = Progress{Name: name, Acknowledged: r.After, AcknowledgedAt: r.At, Refused: r.Refused}
+				readers[name], counts[name] = append(readers[name], r.Reader), append(counts[name], &edge.Collections[i].Backlog)
+			}
+			edges = append(edges, edge)
 		}
-		for i, name := range slices.Sorted(maps.Keys(v.Receipts)) {
-			r := v.Receipts[name]
-			edge.Collections[i] = Progress{Name: name, Acknowledged: r.After, AcknowledgedAt: r.At, Refused: r.Refused}
-			readers[name], counts[name] = append(readers[name], r.Reader), append(counts[name], &edge.Collections[i].Backlog)
-		}
-		edges = append(edges, edge)
 	}
 	for name := range readers {
 		backlogs, err := feed.Backlogs(ctx, st, name, readers[name])
@@ -99,20 +102,4 @@ func (v *visit) complete(grant token.Grant, collections []string) {
 			}
 		}
 	}
-}
-
-func loadVisits(ctx context.Context, st *store.Store) (map[string]visit, error) {
-	visits := map[string]visit{}
-	return visits, st.View(ctx, edgesCollection, func(snap *store.Snapshot) error {
-		for cursor, err := range snap.Cursors(store.Range{Prefix: visitPrefix}) {
-			if err != nil {
-				return err
-			}
-			name := strings.TrimPrefix(cursor.Name, visitPrefix)
-			if visits[name], err = decodeVisit(name, cursor.Value); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }

@@ -21,10 +21,10 @@ const worthTelling = 10_000
 // records. The caller's next request then acknowledges them.
 func (x *exchange) hold(ctx context.Context, pulls []*topic) error {
 	until := time.Now().Add(wire.MaxHold).UTC()
-	x.hub.visits.note(x.grant.Name, func(v *visit) { v.HeldUntil = until })
+	x.note(func(v *visit) { v.HeldUntil = until })
 	err := x.beatUntil(ctx, pulls, until)
 	if err != nil {
-		x.hub.visits.note(x.grant.Name, func(v *visit) {
+		x.note(func(v *visit) {
 			if v.HeldUntil.Equal(until) {
 				v.HeldUntil = time.Time{}
 			}

@@ -71,7 +71,7 @@ paths:
   /-/edges:
     get:
       operationId: listEdges
-      summary: Each token's last contact, version and acknowledgements
+      summary: Each edge's last contact, version and acknowledgements
       responses:
         "200":
           description: The edges.
@@ -86,8 +86,9 @@ components:
   schemas:
     Edge:
       type: object
-      required: [token, following, collections]
+      required: [name, token, following, collections]
       properties:
+        name: {type: string, description: "The token's name, followed by /STORE if several stores have used it."}
         token: {type: string, description: The token's name.}
         node: {type: string}
         version: {type: string}

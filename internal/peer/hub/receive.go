@@ -21,6 +21,8 @@ type exchange struct {
 	hub   *Hub
 	grant token.Grant
 	hello wire.Hello
+	// cursor names the caller's visit.
+	cursor string
 	// agreed says that the caller planned by the token's present grant.
 	agreed bool
 	topics []*topic
@@ -54,7 +56,7 @@ func (x *exchange) receive(ctx context.Context, r *rest.Request) error {
 	if err := x.greet(in); err != nil {
 		return err
 	}
-	x.hub.visits.arrive(x.grant.Name, &x.hello, r.RemoteAddr)
+	x.arrive(r.RemoteAddr)
 	x.notePlan()
 
 	storing := make(chan error, 1)
@@ -175,7 +177,7 @@ func (x *exchange) store(ctx context.Context, p push) error {
 	t.result.Refused = append(t.result.Refused, p.Refused...)
 	if p.Future != nil {
 		t.result.Future = p.Future
-		x.hub.visits.note(x.grant.Name, func(v *visit) { v.Skew.Future = p.Future })
+		x.note(func(v *visit) { v.Skew.Future = p.Future })
 	}
 	return err
 }

@@ -184,7 +184,7 @@ func (x *exchange) tellProgress(topics []*topic, least int64) error {
 func (x *exchange) acknowledge(t *topic) {
 	collection := t.Collection
 	r := receipt{Reader: feed.Reader{After: t.told, Filter: t.reader.Filter}, At: time.Now().UTC(), Refused: t.Pull.Refused}
-	x.hub.visits.note(x.grant.Name, func(v *visit) { v.acknowledge(collection, r) })
+	x.note(func(v *visit) { v.acknowledge(collection, r) })
 }
 
 func (x *exchange) send(frames []byte) error {

@@ -2,20 +2,16 @@ package hub
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/syncline/syncline/internal/peer/feed"
-	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
-
-// edgesCollection has a cursor for each token that has synced, which holds a visit.
-const edgesCollection = "_edges"
 
 const (
 	// gathering is how long notes wait to share a commit.
@@ -24,48 +20,6 @@ const (
 	contactStep  = time.Minute
 	flushTimeout = 10 * time.Second
 )
-
-// A visit is what is stored of one edge.
-type visit struct {
-	wire.Identity
-	Address string    `json:"address"`
-	At      time.Time `json:"at"`
-	// HeldUntil is when the reply that the edge waits on will end at the latest.
-	HeldUntil time.Time `json:"heldUntil,omitzero"`
-	// Terms is the digest of the grant under which the edge last showed what it pulls.
-	Terms string `json:"terms,omitempty"`
-	// Discovers says that the edge pulls every collection that it may read.
-	Discovers bool               `json:"discovers,omitempty"`
-	Skew      feed.Skew          `json:"skew,omitzero"`
-	Receipts  map[string]receipt `json:"receipts,omitempty"`
-}
-
-// A receipt is how far an edge has acknowledged a collection.
-type receipt struct {
-	feed.Reader
-	// At is when the position last moved.
-	At      time.Time `json:"at"`
-	Refused int       `json:"refused,omitempty"`
-}
-
-func (v *visit) acknowledge(collection string, r receipt) {
-	if v.Receipts == nil {
-		v.Receipts = map[string]receipt{}
-	}
-	if before, ok := v.Receipts[collection]; ok && before.After.Seq == r.After.Seq {
-		r.At = before.At
-	}
-	v.Receipts[collection] = r
-}
-
-func decodeVisit(name string, stored []byte) (v visit, err error) {
-	if stored != nil {
-		if err := json.Unmarshal(stored, &v); err != nil {
-			return v, fmt.Errorf("the record of edge %q is damaged: %w", name, err)
-		}
-	}
-	return v, nil
-}
 
 // visits gathers notes on edges and stores them together, so that a thousand
 // edges cost one commit a second. A note that a crash loses only leaves an edge
@@ -76,45 +30,84 @@ type visits struct {
 
 	flushing sync.Mutex // keeps notes in order
 
-	mu       sync.Mutex
-	notes    map[string][]func(*visit)
-	timer    *time.Timer
-	contacts map[string]time.Time
+	mu    sync.Mutex
+	notes []note
+	timer *time.Timer
+	// contacted holds the cursors of the edges that have arrived since contactedSince.
+	contacted      map[string]bool
+	contactedSince time.Time
 }
+
+// A note is a change to the stored visits.
+type note func(*revision) error
 
 func newVisits(st *store.Store, log *slog.Logger) *visits {
-	return &visits{store: st, log: log, contacts: map[string]time.Time{}}
+	return &visits{store: st, log: log, contacted: map[string]bool{}}
 }
 
-func (vs *visits) arrive(name string, hello *wire.Hello, remote string) {
-	now, onlyPushes := time.Now(), hello.Follow && hello.Heartbeat() == 0
-	vs.mu.Lock()
-	due := now.Sub(vs.contacts[name]) >= contactStep
-	if due {
-		vs.contacts[name] = now
-	}
-	vs.mu.Unlock()
-	if onlyPushes && !due {
+// ancestry returns the caller's lineage, followed by the zero counter, which any store descends from.
+func (x *exchange) ancestry() []record.Counter {
+	return append(slices.Clip(x.hello.Lineage), record.Counter{})
+}
+
+// arrive records the request itself.
+func (x *exchange) arrive(remote string) {
+	hello, ancestry, now := &x.hello, x.ancestry(), time.Now()
+	x.cursor = visitCursor(x.grant.Name, ancestry[0].Writer)
+	onlyPushes := hello.Follow && hello.Heartbeat() == 0
+	switch due := x.hub.visits.contactDue(x.cursor, now); {
+	case len(hello.Lineage) == 0 && hello.Survey: // a store that has never synced is owed nothing yet
+		return
+	case len(hello.Lineage) <= 1 && onlyPushes && !due:
 		return
 	}
-	identity, discovers, offset := hello.Identity, hello.Discover, feed.Offset(hello.Clock, now)
+	grant, identity, discovers, offset := x.grant, hello.Identity, hello.Discover, feed.Offset(hello.Clock, now)
 	address, _, _ := net.SplitHostPort(remote)
-	vs.note(name, func(v *visit) {
-		v.Identity, v.Address, v.At, v.Skew.ClockSeconds = identity, address, now.UTC(), offset
+	x.hub.visits.add(func(r *revision) error {
+		v, err := r.succeed(grant.Name, ancestry)
+		if err != nil {
+			return err
+		}
+		v.Identity, v.Issued, v.Address, v.At, v.Skew.ClockSeconds = identity, grant.CreatedAt, address, now.UTC(), offset
 		if !onlyPushes {
 			v.Discovers = discovers
 		}
+		return nil
 	})
 }
 
-func (vs *visits) note(name string, change func(*visit)) {
+// note changes the caller's visit, unless a successor has taken it over.
+func (x *exchange) note(change func(*visit)) {
+	cursor := x.cursor
+	x.hub.visits.add(func(r *revision) error {
+		v, err := r.load(cursor)
+		if v != nil {
+			change(v)
+			r.changed[cursor] = v
+		}
+		return err
+	})
+}
+
+func (vs *visits) contactDue(cursor string, now time.Time) bool {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	if now.Sub(vs.contactedSince) >= contactStep {
+		clear(vs.contacted)
+		vs.contactedSince = now
+	}
+	due := !vs.contacted[cursor]
+	vs.contacted[cursor] = true
+	return due
+}
+
+func (vs *visits) add(n note) {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
 	if vs.notes == nil {
-		vs.notes = map[string][]func(*visit){}
 		vs.timer = time.AfterFunc(gathering, func() { vs.flush(context.Background()) })
 	}
-	vs.notes[name] = append(vs.notes[name], change)
+	vs.notes = append(vs.notes, n)
 }
 
 // flush stores the notes so far. A failure is no reason to fail an exchange.
@@ -133,30 +126,7 @@ func (vs *visits) flush(ctx context.Context) {
 	// The notes are other callers' too, so they outlast this one.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 	defer cancel()
-	if err := vs.store.Update(ctx, edgesCollection, func(tx *store.Tx) error { return apply(tx, notes) }); err != nil {
+	if err := vs.store.Update(ctx, edgesCollection, func(tx *store.Tx) error { return revise(tx, notes) }); err != nil {
 		vs.log.Warn("cannot record the edges' progress", "error", err)
 	}
 }
-
-func apply(tx *store.Tx, notes map[string][]func(*visit)) error {
-	for name, changes := range notes {
-		stored, err := tx.Cursor(visitPrefix + name)
-		if err != nil {
-			return err
-		}
-		v, err := decodeVisit(name, stored)
-		if err != nil {
-			return err
-		}
-		for _, change := range changes {
-			change(&v)
-		}
-		if stored, err = json.Marshal(v); err != nil {
-			return err
-		}
-		tx.SetCursor(visitPrefix+name, stored)
-	}
-	return nil
-}
-
-const visitPrefix = "edge/"

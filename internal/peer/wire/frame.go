@@ -1,4 +1,4 @@
-// Package wire is the format of POST /-/sync, which docs/sync.md describes.
+// Package wire is the format of POST /-/sync, which docs/sync-protocol.md describes.
 //
 // Each direction is a preamble and then frames. A frame is compressed on its
 // own, so a stream holds no compression state, and every frame that arrived

@@ -42,6 +42,8 @@ type Hello struct {
 	// back. It is random and never outlives the calling process: a restored or
 	// cloned node must get what was pushed in its name.
 	Tag uint64 `json:"tag"`
+	// Lineage is cut to its first counter while the callee is known to have had it whole.
+	Lineage Lineage `json:"lineage,omitempty"`
 	// Follow says that more requests will come soon.
 	Follow bool `json:"follow,omitempty"`
 	// HeartbeatMillis, unless zero, asks a reply that has no records to wait for some.
@@ -154,6 +156,8 @@ func (h *Hello) Check() error {
 		return fmt.Errorf("%w: the tag is missing", ErrMalformed)
 	case len(h.Topics) > MaxTopics:
 		return fmt.Errorf("%w: a request may name %d collections", ErrTooLarge, MaxTopics)
+	case len(h.Lineage) > MaxLineage:
+		return fmt.Errorf("%w: a lineage may name %d writers", ErrTooLarge, MaxLineage)
 	case max(len(h.Node), len(h.Software)) > maxLabel:
 		return fmt.Errorf("%w: a node's name and version may have %d bytes", ErrTooLarge, maxLabel)
 	}

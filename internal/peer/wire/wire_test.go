@@ -112,8 +112,22 @@ func FuzzBatch(f *testing.F) {
 	})
 }
 
+func FuzzLineage(f *testing.F) {
+	f.Add([]byte("AAAAAAAAAAEC"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var lineage, again Lineage
+		if lineage.UnmarshalText(text) != nil {
+			return
+		}
+		text, _ = lineage.MarshalText()
+		if err := again.UnmarshalText(text); err != nil || !slices.Equal(again, lineage) {
+			t.Fatalf("%v comes back as %v, %v", lineage, again, err)
+		}
+	})
+}
+
 func FuzzStream(f *testing.F) {
-	hello := Hello{Tag: 1, HeartbeatMillis: 1000, Topics: []Topic{{Collection: "readings", Pull: &Pull{Want: []string{"a"}}}}}
+	hello := Hello{Tag: 1, Lineage: Lineage{{Writer: 1, Count: 2}}, HeartbeatMillis: 1000, Topics: []Topic{{Collection: "readings", Pull: &Pull{Want: []string{"a"}}}}}
 	f.Add(AppendFrame(AppendBatch(AppendMessage([]byte(Preamble), hello), batches.Example(1)), KindEnd, nil))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		in, err := NewReader(bytes.NewReader(stream))

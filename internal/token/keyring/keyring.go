@@ -62,7 +62,7 @@ func (k *Keyring) Create(ctx context.Context, grant token.Grant) (token.Token, e
 	if err != nil {
 		return token.Token{}, err
 	}
-	grant.CreatedAt = time.Now().UTC().Truncate(time.Second)
+	grant.CreatedAt = time.Now().UTC().Truncate(time.Millisecond)
 	data, err := json.Marshal(grant)
 	if err != nil {
 		return token.Token{}, err

@@ -42,7 +42,7 @@ export function links({ peers, edges, sinks }, { search = "" }) {
 function edgesCard(edges, search) {
   const rank = (edge) => ["away", "following", "never seen"].indexOf(edgeState(edge));
   const found = edges
-    .filter((edge) => `${edge.token} ${edge.node ?? ""}`.toLowerCase().includes(search.toLowerCase()))
+    .filter((edge) => `${edge.name} ${edge.node ?? ""}`.toLowerCase().includes(search.toLowerCase()))
     .sort((a, b) => rank(a) - rank(b) || (rank(a) === 0 ? Date.parse(a.lastContact) - Date.parse(b.lastContact) : 0));
   const oninput = ({ target }) => amend({ search: target.value || null });
   return card([
@@ -50,7 +50,7 @@ function edgesCard(edges, search) {
     edges.length > 10 ? h("input", { type: "search", placeholder: "Search edges", "aria-label": "Search edges", value: search, oninput }) : h("span.faint", "Nodes that dial this one"),
   ],
   table(found.slice(0, MOST_EDGES),
-    ["Edge", (e) => titled(e.token, [e.node, e.address, e.version].filter(Boolean).join(" · ")), "main"],
+    ["Edge", (e) => titled(e.name, [e.node, e.address, e.version].filter(Boolean).join(" · ")), "main"],
     ["State", (e) => badge(edgeState(e))],
     ["Last contact", (e) => when(e.lastContact)],
     ["Yet to receive", (e) => [backlog(e.collections), behind(e.collections)], "number"],
