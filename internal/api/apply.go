@@ -15,7 +15,7 @@ type applied struct {
 }
 
 func (s *Server) putLog(w http.ResponseWriter, r *rest.Request) error {
-	body, err := readJSONText(r)
+	body, err := r.ReadBody()
 	if err != nil {
 		return err
 	}

@@ -26,12 +26,6 @@ type batch struct {
 var errTooMany = rest.Errorf(http.StatusRequestEntityTooLarge,
 	"a batch may hold %d entries; send smaller batches", maxBatch)
 
-// readJSONText returns the body without the byte order mark that Windows tools write.
-func readJSONText(r *rest.Request) ([]byte, error) {
-	body, err := r.ReadBody()
-	return bytes.TrimPrefix(body, []byte("\uFEFF")), err
-}
-
 // parseBatch reads {"entries":[...]}. It takes a page of a log as it is, so
 // that a client can put what it got. The batch shares the bytes of body.
 func parseBatch(body []byte) (*batch, error) {

@@ -85,7 +85,7 @@ func (s *Server) putRecord(w http.ResponseWriter, r *rest.Request) error {
 	if err != nil {
 		return err
 	}
-	body, err := readJSONText(r)
+	body, err := r.ReadBody()
 	if err != nil {
 		return err
 	}

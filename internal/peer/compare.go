@@ -11,6 +11,7 @@ import (
 
 	"github.com/syncline/syncline/internal/peer/checksum"
 	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/token"
 )
@@ -205,4 +206,31 @@ func (l *Link) question(ctx context.Context, question checksum.Question) (answer
 		})
 	})
 	return answer, err
+}
+
+// errPeerPruned restarts a comparison that began without the peer's horizon.
+var errPeerPruned = errors.New("the peer has pruned records")
+
+// learnHorizon asks what the peer has pruned, of the writers whose records are here.
+func (c *comparison) learnHorizon(ctx context.Context) error {
+	question := checksum.Question{Collection: c.collection, Prefixes: c.scope, Writers: map[record.Writer]bool{}}
+	err := c.link.store.View(ctx, c.collection, func(snap *store.Snapshot) error {
+		for _, prefix := range c.scope {
+			for entry, err := range snap.Scan(store.Range{Prefix: prefix}) {
+				if err != nil {
+					return err
+				}
+				for _, version := range entry.Versions {
+					question.Writers[version.Writer()] = true
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	answer, err := c.link.question(ctx, question)
+	c.theirs, c.learned = answer.Horizon, true
+	return err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
@@ -133,46 +132,4 @@ func (l *lane) pack(ctx context.Context, p *parcel, ld *load, bytes int) (done b
 		p.records, p.bytes = p.records+len(page.Records), p.bytes+page.Bytes
 	}
 	return true, nil
-}
-
-// The range of a parcel's size before compression.
-const (
-	leastParcel = 256
-	firstParcel = 128 << 10
-	mostParcel  = 8 << 20
-)
-
-// A pace fits the size of parcels to the link: they double while they get
-// through, and shrink when they do not.
-type pace struct {
-	mu    sync.Mutex
-	bytes int
-	// ceiling, unless zero, keeps under a size that was answered with 413.
-	ceiling int
-}
-
-func (p *pace) change(next func(bytes int) int) int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.bytes == 0 {
-		p.bytes = firstParcel
-	}
-	p.bytes = min(max(next(p.bytes), leastParcel), mostParcel)
-	if p.ceiling > 0 {
-		p.bytes = min(p.bytes, p.ceiling)
-	}
-	return p.bytes
-}
-
-func (p *pace) now() int  { return p.change(func(bytes int) int { return bytes }) }
-func (p *pace) grow() int { return p.change(func(bytes int) int { return 2 * bytes }) }
-
-// shrink undoes the growth for the parcel that was packed ahead, and more.
-func (p *pace) shrink() { p.change(func(bytes int) int { return bytes / 8 }) }
-
-// limit sets the ceiling or, with zero, lifts it.
-func (p *pace) limit(bytes int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.ceiling = bytes
 }

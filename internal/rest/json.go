@@ -26,14 +26,15 @@ func WriteJSON(w http.ResponseWriter, status int, value any) error {
 	return err
 }
 
-// ReadBody returns the whole body, decompressed. Past the server's limits of
-// size and time, the error is the problem to answer with.
+// ReadBody returns the whole body, decompressed, and without the byte order mark
+// that Windows tools write. Past the server's limits of size and time, the error
+// is the problem to answer with.
 func (r *Request) ReadBody() ([]byte, error) {
 	// The stated length is only a claim, so it reserves little.
 	const reserve = 1 << 20
 	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), reserve)+bytes.MinRead))
 	_, err := body.ReadFrom(heldBody{r})
-	return body.Bytes(), err
+	return bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")), err
 }
 
 type heldBody struct{ *Request }

@@ -19,7 +19,6 @@ import (
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/rest"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 	"github.com/syncline/syncline/internal/token/keyring"
 )
 
@@ -106,40 +105,6 @@ func fromCaller(err error) error {
 	}
 	return err
 }
-
-func (h *Hub) verify(w http.ResponseWriter, r *rest.Request) error {
-	var question checksum.Question
-	r.Body = http.MaxBytesReader(nil, r.Body, 2*wire.MaxHello)
-	if err := r.ReadJSON(&question); err != nil {
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return errLargeQuestion
-		}
-		return err
-	}
-	records := 0
-	for _, asked := range question.Ranges {
-		records += min(max(asked.Count, 0), checksum.MaxRecords+1)
-	}
-	if len(question.Ranges) > checksum.MaxRanges || records > checksum.MaxRecords || len(question.Prefixes) > wire.MaxPrefixes {
-		return errLargeQuestion
-	}
-	scope := token.NewScope(question.Prefixes...)
-	if scope.Empty() || !r.Grant.Readable(question.Collection).Covers(scope) {
-		return rest.Errorf(http.StatusForbidden, "token %q may not read those prefixes of collection %.120q", r.Grant.Name, question.Collection)
-	}
-	var answer checksum.Answer
-	err := h.Store.View(r.Context(), question.Collection, func(snap *store.Snapshot) (err error) {
-		answer, err = checksum.Compare(snap, scope, question)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return rest.WriteJSON(w, http.StatusOK, answer)
-}
-
-var errLargeQuestion = rest.Errorf(http.StatusRequestEntityTooLarge,
-	"a comparison may have 2 MiB, %d prefixes and %d ranges, of %d records in all", wire.MaxPrefixes, checksum.MaxRanges, checksum.MaxRecords)
 
 func (h *Hub) listEdges(w http.ResponseWriter, r *rest.Request) error {
 	h.visits.flush(r.Context())

@@ -53,9 +53,9 @@ func (k *Keyring) Certificate(ctx context.Context) (*tls.Certificate, error) {
 
 // key makes the key on first use. Processes that race to do so get the same one.
 func (k *Keyring) key(ctx context.Context) (*ecdsa.PrivateKey, error) {
-	der, err := k.store.Cursor(ctx, collection, keyCursor)
+	der, err := k.store.Cursor(ctx, Collection, keyCursor)
 	if err == nil && der == nil {
-		err = k.store.Update(ctx, collection, func(tx *store.Tx) (err error) {
+		err = k.store.Update(ctx, Collection, func(tx *store.Tx) (err error) {
 			if der, err = tx.Cursor(keyCursor); err != nil || der != nil {
 				return err
 			}

@@ -19,8 +19,8 @@ import (
 	"github.com/syncline/syncline/internal/token"
 )
 
-// collection has a record for each token: the id is its hash, the data its grant.
-const collection = "_tokens"
+// Collection has a record for each token: the id is its hash, the data its grant.
+const Collection = "_tokens"
 
 // nameCursor holds the hash of the token that has a name.
 func nameCursor(name string) string { return "name/" + name }
@@ -68,7 +68,7 @@ func (k *Keyring) Create(ctx context.Context, grant token.Grant) (token.Token, e
 		return token.Token{}, err
 	}
 	created := token.New(pin)
-	err = k.store.Update(ctx, collection, func(tx *store.Tx) error {
+	err = k.store.Update(ctx, Collection, func(tx *store.Tx) error {
 		switch old, err := remove(tx, grant.Name); {
 		case err != nil:
 			return err
@@ -85,7 +85,7 @@ func (k *Keyring) Create(ctx context.Context, grant token.Grant) (token.Token, e
 // Revoke ends a token. No process accepts it once this returns, and those
 // that Run end its open requests.
 func (k *Keyring) Revoke(ctx context.Context, name string) error {
-	return k.store.Update(ctx, collection, func(tx *store.Tx) error {
+	return k.store.Update(ctx, Collection, func(tx *store.Tx) error {
 		old, err := remove(tx, name)
 		if err == nil && old == nil {
 			return ErrUnknownName
@@ -97,7 +97,7 @@ func (k *Keyring) Revoke(ctx context.Context, name string) error {
 // List returns the grants of all tokens that are not revoked, by name.
 func (k *Keyring) List(ctx context.Context) ([]token.Grant, error) {
 	grants := []token.Grant{}
-	err := k.store.View(ctx, collection, func(snap *store.Snapshot) error {
+	err := k.store.View(ctx, Collection, func(snap *store.Snapshot) error {
 		for entry, err := range snap.Scan(store.Range{}) {
 			if err != nil {
 				return err

@@ -125,7 +125,7 @@ func (l *Logins) spend(ctx context.Context, secret string) error {
 		return nil, ErrLoginSpent
 	}
 	// Anyone may try a secret, so a wrong one must not take the write lock.
-	logins, err := decodeLogins(l.keyring.store.Cursor(ctx, collection, loginsCursor))
+	logins, err := decodeLogins(l.keyring.store.Cursor(ctx, Collection, loginsCursor))
 	if err == nil {
 		_, err = take(logins)
 	}
@@ -136,7 +136,7 @@ func (l *Logins) spend(ctx context.Context, secret string) error {
 }
 
 func (l *Logins) revise(ctx context.Context, edit func([]login) ([]login, error)) error {
-	return l.keyring.store.Update(ctx, collection, func(tx *store.Tx) error {
+	return l.keyring.store.Update(ctx, Collection, func(tx *store.Tx) error {
 		logins, err := decodeLogins(tx.Cursor(loginsCursor))
 		if err == nil {
 			logins, err = edit(logins)
@@ -160,10 +160,11 @@ func decodeLogins(encoded []byte, err error) (logins []login, _ error) {
 	return logins, nil
 }
 
-// forgetEnded drops the expired tokens of earlier logins, and what revoked tokens left behind.
+// forgetEnded drops the expired tokens of earlier logins. The tombstones of revoked
+// tokens stay, since CatchUp goes by them.
 func (l *Logins) forgetEnded(ctx context.Context) error {
 	var hashes, names []string
-	err := l.keyring.store.View(ctx, collection, func(snap *store.Snapshot) error {
+	err := l.keyring.store.View(ctx, Collection, func(snap *store.Snapshot) error {
 		for entry, err := range snap.Scan(store.Range{}) {
 			if err != nil {
 				return err
@@ -171,9 +172,7 @@ func (l *Logins) forgetEnded(ctx context.Context) error {
 			switch grant, err := grantIn(entry); {
 			case err != nil:
 				return err
-			case grant == nil:
-				hashes = append(hashes, entry.ID)
-			case isSession(*grant) && expired(*grant):
+			case grant != nil && isSession(*grant) && expired(*grant):
 				hashes, names = append(hashes, entry.ID), append(names, grant.Name)
 			}
 		}
@@ -182,7 +181,7 @@ func (l *Logins) forgetEnded(ctx context.Context) error {
 	if err != nil || len(hashes) == 0 {
 		return err
 	}
-	return l.keyring.store.Update(ctx, collection, func(tx *store.Tx) error {
+	return l.keyring.store.Update(ctx, Collection, func(tx *store.Tx) error {
 		for _, name := range names {
 			tx.SetCursor(nameCursor(name), nil)
 		}

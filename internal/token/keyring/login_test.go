@@ -10,6 +10,7 @@ import (
 
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/storetest"
+	"github.com/syncline/syncline/internal/token"
 )
 
 func newLogins(t *testing.T) *Logins {
@@ -72,8 +73,33 @@ func TestLoginsExpireAndLeaveNothingBehind(t *testing.T) {
 		for range 2 * maxLogins {
 			issue(t, l)
 		}
-		if logins, err := decodeLogins(l.keyring.store.Cursor(t.Context(), collection, loginsCursor)); len(logins) != maxLogins {
+		if logins, err := decodeLogins(l.keyring.store.Cursor(t.Context(), Collection, loginsCursor)); len(logins) != maxLogins {
 			t.Errorf("%d logins are stored: %v", len(logins), err)
 		}
 	})
+}
+
+func TestARevocationOutlastsALoginAndARestore(t *testing.T) {
+	check := func(err error) {
+		if t.Helper(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	l, backup := newLogins(t), newLogins(t).keyring
+	copyToBackup := func() {
+		history, err := l.keyring.History(t.Context())
+		check(err)
+		_, _, err = backup.CatchUp(t.Context(), history)
+		check(err)
+	}
+	leaked, err := l.keyring.Create(t.Context(), token.Grant{Name: "leaked", Admin: true})
+	check(err)
+	copyToBackup()
+	check(l.keyring.Revoke(t.Context(), "leaked"))
+	_, _, err = l.Redeem(t.Context(), l.IssueOwn())
+	check(err)
+	copyToBackup()
+	if _, err := backup.Admit(t.Context(), leaked); !errors.Is(err, ErrRefused) {
+		t.Errorf("the revoked token gave %v", err)
+	}
 }

@@ -62,7 +62,7 @@ func (p *Pass) Release() {
 }
 
 func (k *Keyring) lookUp(ctx context.Context, hash string) (token.Grant, error) {
-	entry, err := k.store.Get(ctx, collection, hash)
+	entry, err := k.store.Get(ctx, Collection, hash)
 	if err != nil {
 		return token.Grant{}, err
 	}
@@ -79,7 +79,7 @@ func (k *Keyring) lookUp(ctx context.Context, hash string) (token.Grant, error) 
 // Run ends the passes of tokens as they are revoked, until ctx ends. It fails
 // when it cannot tell, and then no open pass outlives the doubt.
 func (k *Keyring) Run(ctx context.Context) error {
-	watcher, err := k.store.Watch(collection)
+	watcher, err := k.store.Watch(Collection)
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (k *Keyring) endRevoked(ctx context.Context) error {
 		hashes[i] = pass.hash
 	}
 	var entries []store.Entry
-	err := k.store.View(ctx, collection, func(snap *store.Snapshot) (err error) {
+	err := k.store.View(ctx, Collection, func(snap *store.Snapshot) (err error) {
 		entries, err = snap.Get(hashes...)
 		return err
 	})

@@ -7,9 +7,6 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// Collection is the system collection that holds a keyring.
-const Collection = collection
-
 // Changes name the tokens that were revoked or created since a backup.
 type Changes struct {
 	Revoked []string `json:"revoked"`
@@ -26,7 +23,7 @@ type History struct {
 
 // History reads the keyring whole.
 func (k *Keyring) History(ctx context.Context) (h History, err error) {
-	err = k.store.View(ctx, collection, func(snap *store.Snapshot) error {
+	err = k.store.View(ctx, Collection, func(snap *store.Snapshot) error {
 		for entry, err := range snap.Scan(store.Range{}) {
 			if err != nil {
 				return err
@@ -43,7 +40,7 @@ func (k *Keyring) History(ctx context.Context) (h History, err error) {
 // replaces. A token that either has revoked stays revoked. known reports whether
 // the history is that of the same node.
 func (k *Keyring) CatchUp(ctx context.Context, h History) (changes Changes, known bool, err error) {
-	err = k.store.Update(ctx, collection, func(tx *store.Tx) error {
+	err = k.store.Update(ctx, Collection, func(tx *store.Tx) error {
 		key, err := tx.Cursor(keyCursor)
 		if err != nil {
 			return err
