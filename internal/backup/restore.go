@@ -42,7 +42,7 @@ type Outcome struct {
 	Unconfirmed []string `json:"unconfirmed"`
 }
 
-// Restore puts a backup in place. The caller must keep serve away. Nothing
+// Restore puts a backup in place. The caller must keep other writers out. Nothing
 // changes until all of the backup has been copied and checked; each collection
 // is then replaced whole, and a restore that is cut short may be repeated.
 func (n Node) Restore(ctx context.Context, request Request) (*Outcome, error) {

@@ -74,13 +74,11 @@ or created since the backup stay so, if the data that is replaced knows of them.
 		Args: argsFrom(1),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 			request.From, request.Collections = args[0], args[1:]
-			alone, release, err := n.Idle(cmd.Context())
-			if err != nil {
+			if err := n.Gate.EnterAlone(cmd.Context()); err != nil {
 				return err
 			}
-			defer release()
 			target, stop := a.backupNode(n)
-			outcome, err := target.Restore(alone, request)
+			outcome, err := target.Restore(cmd.Context(), request)
 			switch stop(); {
 			case errors.Is(err, backup.ErrOccupied):
 				return fmt.Errorf("%w; add --replace to restore over it, which keeps it aside in %s", err, n.Config.Data)

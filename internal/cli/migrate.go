@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/gate"
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/progress"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/store/sqlite"
 )
 
 func (a *app) migrateCommand() *cobra.Command {
@@ -32,24 +32,22 @@ func (a *app) migrate(cmd *cobra.Command, n *node.Node, _ []string) error {
 	if n.Config.Store == "" {
 		return withExitCode(exitUsage, errors.New(`the configuration names no store to move to: add "store: postgres://..."`))
 	}
-	files := store.New(sqlite.New(string(n.Config.Data)), store.Options{})
+	backend, entry := gate.Files(string(n.Config.Data))
+	files := store.New(backend, store.Options{})
 	defer files.Close()
-	if serving, err := node.Serving(cmd.Context(), files); err != nil {
-		return err
-	} else if serving {
-		return fmt.Errorf("serve is running on %s: stop it first, or what it writes next would be left behind", n.Config.Data)
-	}
-	names, err := files.AllCollections(cmd.Context())
-	if err != nil {
+	if names, err := files.AllCollections(cmd.Context()); err != nil {
 		return err
 	} else if len(names) == 0 {
 		return fmt.Errorf("%s holds no collections; name the data directory with --data", n.Config.Data)
 	}
-	release, err := files.ReadLock(cmd.Context(), names...)
+	// What another process wrote next would be left behind.
+	if err := entry.EnterAlone(cmd.Context()); err != nil {
+		return err
+	}
+	names, err := files.AllCollections(cmd.Context())
 	if err != nil {
 		return err
 	}
-	defer release()
 	copied, err := a.copyCollections(cmd.Context(), n.Store, files, names)
 	if err == nil {
 		fmt.Fprintf(a.stdout, "Copied %s records from %s to PostgreSQL.\n", count(copied), n.Config.Data)

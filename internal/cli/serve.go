@@ -38,7 +38,7 @@ SIGTERM or Ctrl-C stops gracefully.`,
 				return cfg, err
 			})
 			defer context.AfterFunc(cmd.Context(), func() { a.log.Info("stopping; a second signal stops at once") })()
-			n.Listening = func(url string) { a.announce(cmd.Context(), n, url) }
+			n.Listening = func(n *node.Node, url string) { a.announce(cmd.Context(), n, url) }
 			return n.Serve(cmd.Context())
 		}),
 	}

@@ -135,7 +135,7 @@ func (d *demo) startNode(ctx context.Context, name, settings string) (n *node.No
 	}
 	d.nodes = append(d.nodes, n)
 	listening := make(chan string, 1)
-	n.Listening = func(url string) { listening <- url }
+	n.Listening = func(_ *node.Node, url string) { listening <- url }
 	d.group.Go(func() error { return n.Serve(ctx) })
 	select {
 	case url := <-listening:

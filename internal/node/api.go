@@ -54,7 +54,7 @@ func (s *service) serveAPI(listener *api.Listener) {
 			n.Log.Warn("insecure_http is set: tokens and data cross the network in the clear")
 		}
 		if n.Listening != nil {
-			n.Listening(listener.URL)
+			n.Listening(n, listener.URL)
 		}
 		return server.Serve(ctx, listener)
 	}})

@@ -8,12 +8,12 @@ import (
 	"sync/atomic"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/gate"
 	"github.com/syncline/syncline/internal/logwait"
 	"github.com/syncline/syncline/internal/peer/hub"
 	"github.com/syncline/syncline/internal/poll"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/postgres"
-	"github.com/syncline/syncline/internal/store/sqlite"
 	"github.com/syncline/syncline/internal/token/keyring"
 )
 
@@ -21,13 +21,14 @@ import (
 type Node struct {
 	Config *config.Config
 	Store  *store.Store
+	Gate   *gate.Gate
 	Log    *slog.Logger
 	Tokens *keyring.Keyring
 	Logins *keyring.Logins
 	// Waiter is shared by everything that follows a log for a remote caller.
 	Waiter *logwait.Waiter
-	// Listening, if set, is told the API's URL once Serve has bound its port.
-	Listening func(url string)
+	// Listening, if set, is told the API's URL whenever Serve has bound a port, with the node as then configured.
+	Listening func(n *Node, url string)
 	// Reloads, if set, asks Serve to change to another configuration. Config stays
 	// as it is: Serve works on with a copy of the node.
 	Reloads <-chan Loader
@@ -42,28 +43,29 @@ type Node struct {
 func Open(cfg *config.Config, log *slog.Logger) (*Node, error) {
 	inForce := new(atomic.Pointer[config.Config])
 	inForce.Store(cfg)
-	s, err := openStore(inForce.Load)
+	backend, entry, err := openBackend(cfg)
 	if err != nil {
 		return nil, err
 	}
+	s := store.New(backend, store.Options{Rules: func(collection string) store.Rules { return inForce.Load().Rules(collection) }})
 	tokens := keyring.New(s)
 	return &Node{
-		Config: cfg, Store: s, Log: log, Tokens: tokens, Logins: keyring.NewLogins(tokens), Waiter: logwait.New(s),
+		Config: cfg, Store: s, Gate: entry, Log: log, Tokens: tokens, Logins: keyring.NewLogins(tokens), Waiter: logwait.New(s),
 		inForce: inForce, running: new(poll.Running),
 	}, nil
 }
 
-func openStore(inForce func() *config.Config) (*store.Store, error) {
-	cfg := inForce()
-	options := store.Options{Rules: func(collection string) store.Rules { return inForce().Rules(collection) }}
+func openBackend(cfg *config.Config) (store.Backend, *gate.Gate, error) {
 	if cfg.Store == "" {
-		return store.New(sqlite.New(string(cfg.Data)), options), nil
+		backend, entry := gate.Files(string(cfg.Data))
+		return backend, entry, nil
 	}
-	backend, err := postgres.New(cfg.Store.Reveal())
+	database, err := postgres.New(cfg.Store.Reveal())
 	if err != nil {
-		return nil, cfg.Locate(config.At(err, "store"))
+		return nil, nil, cfg.Locate(config.At(err, "store"))
 	}
-	return store.New(backend, options), nil
+	backend, entry := gate.Shared(database)
+	return backend, entry, nil
 }
 
 // Close releases the store.

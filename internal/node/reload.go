@@ -103,7 +103,7 @@ func (s *service) reconcile(jobs []job) (stopped, started []string) {
 // digest sums up the settings that a job depends on.
 func (n *Node) digest(job string) string {
 	switch kind, name, _ := strings.Cut(job, "/"); kind {
-	case servingLease:
+	case servingJob:
 		return ""
 	case "source", "flow", "peer", "sink":
 		return n.Config.Digest(kind+"s", name) + n.Config.Digest("collections")

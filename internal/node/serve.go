@@ -63,11 +63,14 @@ func (n *Node) Serve(ctx context.Context) error {
 	s := &service{node: n, tasks: map[string]*task{}, failure: make(chan error, 1)}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	defer s.stop()
+	end, err := n.beginServing(ctx)
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	defer end()
 	listener, err := n.listen(ctx)
-	if ctx.Err() != nil && err != nil {
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil {
+		return unlessStopped(ctx, err)
 	}
 	s.serveAPI(listener)
 	s.reconcile(jobs)
@@ -83,6 +86,13 @@ func (n *Node) Serve(ctx context.Context) error {
 			return <-s.failure
 		}
 	}
+}
+
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
 }
 
 func (s *service) start(j job) {

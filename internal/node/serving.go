@@ -2,54 +2,82 @@ package node
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
 
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/filelock"
+	"github.com/syncline/syncline/internal/gate"
 	"github.com/syncline/syncline/internal/store/sqlite"
 )
 
-// servingLease is held by one of the processes that serve a store, and waited for by the rest.
-const servingLease = "serve"
+// servingJob holds a lease of its own for each process that serves a shared store.
+const servingJob = "serve"
+
+// admissionPatience outlasts those who only ask whether serve runs, and bounds
+// the wait for a database that is away.
+const admissionPatience = 2 * time.Second
+
+// servingLock is held by the one process that serves a data directory.
+func (n *Node) servingLock() string { return filepath.Join(string(n.Config.Data), "run", "serve.lock") }
+
+// beginServing fails during a restore, or if the data directory is being served.
+func (n *Node) beginServing(ctx context.Context) (end func(), err error) {
+	taken := fmt.Errorf("serve is running on %s already: stop it first, or give this one another --data", n.Config.Data)
+	ctx, cancel := context.WithTimeoutCause(ctx, admissionPatience, taken)
+	defer cancel()
+	err = n.Gate.Enter(ctx)
+	if n.Store.Shared() && !errors.Is(err, gate.ErrShut) {
+		return func() {}, nil // a database that is away is waited for, and the gate tried again
+	} else if err != nil {
+		return nil, err
+	}
+	if err := sqlite.PrepareLock(string(n.Config.Data), n.servingLock()); err != nil {
+		return nil, err
+	}
+	lock, err := filelock.Acquire(ctx, n.servingLock(), filelock.Write)
+	if refused, ok := errors.AsType[*filelock.WaitError](err); ok && errors.Is(err, taken) {
+		return nil, gate.Blame(taken, refused.Holders)
+	}
+	return func() { _ = lock.Release() }, err
+}
 
 func (n *Node) servingJobs() ([]job, error) {
-	return []job{{name: servingLease, exclusive: true, run: func(ctx context.Context) error {
-		<-ctx.Done()
-		return nil
+	if !n.Store.Shared() {
+		return nil, nil
+	}
+	return []job{{name: servingJob, run: func(ctx context.Context) error {
+		leased, release, err := n.Store.Lease(ctx, servingJob+"/"+rand.Text())
+		if err != nil {
+			return err
+		}
+		defer release()
+		<-leased.Done()
+		return context.Cause(leased)
 	}}}, nil
 }
 
-// Serving reports whether some process is running serve on a store.
-func Serving(ctx context.Context, s *store.Store) (bool, error) {
-	if names, err := s.AllCollections(ctx); len(names) == 0 && !s.Shared() {
-		return false, err // asking for the lease would create the data directory
-	}
-	return servingLeaseHeld(ctx, s)
-}
-
-// Serving reports whether some process is running serve on the node's store, even one that holds nothing yet.
+// Serving reports whether some process is running serve on the node's store. It
+// creates nothing, and those who ask at once do not take each other for serve.
 func (n *Node) Serving(ctx context.Context) (bool, error) {
-	if !n.Store.Shared() && !sqlite.Prepared(string(n.Config.Data)) {
+	if n.Store.Shared() {
+		leases, err := n.Store.Leased(ctx, servingJob+"/")
+		return len(leases) > 0, err
+	}
+	if _, err := os.Stat(n.servingLock()); errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	return servingLeaseHeld(ctx, n.Store)
-}
-
-func servingLeaseHeld(ctx context.Context, s *store.Store) (bool, error) {
-	_, release, err := s.TryLease(ctx, servingLease)
-	if errors.Is(err, store.ErrLeaseHeld) {
+	now, giveUp := context.WithCancel(ctx)
+	giveUp()
+	lock, err := filelock.Acquire(now, n.servingLock(), filelock.Read)
+	if _, held := errors.AsType[*filelock.WaitError](err); held {
 		return true, nil
-	} else if err == nil {
-		release()
+	} else if err != nil {
+		return false, err
 	}
-	return false, err
-}
-
-// Idle fails if serve is running on the store, or another caller is between
-// Idle and release.
-func (n *Node) Idle(ctx context.Context) (alone context.Context, release func(), err error) {
-	alone, release, err = n.Store.TryLease(ctx, servingLease)
-	if errors.Is(err, store.ErrLeaseHeld) {
-		err = errors.New("serve is running on this node's store: stop it first")
-	}
-	return alone, release, err
+	return false, lock.Release()
 }
