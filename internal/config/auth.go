@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/syncline/syncline/internal/expr"
 )
 
 // Auth holds the credentials of requests.
@@ -104,7 +102,7 @@ type Login struct {
 // Validate implements the loader's hook.
 func (l *Login) Validate() error {
 	var err error
-	if len(l.Send.values()) > 0 {
+	if !l.Send.IsZero() {
 		err = At(l.Send.check("token"), "send")
 	}
 	return errors.Join(err, checkJQ(l.Token, "token", "headers"), checkJQ(l.ExpiresIn, "expires_in"))
@@ -180,25 +178,4 @@ func checkAuthPlaceholders(text string, known []string) error {
 		}
 	}
 	return nil
-}
-
-func mustBeGiven(value, key string) error {
-	if value == "" {
-		return At(ErrRequired, key)
-	}
-	return nil
-}
-
-// OptionalJQ compiles the expression at key, which is nil if it is not set.
-func OptionalJQ(source, key string, variables ...string) (*expr.Expr, error) {
-	if source == "" {
-		return nil, nil
-	}
-	compiled, err := expr.Compile(source, variables...)
-	return compiled, At(err, key)
-}
-
-func checkJQ(source, key string, variables ...string) error {
-	_, err := OptionalJQ(source, key, variables...)
-	return err
 }

@@ -119,9 +119,12 @@ func (d decoder) fillStruct(n *node, target reflect.Value) error {
 			return nil // a place for anchors
 		}
 		f, err := findField(fields, child.key)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if given[f.key] {
+		case given[f.key] && child.merged:
+			return nil // overridden in another spelling
+		case given[f.key]:
 			return errors.New("is given twice")
 		}
 		given[f.key] = true
@@ -180,6 +183,8 @@ func (d decoder) withText(n *node, use func(text string) error) error {
 func (d decoder) setScalar(text string, target reflect.Value) error {
 	word := strings.ToLower(strings.TrimSpace(text))
 	switch {
+	case target.Type() == reflect.TypeFor[Path]() && (text == "~" || strings.HasPrefix(text, "~/")):
+		return errors.New("~ is a shell's word: write ${HOME}, or the whole path")
 	case target.Type() == reflect.TypeFor[Path]() && text != "" && !filepath.IsAbs(text):
 		target.SetString(filepath.Join(d.origin.dir, text))
 	case target.Kind() == reflect.String:

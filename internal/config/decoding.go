@@ -75,11 +75,8 @@ func (d Decoding) Compile() (c CompiledDecoding, err error) {
 		{"key", d.Key, &c.Key},
 		{"values", cmp.Or(d.Values, "."), &c.Values},
 	} {
-		if e.source == "" {
-			continue
-		}
-		if *e.into, err = expr.Compile(e.source, "device"); err != nil {
-			return c, At(err, e.key)
+		if *e.into, err = OptionalJQ(e.source, e.key, "device"); err != nil {
+			return c, err
 		}
 	}
 	if !slices.Contains([]string{"", FormatJSON, FormatNDJSON, FormatCSV, FormatXML}, d.Format) {

@@ -23,8 +23,10 @@ func (c *Config) Digest(path ...string) string {
 
 func (n *node) digest(sum io.Writer) {
 	fmt.Fprintf(sum, "%q %q %q %q %t %d\n", n.kind, n.key, n.text, n.expanded, n.quoted, len(n.children))
-	if info, err := os.Stat(n.file); err == nil && info.Mode().IsRegular() {
-		fmt.Fprintln(sum, info.Size(), info.ModTime().UnixNano())
+	if n.file != "" {
+		if info, err := os.Stat(n.file); err == nil && info.Mode().IsRegular() {
+			fmt.Fprintln(sum, info.Size(), info.ModTime().UnixNano())
+		}
 	}
 	for _, child := range n.children {
 		child.digest(sum)

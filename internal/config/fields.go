@@ -50,11 +50,14 @@ func nestedStructs(value reflect.Value) iter.Seq2[string, reflect.Value] {
 	}
 }
 
-// findField ignores letter case, and takes - for _.
+// sameKey ignores letter case, and takes - for _.
+func sameKey(written, key string) bool {
+	return len(written) == len(key) && strings.EqualFold(strings.ReplaceAll(written, "-", "_"), key)
+}
+
 func findField(fields []field, key string) (field, error) {
-	wanted := strings.ReplaceAll(key, "-", "_")
 	for i := range fields {
-		if strings.EqualFold(fields[i].key, wanted) {
+		if sameKey(key, fields[i].key) {
 			return fields[i], nil
 		}
 	}

@@ -54,12 +54,17 @@ type Headers map[string]string
 // Validate implements the loader's hook.
 func (h Headers) Validate() error {
 	var errs []error
+	given := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(h)) {
-		if !httpguts.ValidHeaderFieldName(name) {
+		switch {
+		case !httpguts.ValidHeaderFieldName(name):
 			errs = append(errs, At(errors.New("is not the name of a header"), name))
-		} else if !httpguts.ValidHeaderFieldValue(strings.TrimSpace(h[name])) {
+		case !httpguts.ValidHeaderFieldValue(strings.TrimSpace(h[name])):
 			errs = append(errs, At(errors.New("holds a line break or another control character"), name))
+		case given[strings.ToLower(name)]:
+			errs = append(errs, At(errors.New("is given twice, in different letter case"), name))
 		}
+		given[strings.ToLower(name)] = true
 	}
 	return errors.Join(errs...)
 }

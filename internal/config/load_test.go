@@ -37,7 +37,12 @@ func TestAMistakeNamesItsFileLineAndKey(t *testing.T) {
 		"data: d\nnode:\u00a0a":                      `s.yaml:2: has a no-break space`,
 		"\nnode: caf\xe9":                            `s.yaml:2: is not UTF-8`,
 		"nod: a\ndat: b":                             "did you mean \"node\"?\ns.yaml:2: dat:",
-		bomb:                                         `more than the limit`,
+		"collections:\n  a:\n    max-record: 1GB":    `s.yaml:3: collections.a.max_record: must be above 0`,
+		"data: ~/syncline":                           `s.yaml:1: data: ~ is a shell's word`,
+		"sources:\n  a: {since: 6M}":                 `s.yaml:2: sources.a.since: "6M" could be minutes or months`,
+		"sources:\n  a: {max_lag: 1M}":               `could be minutes or months`,
+		"sources:\n  a: {headers: {Key: a, key: b}}": `s.yaml:2: sources.a.headers.key: is given twice`,
+		bomb: `more than the limit`,
 	} {
 		_, err := Parse("s.yaml", []byte(text))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -79,6 +84,20 @@ func TestAFileSavedOnWindowsWithAnchors(t *testing.T) {
 	}
 }
 
+func TestAMergeOverridesKeysInAnySpellingAndKeepsNamesAsWritten(t *testing.T) {
+	config, err := Parse("s.yaml", []byte(`
+x-base: &base {max_record: 1, Tie: 1s}
+x-body: &body {id: 1, ID: 2, n: 3}
+collections: {a: {<<: *base, max-record: 2, tie: 2s}}
+sources: {s: {url: "http://p.test", time: .t, json: {<<: *body, n: 4}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := fmt.Sprint(config.Rules("a"), string(config.Sources[0].Value.JSON)), `{0 2s 2 false}{"n":4,"id":1,"ID":2}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestDurations(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "150ms": 150 * time.Millisecond, "1h30m": 90 * time.Minute, "1.5H": 90 * time.Minute, "15 minutes": 15 * time.Minute,
@@ -89,7 +108,7 @@ func TestDurations(t *testing.T) {
 			t.Errorf("%q: got %v, %v, printed as %s; want %v", text, got, err, Duration(got), want)
 		}
 	}
-	for _, text := range []string{"", "5", "-1s", "1,5h", "3 months", "1h30", "999y"} {
+	for _, text := range []string{"", "5", "-1s", "1,5h", "3 months", "3M", "1Y 6M", "1h30", "999y"} {
 		if got, err := ParseDuration(text); err == nil {
 			t.Errorf("%q was read as %v", text, got)
 		}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -57,7 +58,9 @@ func (s *Span) Set(text string) error {
 		return nil
 	}
 	d, err := ParseDuration(text)
-	if err != nil {
+	if errors.Is(err, errMonthsOrMinutes) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%.40q is neither a duration, such as 36m, nor a number of periods, such as 0.6P", text)
 	}
 	*s = Lasting(d)
@@ -106,6 +109,8 @@ func (s *Since) Set(text string) error {
 	if ago, err := ParseDuration(text); err == nil {
 		*s = SinceAgo(ago)
 		return nil
+	} else if errors.Is(err, errMonthsOrMinutes) {
+		return err
 	}
 	if _, err := (timetext.Parser{Zone: time.UTC}).Parse(text); err != nil {
 		return fmt.Errorf("is neither a duration, such as 7d, nor a time: %w", err)

@@ -64,13 +64,7 @@ func (s *Service) Validate() error {
 			errs = append(errs, At(errors.New(problem), key...))
 		}
 	}
-	kinds := 0
-	for _, given := range []bool{len(s.Run) > 0, s.HTTP != nil, s.JQ != ""} {
-		if given {
-			kinds++
-		}
-	}
-	refuse(kinds != 1, "needs exactly one of run, http and jq")
+	refuse(!exactlyOne(len(s.Run) > 0, s.HTTP != nil, s.JQ != ""), "needs exactly one of run, http and jq")
 	refuse(s.Class == "", "is required: collect, analyze or control", "class")
 	refuse(len(s.Run) == 0 && len(s.Env) > 0, "applies only to run", "env")
 	refuse(len(s.Run) == 0 && s.Dir != "", "applies only to run", "dir")

@@ -37,13 +37,7 @@ type Sink struct {
 
 // Validate implements the loader's hook.
 func (s *Sink) Validate() error {
-	kinds := 0
-	for _, given := range []bool{s.SQL != nil, s.HTTP != nil, s.MQTT != nil} {
-		if given {
-			kinds++
-		}
-	}
-	if kinds != 1 {
+	if !exactlyOne(s.SQL != nil, s.HTTP != nil, s.MQTT != nil) {
 		return errors.New("needs exactly one of sql, http and mqtt")
 	}
 	if s.SQL != nil {

@@ -77,13 +77,6 @@ func (s *Source) Validate() error {
 	return errors.Join(append(errs, checkPrefix(s.Prefix))...)
 }
 
-func checkPrefix(prefix string) error {
-	if len(prefix) > maxPrefix || strings.ContainsAny(strings.ReplaceAll(prefix, "{node}", ""), "{}") {
-		return At(fmt.Errorf("may have up to %d bytes, and no placeholder but {node}", maxPrefix), "prefix")
-	}
-	return nil
-}
-
 func (s *Source) checkDevices(request *CompiledRequest) error {
 	one, several := request.Uses(template.Device), request.Uses(template.Devices)
 	switch {
@@ -103,13 +96,6 @@ func (s *Source) checkDevices(request *CompiledRequest) error {
 		return At(errors.New("is required with {devices}, to tell whose each row is"), "device")
 	}
 	return At(between(int64(s.Batch), 1, maxBatch), "batch")
-}
-
-func between(value, least, most int64) error {
-	if value < least || value > most {
-		return fmt.Errorf("must be from %d to %d", least, most)
-	}
-	return nil
 }
 
 // Destination returns the collection of the source called name, and the prefix

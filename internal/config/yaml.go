@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
@@ -39,18 +38,23 @@ type node struct {
 	quoted   bool
 	children []*node
 	size     int // nodes in this subtree
+	// merged is set on what << brought in, which follows a mapping's own keys.
+	merged bool
 
 	// The decoder notes the text with its variables replaced, and the file that it names.
 	expanded, file string
 }
 
+// child prefers the key as written to another spelling of it.
 func (n *node) child(key string) *node {
-	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
-		if at := slices.IndexFunc(n.children, func(c *node) bool { return same(c.key, key) }); at >= 0 {
-			return n.children[at]
-		}
+	at := slices.IndexFunc(n.children, func(c *node) bool { return c.key == key })
+	if at < 0 {
+		at = slices.IndexFunc(n.children, func(c *node) bool { return sameKey(c.key, key) })
 	}
-	return nil
+	if at < 0 {
+		return nil
+	}
+	return n.children[at]
 }
 
 // unquotedSign finds a value that YAML takes for structure where text was meant,
@@ -173,8 +177,10 @@ func (t tree) addPairs(n *node, pairs []*yaml.Node, depth int) error {
 			return t.mistake(pairs[0], "<< needs keys and values to merge")
 		}
 		for _, inherited := range base.children {
-			if n.child(inherited.key) == nil {
-				n.children = append(n.children, inherited)
+			if lines[inherited.key] == 0 {
+				child := *inherited
+				child.merged, lines[child.key] = true, child.line
+				n.children = append(n.children, &child)
 			}
 		}
 	}

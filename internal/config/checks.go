@@ -1,0 +1,66 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/syncline/syncline/internal/expr"
+)
+
+// ErrRequired is the error of a key that must be given.
+var ErrRequired = errors.New("is required")
+
+// OneOf reports a value that is not among the allowed ones.
+func OneOf[T ~string](value T, allowed ...T) error {
+	names := make([]string, len(allowed))
+	for i, candidate := range allowed {
+		if candidate == value {
+			return nil
+		}
+		names[i] = string(candidate)
+	}
+	return fmt.Errorf("%.40q is not one of %s", string(value), strings.Join(names, ", "))
+}
+
+func mustBeGiven(value, key string) error {
+	if value == "" {
+		return At(ErrRequired, key)
+	}
+	return nil
+}
+
+// OptionalJQ compiles the expression at key, which is nil if it is not set.
+func OptionalJQ(source, key string, variables ...string) (*expr.Expr, error) {
+	if source == "" {
+		return nil, nil
+	}
+	compiled, err := expr.Compile(source, variables...)
+	return compiled, At(err, key)
+}
+
+func checkJQ(source, key string, variables ...string) error {
+	_, err := OptionalJQ(source, key, variables...)
+	return err
+}
+
+func between(value, least, most int64) error {
+	if value < least || value > most {
+		return fmt.Errorf("must be from %d to %d", least, most)
+	}
+	return nil
+}
+
+func checkPrefix(prefix string) error {
+	if len(prefix) > maxPrefix || strings.ContainsAny(strings.ReplaceAll(prefix, "{node}", ""), "{}") {
+		return At(fmt.Errorf("may have up to %d bytes, and no placeholder but {node}", maxPrefix), "prefix")
+	}
+	return nil
+}
+
+// exactlyOne reports whether one of several keys is given, and no other.
+func exactlyOne(given ...bool) bool {
+	first := slices.Index(given, true)
+	return first >= 0 && !slices.Contains(given[first+1:], true)
+}
