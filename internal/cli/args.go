@@ -1,15 +1,20 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/timetext"
+	"github.com/syncline/syncline/internal/transfer"
 )
 
 // argsBetween names the first missing argument as the command's Use does, so
@@ -79,4 +84,34 @@ func dashed(names []string) []string {
 		flags[i] = "--" + name
 	}
 	return flags
+}
+
+// fileFormat is the --format flag of import and export.
+type fileFormat struct{ into *transfer.Format }
+
+func (f fileFormat) String() string { return string(*f.into) }
+
+func (fileFormat) Type() string { return "ndjson|csv" }
+
+func (f fileFormat) Set(text string) error {
+	switch strings.ToLower(text) {
+	case "ndjson", "jsonl", "json":
+		*f.into = transfer.NDJSON
+	case "csv":
+		*f.into = transfer.CSV
+	default:
+		return errors.New("use ndjson or csv")
+	}
+	return nil
+}
+
+// timeBound reads a time or how long ago it was. Without text there is no bound.
+func timeBound(text string, zone *time.Location) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if ago, err := config.ParseDuration(text); err == nil {
+		return time.Now().Add(-ago), nil
+	}
+	return timetext.Parser{Zone: zone}.Parse(text)
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/backup"
@@ -121,7 +120,7 @@ func (a *app) backupNode(n *node.Node) (_ backup.Node, stop func()) {
 		if copied.Load() == 0 {
 			return "copying"
 		}
-		return "copied " + count(copied.Load()) + " records"
+		return "copied " + counted(copied.Load(), "record")
 	})
 	return backup.Node{
 		Name: n.Config.Node, Store: n.Store, Data: string(n.Config.Data),
@@ -137,6 +136,6 @@ func describeBackup(manifest *backup.Manifest) string {
 			collections, records = collections+1, records+c.Records
 		}
 	}
-	return fmt.Sprintf("%s in %s (%s) of node %s, as of %s", english.Plural(int(records), "record", ""), english.Plural(collections, "collection", ""),
+	return fmt.Sprintf("%s in %s (%s) of node %s, as of %s", counted(records, "record"), counted(collections, "collection"),
 		humanize.IBytes(uint64(bytes)), printable(manifest.Node), manifest.StartedAt.Format(time.RFC3339))
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/node"
@@ -26,12 +25,12 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Validate the configuration, without running anything",
 		Args:  exactArgs(0),
 		RunE: func(*cobra.Command, []string) error {
-			report := checkReport{File: a.configPath, Errors: []string{}, Warnings: []node.Problem{}}
+			report := checkReport{File: a.configFile(), Errors: []string{}, Warnings: []node.Problem{}}
 			n, err := a.node()
 			if err == nil {
 				var warnings []node.Problem
 				warnings, err = n.Check()
-				report.File, report.Warnings = n.Config.File(), append(report.Warnings, warnings...)
+				report.Warnings = append(report.Warnings, warnings...)
 			}
 			if report.Valid = err == nil; !report.Valid {
 				report.Errors, err = strings.Split(err.Error(), "\n"), withExitCode(exitUsage, err)
@@ -56,7 +55,7 @@ func (a *app) printCheck(n *node.Node, warnings []node.Problem) {
 		return
 	}
 	fmt.Fprintf(a.stdout, "%s is valid: %s, %s, %s, %s.\n", cfg.File(),
-		english.Plural(len(cfg.Sources), "source", ""), english.Plural(len(cfg.Flows), "flow", ""),
-		english.Plural(len(cfg.Peers), "peer", ""), english.Plural(len(cfg.Sinks), "sink", ""))
+		counted(len(cfg.Sources), "source"), counted(len(cfg.Flows), "flow"),
+		counted(len(cfg.Peers), "peer"), counted(len(cfg.Sinks), "sink"))
 	printProblems(a.stdout, warnings)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -10,10 +9,6 @@ import (
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/store"
 )
-
-func (a *app) conflictCommands() []*cobra.Command {
-	return []*cobra.Command{a.conflictsCommand(), a.resolveCommand()}
-}
 
 func (a *app) conflictsCommand() *cobra.Command {
 	var all bool
@@ -28,7 +23,7 @@ func (a *app) conflictsCommand() *cobra.Command {
 			return n.Store.View(cmd.Context(), args[0], func(snap *store.Snapshot) error {
 				for entry, err := range conflict.Scan(snap, store.Range{}, all) {
 					if err == nil {
-						err = a.printConflict(conflict.Of(entry))
+						err = a.jsonLines().Encode(conflict.Of(entry))
 					}
 					if err != nil {
 						return err
@@ -77,17 +72,11 @@ data (- reads it from stdin). The versions that were superseded are printed.`,
 			case err != nil:
 				return err
 			}
-			return a.printConflict(superseded)
+			return a.jsonLines().Encode(superseded)
 		}),
 	}
 	cmd.Flags().StringVar(&choice.Keep, "keep", "", "keep the version with this `FINGERPRINT`; its start will do")
 	cmd.Flags().BoolVar(&choice.Deleted, "delete", false, "delete the record")
 	cmd.Flags().StringVar(&choice.Seen, "seen", "", "fail unless the conflict still has the `STATE` that conflicts printed")
 	return cmd
-}
-
-func (a *app) printConflict(c conflict.Conflict) error {
-	line := json.NewEncoder(a.stdout)
-	line.SetEscapeHTML(false)
-	return line.Encode(c)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +12,7 @@ import (
 	"github.com/syncline/syncline/internal/demo"
 )
 
-func (a *app) demoCommands() []*cobra.Command {
+func (a *app) demoCommand() *cobra.Command {
 	var address string
 	var platformOnly bool
 	cmd := &cobra.Command{
@@ -22,7 +21,7 @@ func (a *app) demoCommands() []*cobra.Command {
 		Args:  exactArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := config.CheckAddress(address); err != nil {
-				return withExitCode(exitUsage, fmt.Errorf("--listen: %w", err))
+				return badFlag("listen", err)
 			}
 			self, err := os.Executable()
 			if err != nil {
@@ -53,5 +52,5 @@ func (a *app) demoCommands() []*cobra.Command {
 		Args:   exactArgs(0),
 		RunE:   func(*cobra.Command, []string) error { return loadresponse.Forecast(a.stdin, a.stdout) },
 	})
-	return []*cobra.Command{cmd}
+	return cmd
 }

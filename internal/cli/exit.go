@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/poll"
@@ -43,4 +44,12 @@ func exitCode(err error) int {
 		return exitUsage
 	}
 	return exitFailure
+}
+
+// badFlag makes err a mistake in the named flag, and passes nil through.
+func badFlag(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return withExitCode(exitUsage, fmt.Errorf("--%s: %w", name, err))
 }

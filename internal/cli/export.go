@@ -3,14 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/progress"
 	"github.com/syncline/syncline/internal/timetext"
@@ -54,17 +50,6 @@ func (a *app) exportCommand() *cobra.Command {
 	return cmd
 }
 
-// timeBound reads a time or how long ago it was. Without text there is no bound.
-func timeBound(text string, zone *time.Location) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if ago, err := config.ParseDuration(text); err == nil {
-		return time.Now().Add(-ago), nil
-	}
-	return timetext.Parser{Zone: zone}.Parse(text)
-}
-
 func (a *app) export(ctx context.Context, n *node.Node, collection string, options transfer.ExportOptions) error {
 	var done atomic.Int64
 	options.Progress = done.Store
@@ -74,14 +59,4 @@ func (a *app) export(ctx context.Context, n *node.Node, collection string, optio
 		return err
 	}
 	return a.noteIfUnwritten(ctx, n, collection)
-}
-
-// noteIfUnwritten points out what may be a mistyped name. It is no failure: a
-// collection that nothing has been written to yet is empty.
-func (a *app) noteIfUnwritten(ctx context.Context, n *node.Node, collection string) error {
-	names, err := n.Store.Collections(ctx)
-	if err == nil && !slices.Contains(names, collection) {
-		fmt.Fprintf(a.stderr, "Nothing has been written to %s in %s; syncline status lists the collections.\n", collection, storeName(n))
-	}
-	return err
 }

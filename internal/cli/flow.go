@@ -13,10 +13,10 @@ import (
 	"github.com/syncline/syncline/internal/node"
 )
 
-func (a *app) flowCommands() []*cobra.Command {
+func (a *app) flowCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "flow", Short: "Plan and run flows, and look into their runs"}
 	cmd.AddCommand(a.flowPlanCommand(), a.flowRunCommand(), a.flowHistoryCommand(), a.flowShowCommand())
-	return []*cobra.Command{cmd, a.lockCommand()}
+	return cmd
 }
 
 // withFlow adapts a command whose first argument names a flow.
@@ -64,25 +64,4 @@ func showTimeline[T *plan.Plan | *flow.Run](a *app, flags timelineFlags, value T
 	}
 	_, err := io.WriteString(a.stdout, text(value))
 	return err
-}
-
-func printFlowStatus(w io.Writer, status *node.Status) {
-	flows := newTable("FLOW", "LAST RUN", "STARTED", "TOOK", "NEXT", "RUNS", "FAILED", "LATE")
-	for _, f := range status.Flows {
-		state, started, took, next := "-", "never", "-", "-"
-		if f.Last != nil {
-			state, started, took = string(f.Last.Status), relative(f.Last.StartedAt), f.Last.Total.String()+" s"
-		}
-		if !f.Next.IsZero() {
-			next = relative(f.Next)
-		}
-		flows.add(f.Name, state, started, took, next, count(f.Runs), count(f.Failures), count(f.MissedDeadlines))
-	}
-	flows.section(w)
-
-	locks := newTable("LOCK", "HELD BY", "WAITING")
-	for _, lock := range status.Locks {
-		locks.add(lock.Collection, lock.Holders.String(), lock.Waiters.String())
-	}
-	locks.section(w)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-func (a *app) initCommands() []*cobra.Command {
+func (a *app) initCommand() *cobra.Command {
 	request := draft.Request{Headers: config.Headers{}}
 	var headers []string
 	cmd := &cobra.Command{
@@ -48,7 +48,7 @@ devices in the URL become placeholders, and keys become environment variables.`,
 	flags.StringVar(&request.Timezone, "timezone", "", "the `ZONE` of times that name none")
 	flags.StringVar(&request.RowTimeFormat, "time-format", "", "how rows write their time, as a strftime `PATTERN`")
 	flags.StringVar(&request.Encoding, "encoding", "", "the response's `CHARSET`, such as gbk")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) draftSource(ctx context.Context, request draft.Request) error {

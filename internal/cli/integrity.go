@@ -101,7 +101,7 @@ func (a *app) printIntegrity(report *integrityReport) {
 			names, records = append(names, c.Name), records+c.Records
 		}
 	}
-	sound := english.Plural(int(records), "record", "") + " in " + english.Plural(len(names), "collection", "")
+	sound := counted(records, "record") + " in " + counted(len(names), "collection")
 	if len(report.Problems) == 0 {
 		fmt.Fprintf(a.stdout, "No damage found: %s.\n", sound)
 		return

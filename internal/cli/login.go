@@ -26,7 +26,7 @@ func (a *app) loginCommand() *cobra.Command {
 			listen := n.Config.Listen
 			listen.Address = cmp.Or(address, listen.Address)
 			if err := config.CheckAddress(listen.Address); err != nil {
-				return withExitCode(exitUsage, fmt.Errorf("--listen: %w", err))
+				return badFlag("listen", err)
 			}
 			// A link made in the wrong directory would look right and never work.
 			if serving, err := n.Serving(cmd.Context()); err != nil {
@@ -44,13 +44,6 @@ func (a *app) loginCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&address, "listen", "", "the `ADDR` that was given to serve, if any")
 	return cmd
-}
-
-func storeName(n *node.Node) string {
-	if n.Store.Shared() {
-		return "the configured store"
-	}
-	return string(n.Config.Data)
 }
 
 // pageURL is where a browser finds a node that listens as configured.

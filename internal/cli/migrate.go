@@ -50,7 +50,7 @@ func (a *app) migrate(cmd *cobra.Command, n *node.Node, _ []string) error {
 	}
 	copied, err := a.copyCollections(cmd.Context(), n.Store, files, names)
 	if err == nil {
-		fmt.Fprintf(a.stdout, "Copied %s records from %s to PostgreSQL.\n", count(copied), n.Config.Data)
+		fmt.Fprintf(a.stdout, "Copied %s from %s to PostgreSQL.\n", counted(copied, "record"), n.Config.Data)
 	}
 	return err
 }
@@ -58,7 +58,7 @@ func (a *app) migrate(cmd *cobra.Command, n *node.Node, _ []string) error {
 // copyCollections copies between stores, and returns how many users' records it moved.
 func (a *app) copyCollections(ctx context.Context, to, from *store.Store, names []string) (int64, error) {
 	var copied atomic.Int64
-	defer progress.Start(a.stderr, func() string { return "copied " + count(copied.Load()) + " records" })()
+	defer progress.Start(a.stderr, func() string { return "copied " + counted(copied.Load(), "record") })()
 	for _, name := range names {
 		err := from.CopyTo(ctx, to, name, func(rows int) {
 			if !store.IsSystem(name) {

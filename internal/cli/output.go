@@ -12,10 +12,16 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// printJSON prints a report.
-func (a *app) printJSON(report any) error {
+// jsonLines prints each value on a line of its own.
+func (a *app) jsonLines() *json.Encoder {
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+// printJSON prints a report.
+func (a *app) printJSON(report any) error {
+	encoder := a.jsonLines()
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(report)
 }
@@ -71,4 +77,12 @@ func relative(t time.Time) string {
 		return "never"
 	}
 	return humanize.Time(t)
+}
+
+// counted prints a number with its noun: "1 row", "2,500 rows".
+func counted[T ~int | ~int64](n T, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return count(n) + " " + noun + "s"
 }

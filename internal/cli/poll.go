@@ -17,10 +17,6 @@ import (
 	"github.com/syncline/syncline/internal/progress"
 )
 
-func (a *app) pollCommands() []*cobra.Command {
-	return []*cobra.Command{a.pollCommand(), a.devicesCommand(), a.asideCommand()}
-}
-
 func (a *app) pollCommand() *cobra.Command {
 	var once, dryRun, asJSON bool
 	var patterns []string

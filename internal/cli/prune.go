@@ -3,10 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/keep"
@@ -45,18 +42,4 @@ has yet to receive.`,
 	}
 	jsonFlag(cmd, &asJSON)
 	return cmd
-}
-
-func printDiskStatus(w io.Writer, status *node.Status) {
-	kept := newTable("COLLECTION", "KEEP", "PRUNED", "HELD BY")
-	for _, report := range status.Keep {
-		if at := slices.IndexFunc(status.Collections, func(c node.CollectionStatus) bool { return c.Name == report.Collection }); at >= 0 {
-			kept.add(report.Collection, report.Keep, count(status.Collections[at].Pruned.Records), node.DescribeHolders(report))
-		}
-	}
-	kept.section(w)
-	if disk := status.Disk; disk.Total > 0 {
-		fmt.Fprintf(w, "\nDisk: %s of %s free; intake pauses below %s.\n",
-			humanize.IBytes(uint64(disk.Free)), humanize.IBytes(uint64(disk.Total)), humanize.IBytes(uint64(disk.Reserve)))
-	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -62,24 +61,20 @@ To see it all at work, with no set-up: syncline demo`,
 		},
 	}
 	a.addGlobalFlags(root)
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Run a node", slices.Concat(a.demoCommands(), a.initCommands(), []*cobra.Command{a.checkCommand(), a.serveCommand(), a.statusCommand(), a.loginCommand()})},
-		{"Records", slices.Concat(a.recordCommands(), a.transferCommands())},
-		{"Polling", slices.Concat(a.pollCommands(), a.policyCommands())},
-		{"Flows", a.flowCommands()},
-		{"Sync", slices.Concat(a.syncCommands(), a.conflictCommands(), a.tokenCommands())},
-		{"Sinks", a.sinkCommands()},
-		{"Care of data", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.integrityCommand(), a.pruneCommand(), a.migrateCommand()}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
-		for _, cmd := range group.commands {
-			cmd.GroupID = group.title
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
 			root.AddCommand(refuseUnknownSubcommands(cmd))
 		}
 	}
+	group("Run a node", a.demoCommand(), a.initCommand(), a.checkCommand(), a.serveCommand(), a.statusCommand(), a.loginCommand())
+	group("Records", append(a.recordCommands(), a.importCommand(), a.exportCommand())...)
+	group("Polling", a.pollCommand(), a.devicesCommand(), a.asideCommand(), a.pollNowCommand(), a.refetchCommand(), a.priorityCommand(), a.simulateCommand())
+	group("Flows", a.flowCommand(), a.lockCommand())
+	group("Sync", a.syncCommand(), a.verifyCommand(), a.conflictsCommand(), a.resolveCommand(), a.tokenCommand())
+	group("Sinks", a.sinkCommand())
+	group("Care of data", a.backupCommand(), a.restoreCommand(), a.integrityCommand(), a.pruneCommand(), a.migrateCommand())
 	root.AddCommand(a.versionCommand(), a.schemaCommand())
 	hideZeroDefaults(root)
 	return root

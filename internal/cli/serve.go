@@ -27,7 +27,7 @@ SIGTERM or Ctrl-C stops gracefully.`,
 		Args: exactArgs(0),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, _ []string) error {
 			if err := config.CheckAddress(address); err != nil && cmd.Flags().Changed("listen") {
-				return withExitCode(exitUsage, fmt.Errorf("--listen: %w", err))
+				return badFlag("listen", err)
 			}
 			n.Config.Listen.Address = cmp.Or(address, n.Config.Listen.Address)
 			n.Reloads = onHangUp(cmd.Context(), func() (*config.Config, error) {
@@ -82,16 +82,3 @@ func (a *app) announce(ctx context.Context, n *node.Node, url string) {
 	fmt.Fprintf(a.stderr, "With a token in SYNCLINE_TOKEN, ask this node, or sync another with it:\n"+
 		"  %s -H \"Authorization: Bearer $SYNCLINE_TOKEN\" %s/-/collections\n  syncline sync %[2]s\n", curl, url)
 }
-
-// sameNode starts a shell command that works on the node that this one does.
-func (a *app) sameNode() string {
-	command := "syncline"
-	for _, flag := range [][2]string{{"config", a.configPath}, {"data", a.dataDir}} {
-		if flag[1] != "" {
-			command += fmt.Sprintf(" --%s %s", flag[0], shellQuoted(flag[1]))
-		}
-	}
-	return command
-}
-
-func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -83,35 +83,33 @@ func (a *app) simulate(ctx context.Context, flags *simulateFlags, trace simulate
 	var curves []simulate.Curve
 	var finished atomic.Int32
 	stop := progress.Start(a.stderr, func() string { return fmt.Sprintf("simulated %d of %d policies", finished.Load(), len(runs)) })
-	err := func() error {
-		defer stop()
-		for i, options := range runs {
-			log := flags.polls
-			if i > 0 {
-				log = ""
-			}
-			result, err := runLogged(ctx, trace, options, log)
-			if results = append(results, result); err == nil && flags.svg != "" {
-				var curve simulate.Curve
-				curve, err = simulate.Sweep(ctx, trace, options)
-				curves = append(curves, curve)
-			}
-			if finished.Add(1); err != nil {
+	defer stop()
+	log := flags.polls
+	for _, options := range runs {
+		result, err := runLogged(ctx, trace, options, log)
+		if err != nil {
+			return err
+		}
+		results, log = append(results, result), "" // only the first policy is logged
+		if flags.svg != "" {
+			curve, err := simulate.Sweep(ctx, trace, options)
+			if err != nil {
 				return err
 			}
+			curves = append(curves, curve)
 		}
-		return nil
-	}()
-	if err == nil && flags.svg != "" {
+		finished.Add(1)
+	}
+	if stop(); flags.svg != "" {
 		var chart bytes.Buffer
-		if err = simulate.WriteSVG(&chart, cmp.Or(flags.collection, filepath.Base(flags.trace)), curves); err == nil {
-			err = os.WriteFile(flags.svg, chart.Bytes(), 0o666)
+		if err := simulate.WriteSVG(&chart, cmp.Or(flags.collection, filepath.Base(flags.trace)), curves); err != nil {
+			return err
+		}
+		if err := os.WriteFile(flags.svg, chart.Bytes(), 0o666); err != nil {
+			return err
 		}
 	}
-	switch {
-	case err != nil:
-		return err
-	case flags.asJSON:
+	if flags.asJSON {
 		return a.printJSON(results)
 	}
 	a.printSimulation(len(trace), results)

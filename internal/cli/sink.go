@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -15,10 +14,10 @@ import (
 	"github.com/syncline/syncline/internal/sink"
 )
 
-func (a *app) sinkCommands() []*cobra.Command {
+func (a *app) sinkCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "sink", Short: "Deliver to other systems now, replay, and deal with refused records"}
 	cmd.AddCommand(a.sinkDeliverCommand(), a.sinkReplayCommand(), a.sinkAsideCommand(), a.sinkRetryCommand(), a.sinkDismissCommand())
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // withSink adapts a command whose first argument names a sink.
@@ -157,12 +156,4 @@ func sinkStatuses(ctx context.Context, sinks []*sink.Sink) (statuses []sink.Stat
 		}
 	}
 	return statuses, nil
-}
-
-func printSinkStatus(w io.Writer, status *node.Status) {
-	sinks := newTable("SINK", "COLLECTION", "WAITING", "SET ASIDE", "LAST SUCCESS", "LAST ERROR", "DESTINATION")
-	for _, s := range status.Sinks {
-		sinks.add(s.Name, s.Collection, count(s.Backlog), count(s.SetAside), relative(s.LastSuccess), relative(s.LastErrorAt), s.Destination)
-	}
-	sinks.section(w)
 }

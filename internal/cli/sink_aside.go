@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -18,8 +17,7 @@ func (a *app) sinkAsideCommand() *cobra.Command {
 		Short: "List the records that are set aside, with the reasons",
 		Args:  exactArgs(1),
 		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, _ []string) error {
-			lines, none := json.NewEncoder(a.stdout), true
-			lines.SetEscapeHTML(false)
+			lines, none := a.jsonLines(), true
 			err := s.EachAside(ctx, func(page []sink.Aside) (err error) {
 				list := newTable("ID", "SET ASIDE", "REASON")
 				for _, record := range page {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -101,8 +100,7 @@ func (a *app) asideCommand() *cobra.Command {
 }
 
 func (a *app) printAside(ctx context.Context, source *poll.Source) error {
-	lines := json.NewEncoder(a.stdout)
-	lines.SetEscapeHTML(false)
+	lines := a.jsonLines()
 	for rows, err := range source.ListAside(ctx) {
 		for i := 0; err == nil && i < len(rows); i++ {
 			err = lines.Encode(rows[i])
@@ -112,13 +110,4 @@ func (a *app) printAside(ctx context.Context, source *poll.Source) error {
 		}
 	}
 	return nil
-}
-
-func printSourceStatus(w io.Writer, status *node.Status) {
-	t := newTable("SOURCE", "DEVICES", "FAILING", "ASIDE", "HISTORY", "NEWEST READING", "LAST SUCCESS", "NEXT QUERY")
-	for _, s := range status.Sources {
-		t.add(s.Name, count(s.Devices), count(s.Failing), count(s.Aside), fmt.Sprintf("%.0f%%", 100*s.History),
-			relative(s.Newest), relative(s.LastSuccess), relative(s.NextQuery))
-	}
-	t.section(w)
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/node"
@@ -56,7 +55,7 @@ func printVerdict(w io.Writer, status *node.Status) {
 		serving = "serving"
 	}
 	if len(status.Problems) > 0 {
-		verdict = english.Plural(len(status.Problems), "problem", "")
+		verdict = counted(len(status.Problems), "problem")
 	}
 	fmt.Fprintf(w, "Node %s (%s): %s.\n", status.Node, serving, verdict)
 	printProblems(w, status.Problems)

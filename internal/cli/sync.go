@@ -20,10 +20,6 @@ import (
 	"github.com/syncline/syncline/internal/token"
 )
 
-func (a *app) syncCommands() []*cobra.Command {
-	return []*cobra.Command{a.syncCommand(), a.verifyCommand()}
-}
-
 func (a *app) syncCommand() *cobra.Command {
 	var flags linkFlags
 	var follow, forget, asJSON bool
@@ -120,7 +116,7 @@ func (a *app) transfer(ctx context.Context, link *peer.Link, run func(context.Co
 		}
 		if pruned := c.PrunedHere; pruned.Records > 0 {
 			warnings = append(warnings, fmt.Sprintf("%s: could not send %s that this node has pruned, stored up to %s",
-				c.Name, english.Plural(int(pruned.Records), "record", ""), pruned.Through.Format(time.RFC3339)))
+				c.Name, counted(pruned.Records, "record"), pruned.Through.Format(time.RFC3339)))
 		}
 		if !c.PrunedThere.IsZero() {
 			warnings = append(warnings, fmt.Sprintf("%s: the peer could not send what it has pruned, of the records that it stored up to %s",
@@ -162,7 +158,7 @@ func (a *app) printSync(report *peer.Report) {
 		moved.add(c.Name, count(c.Sent), count(c.Received), describeScope(c.Push), describeScope(c.Pull))
 	}
 	moved.print(a.stdout)
-	fmt.Fprintf(a.stdout, "Synced with %s: %s.\n", report.Peer, describeTraffic(report.Traffic))
+	fmt.Fprintf(a.stdout, "Synced with %s: %s.\n", printable(report.Peer), describeTraffic(report.Traffic))
 }
 
 func describeScope(scope token.Scope) string {
@@ -176,6 +172,6 @@ func describeScope(scope token.Scope) string {
 }
 
 func describeTraffic(t peer.Traffic) string {
-	return fmt.Sprintf("%s, %s up, %s down", english.Plural(int(t.Requests), "request", ""),
+	return fmt.Sprintf("%s, %s up, %s down", counted(t.Requests, "request"),
 		humanize.Bytes(uint64(t.BytesSent)), humanize.Bytes(uint64(t.BytesReceived)))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/syncline/syncline/internal/token/keyring"
 )
 
-func (a *app) tokenCommands() []*cobra.Command {
+func (a *app) tokenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "token", Short: "Create, list and revoke the tokens that this node accepts"}
 	cmd.AddCommand(a.tokenCreateCommand(), a.tokenListCommand(), &cobra.Command{
 		Use:   "revoke NAME",
@@ -27,7 +27,7 @@ func (a *app) tokenCommands() []*cobra.Command {
 		Args:  exactArgs(0),
 		RunE:  a.withNode(a.printPin),
 	})
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) tokenCreateCommand() *cobra.Command {

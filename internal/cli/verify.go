@@ -68,7 +68,7 @@ func (a *app) verify(ctx context.Context, link *peer.Link, repair, asJSON bool) 
 	if stop(); err == nil && asJSON {
 		err = a.printJSON(report)
 	} else if err == nil {
-		a.printVerdict(report.Verdict)
+		a.printVerification(report.Verdict)
 	}
 	switch {
 	case err != nil || report.Equal:
@@ -83,7 +83,7 @@ func (a *app) verify(ctx context.Context, link *peer.Link, repair, asJSON bool) 
 	return withExitCode(exitProblems, fmt.Errorf("%s: %s", english.Plural(differences, "record differs", "records differ"), advice))
 }
 
-func (a *app) printVerdict(verdict *peer.Verdict) {
+func (a *app) printVerification(verdict *peer.Verdict) {
 	compared := newTable("COLLECTION", "IDS", "RECORDS", "DIFFERENCES")
 	for _, c := range verdict.Collections {
 		compared.add(c.Name, describeScope(c.Prefixes), count(c.Records), count(c.Differences))
@@ -93,6 +93,6 @@ func (a *app) printVerdict(verdict *peer.Verdict) {
 		fmt.Fprintln(a.stderr, "not compared:", printable(reason))
 	}
 	if verdict.Equal {
-		fmt.Fprintf(a.stdout, "Equal to %s: %s.\n", verdict.Peer, describeTraffic(verdict.Traffic))
+		fmt.Fprintf(a.stdout, "Equal to %s: %s.\n", printable(verdict.Peer), describeTraffic(verdict.Traffic))
 	}
 }

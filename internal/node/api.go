@@ -3,12 +3,15 @@ package node
 import (
 	"context"
 	"crypto/tls"
-	"slices"
 
 	"github.com/syncline/syncline/internal/api"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/monitor"
+	"github.com/syncline/syncline/internal/peer/hub"
+	"github.com/syncline/syncline/internal/poll"
+	"github.com/syncline/syncline/internal/poll/control"
 	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/version"
 	"github.com/syncline/syncline/internal/web"
 )
@@ -25,8 +28,14 @@ func (n *Node) checkListen() error {
 }
 
 func (n *Node) routes() []rest.Feature {
-	return slices.Concat([]rest.Feature{api.Status(n.Status), monitor.Routes(n.metrics, n.probeStore), web.Page(), web.Login(n.Logins, n.Log)},
-		n.sourceRoutes(), n.pollingRoutes(), n.flowRoutes(), n.peerRoutes(), n.sinkRoutes())
+	if n.hub == nil { // it outlives a reload
+		n.hub = hub.New(hub.Options{Store: n.Store, Tokens: n.Tokens, Waiter: n.Waiter, Identity: n.identity(), Log: n.Log})
+	}
+	flows, _ := n.Flows() // jobs has reported any mistake
+	return []rest.Feature{
+		api.Status(n.Status), monitor.Routes(n.metrics, n.probeStore), web.Page(), web.Login(n.Logins, n.Log),
+		poll.Routes(n.Source), control.Routes(n.FindSource), flows.Routes(), n.hub.Feature(), sink.Routes(n.Sink),
+	}
 }
 
 func (n *Node) probeStore(ctx context.Context) error {

@@ -20,13 +20,6 @@ import (
 	"github.com/syncline/syncline/internal/timetext"
 )
 
-// DiskStatus is the disk's part of a Status.
-type DiskStatus struct {
-	// Disk is zero for a store in PostgreSQL.
-	Disk Disk          `json:"disk,omitzero"`
-	Keep []keep.Report `json:"keep"`
-}
-
 // Disk is the file system that holds the data directory.
 type Disk struct {
 	store.Space
@@ -91,18 +84,15 @@ func (n *Node) holds(ctx context.Context, collection string) ([]store.Hold, erro
 }
 
 func (n *Node) diskStatus(ctx context.Context, status *Status) error {
-	report := func(subject, message, advice string) {
-		status.Problems = append(status.Problems, Problem{Subject: subject, Message: message, Advice: advice})
-	}
 	if now := n.Store.Now(); now.Before(timetext.EarliestClock) {
-		report("clock", "it is not set: it reads "+now.UTC().Format(time.RFC3339),
+		status.report("clock", "it is not set: it reads "+now.UTC().Format(time.RFC3339),
 			"Sync goes on. Polling, and flows that read by time, start by themselves once it is set.")
 	}
 	space := n.Store.Space()
 	refusal := space.Admit(0)
 	status.Disk = Disk{Space: space, Paused: refusal != nil, Reserve: space.Reserve()}
 	if refusal != nil {
-		report("disk", "intake is paused, as "+refusal.Error(),
+		status.report("disk", "intake is paused, as "+refusal.Error(),
 			"Polling, pulls and writes resume by themselves once there is space. Free some, or give collections a keep.")
 	}
 
@@ -111,11 +101,11 @@ func (n *Node) diskStatus(ctx context.Context, status *Status) error {
 	for _, c := range kept {
 		survey, err := c.Survey(ctx)
 		if err != nil {
-			report("collection "+c.Name, "cannot be pruned: "+err.Error(), "")
+			status.report("collection "+c.Name, "cannot be pruned: "+err.Error(), "")
 			continue
 		}
 		if status.Keep = append(status.Keep, survey); len(survey.HeldBy) > 0 {
-			report("collection "+c.Name, fmt.Sprintf("is past its keep of %s, and pruning waits for %s", survey.Keep, DescribeHolders(survey)), releaseAdvice(survey.HeldBy[0].By))
+			status.report("collection "+c.Name, fmt.Sprintf("is past its keep of %s, and pruning waits for %s", survey.Keep, DescribeHolders(survey)), releaseAdvice(survey.HeldBy[0].By))
 		}
 	}
 	return err

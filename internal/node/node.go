@@ -1,5 +1,5 @@
-// Package node wires a configuration into a running node. It is the only
-// package that knows every feature.
+// Package node wires a configuration into a running node. Features know the store
+// and not each other; this is where they meet.
 package node
 
 import (

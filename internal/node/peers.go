@@ -10,7 +10,6 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/peer"
-	"github.com/syncline/syncline/internal/peer/hub"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/rest"
 	"github.com/syncline/syncline/internal/sleep"
@@ -99,11 +98,4 @@ func (n *Node) peerSettings(name string, p config.Peer) peer.Settings {
 
 func (n *Node) identity() wire.Identity {
 	return wire.Identity{Node: n.Config.Node, Software: version.String()}
-}
-
-func (n *Node) peerRoutes() []rest.Feature {
-	if n.hub == nil { // it outlives a reload
-		n.hub = hub.New(hub.Options{Store: n.Store, Tokens: n.Tokens, Waiter: n.Waiter, Identity: n.identity(), Log: n.Log})
-	}
-	return []rest.Feature{n.hub.Feature()}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/syncline/syncline/internal/poll/control"
 	"github.com/syncline/syncline/internal/poll/schedule"
 	"github.com/syncline/syncline/internal/poll/simulate"
-	"github.com/syncline/syncline/internal/rest"
 )
 
 // sourceWarnings uses what the devices have learned, where they have run before.
@@ -29,8 +28,6 @@ func (n *Node) sourceWarnings() (warnings []Problem) {
 	}
 	return warnings
 }
-
-func (n *Node) pollingRoutes() []rest.Feature { return []rest.Feature{control.Routes(n.FindSource)} }
 
 // FindSource implements control.Find, so that a slip in an order is refused
 // instead of doing nothing.

@@ -10,17 +10,11 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/rest"
 	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/sink/http"
 	"github.com/syncline/syncline/internal/sink/mqtt"
 	"github.com/syncline/syncline/internal/sink/sql"
 )
-
-// SinksStatus is the sinks' part of a Status.
-type SinksStatus struct {
-	Sinks []sink.Status `json:"sinks"`
-}
 
 // Sink returns the configured sink with the given name, or sink.ErrUnknown.
 func (n *Node) Sink(name string) (*sink.Sink, error) {
@@ -65,29 +59,24 @@ func (n *Node) sinkJobs() (jobs []job, err error) {
 	return jobs, err
 }
 
-func (n *Node) sinkRoutes() []rest.Feature { return []rest.Feature{sink.Routes(n.Sink)} }
-
 func (n *Node) sinkStatus(ctx context.Context, status *Status) error {
 	status.Sinks = []sink.Status{}
 	for _, name := range n.Config.Sinks.Names() {
-		report := func(message, advice string) {
-			status.Problems = append(status.Problems, Problem{Subject: "sink " + name, Message: message, Advice: advice})
-		}
 		var one sink.Status
 		s, err := n.Sink(name)
 		if err == nil {
 			one, err = s.Status(ctx)
 		}
 		if err != nil {
-			report(err.Error(), "")
+			status.report("sink "+name, err.Error(), "")
 			continue
 		}
 		status.Sinks = append(status.Sinks, one)
 		if !one.FailingSince.IsZero() {
-			report(one.LastError, "Nothing is lost: serve keeps trying. To try now: syncline sink deliver "+name)
+			status.report("sink "+name, one.LastError, "Nothing is lost: serve keeps trying. To try now: syncline sink deliver "+name)
 		}
 		if len(one.Aside) > 0 {
-			report(fmt.Sprintf("%s set aside; %.80q: %s", english.Plural(int(one.SetAside), "record is", "records are"), one.Aside[0].ID, one.Aside[0].Reason),
+			status.report("sink "+name, fmt.Sprintf("%s set aside; %.80q: %s", english.Plural(int(one.SetAside), "record is", "records are"), one.Aside[0].ID, one.Aside[0].Reason),
 				fmt.Sprintf("List them with: syncline sink aside %s. Once the cause is mended: syncline sink retry %[1]s", name))
 		}
 	}

@@ -10,13 +10,7 @@ import (
 
 	"github.com/syncline/syncline/internal/cluster"
 	"github.com/syncline/syncline/internal/poll"
-	"github.com/syncline/syncline/internal/rest"
 )
-
-// SourcesStatus is the sources' part of a Status.
-type SourcesStatus struct {
-	Sources []poll.Status `json:"sources"`
-}
 
 // Source returns the configured source called name.
 func (n *Node) Source(name string) (*poll.Source, error) {
@@ -63,8 +57,6 @@ func (n *Node) sourceJobs() ([]job, error) {
 	return jobs, nil
 }
 
-func (n *Node) sourceRoutes() []rest.Feature { return []rest.Feature{poll.Routes(n.Source)} }
-
 func (n *Node) sourceStatus(ctx context.Context, status *Status) error {
 	status.Sources = []poll.Status{}
 	for _, name := range n.Config.Sources.Names() {
@@ -74,19 +66,17 @@ func (n *Node) sourceStatus(ctx context.Context, status *Status) error {
 		}
 		one, err := source.Census(ctx, nil)
 		if err != nil {
-			status.Problems = append(status.Problems, Problem{Subject: "source " + name, Message: err.Error()})
+			status.report("source "+name, err.Error(), "")
 			continue
 		}
 		status.Sources = append(status.Sources, one)
-		status.Problems = append(status.Problems, sourceProblems(&one)...)
+		status.reportSource(&one)
 	}
 	return nil
 }
 
-func sourceProblems(s *poll.Status) (problems []Problem) {
-	add := func(message, advice string) {
-		problems = append(problems, Problem{Subject: "source " + s.Name, Message: message, Advice: advice})
-	}
+func (status *Status) reportSource(s *poll.Status) {
+	add := func(message, advice string) { status.report("source "+s.Name, message, advice) }
 	try := "Try the request with: syncline poll --dry-run " + s.Name
 	switch {
 	case !s.DownSince.IsZero():
@@ -111,5 +101,4 @@ func sourceProblems(s *poll.Status) (problems []Problem) {
 	if s.Shortfall != "" {
 		add(s.Shortfall, "")
 	}
-	return problems
 }

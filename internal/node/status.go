@@ -5,6 +5,12 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/syncline/syncline/internal/flow"
+	"github.com/syncline/syncline/internal/keep"
+	"github.com/syncline/syncline/internal/peer"
+	"github.com/syncline/syncline/internal/peer/hub"
+	"github.com/syncline/syncline/internal/poll"
+	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -16,11 +22,17 @@ type Status struct {
 	// Problems is empty when nothing needs an operator.
 	Problems    []Problem          `json:"problems"`
 	Collections []CollectionStatus `json:"collections"`
-	SourcesStatus
-	FlowsStatus
-	PeersStatus
-	SinksStatus
-	DiskStatus
+	Sources     []poll.Status      `json:"sources"`
+	Flows       []flow.Overview    `json:"flows"`
+	// Locks lists the collections whose lock someone holds or waits for.
+	Locks []LockStatus `json:"locks"`
+	// Peers are the nodes that this one dials, and Edges those that dial it.
+	Peers []peer.Status `json:"peers"`
+	Edges []hub.Edge    `json:"edges"`
+	Sinks []sink.Status `json:"sinks"`
+	// Disk is zero for a store in PostgreSQL.
+	Disk Disk          `json:"disk,omitzero"`
+	Keep []keep.Report `json:"keep"`
 }
 
 // Problem is something that needs an operator.
@@ -30,6 +42,10 @@ type Problem struct {
 	Message string `json:"message"`
 	// Advice says what to try next.
 	Advice string `json:"advice,omitempty"`
+}
+
+func (status *Status) report(subject, message, advice string) {
+	status.Problems = append(status.Problems, Problem{Subject: subject, Message: message, Advice: advice})
 }
 
 // CollectionStatus counts a collection's contents.
@@ -54,7 +70,7 @@ func (n *Node) Status(ctx context.Context) (*Status, error) {
 func (n *Node) servingStatus(ctx context.Context, status *Status) (err error) {
 	// Someone who may only read the data directory still gets the rest.
 	if status.Serving, err = n.Serving(ctx); err != nil {
-		status.Problems = append(status.Problems, Problem{Subject: "serve", Message: "cannot tell whether it is running: " + err.Error()})
+		status.report("serve", "cannot tell whether it is running: "+err.Error(), "")
 	}
 	return nil
 }
@@ -71,16 +87,13 @@ func (n *Node) collectionStatus(ctx context.Context, status *Status) error {
 			return nil
 		})
 		if err != nil {
-			status.Problems = append(status.Problems, Problem{Subject: "collection " + name, Message: err.Error()})
+			status.report("collection "+name, err.Error(), "")
 			continue
 		}
 		status.Collections = append(status.Collections, CollectionStatus{Name: name, Stats: stats})
 		if stats.Conflicts > 0 {
-			status.Problems = append(status.Problems, Problem{
-				Subject: "collection " + name,
-				Message: english.Plural(int(stats.Conflicts), "record is", "records are") + " in conflict",
-				Advice:  "See the versions with: syncline conflicts " + name,
-			})
+			status.report("collection "+name, english.Plural(int(stats.Conflicts), "record is", "records are")+" in conflict",
+				"See the versions with: syncline conflicts "+name)
 		}
 	}
 	return nil

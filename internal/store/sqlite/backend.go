@@ -55,11 +55,6 @@ func Prepare(dir string) error {
 	return nil
 }
 
-// Prepared reports whether dir has been a data directory.
-func Prepared(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "run"))
-	return !errors.Is(err, fs.ErrNotExist)
-}
 
 // PrepareLock creates a lock file in a data directory, if either is missing.
 func PrepareLock(dir, path string) error {
