@@ -71,9 +71,12 @@ var (
 	nameEscapes    = strings.NewReplacer("/", "\x00")
 )
 
+// IsName reports whether the pattern matches only itself.
+func (p Pattern) IsName() bool { return !strings.ContainsAny(string(p), "*?") }
+
 // Matches reports whether the whole name matches.
 func (p Pattern) Matches(name string) bool {
-	if !strings.ContainsAny(string(p), "*?") {
+	if p.IsName() {
 		return string(p) == name
 	}
 	matches, _ := path.Match(patternEscapes.Replace(string(p)), nameEscapes.Replace(name)) // escaped, so well formed

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
@@ -42,17 +41,11 @@ func (n *Node) FindSource(ctx context.Context, name string, history bool, device
 	if err := control.CheckPatterns(devices...); err != nil || len(devices) == 0 {
 		return source.Control(), err
 	}
-	listed, err := source.Devices(ctx)
-	if err != nil {
-		return control.Source{}, err
+	unmatched, err := source.Unmatched(ctx, devices)
+	if unmatched != "" {
+		err = fmt.Errorf("%w: source %q has no device that matches %q", control.ErrNotFound, name, unmatched)
 	}
-	for _, pattern := range devices {
-		// Before the first discovery there is nothing to compare with.
-		if len(listed) > 0 && !slices.ContainsFunc(listed, func(d schedule.Device) bool { return d.Name == "" || pattern.Matches(d.Name) }) {
-			return control.Source{}, fmt.Errorf("%w: source %q has no device that matches %q", control.ErrNotFound, name, pattern)
-		}
-	}
-	return source.Control(), nil
+	return source.Control(), err
 }
 
 // SourceZone returns the time zone of a source, or nil.

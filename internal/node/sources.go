@@ -98,6 +98,10 @@ func (status *Status) reportSource(s *poll.Status) {
 	if s.Aside > 0 {
 		add(english.Plural(s.Aside, "row is", "rows are")+" set aside", "See why with: syncline aside "+s.Name)
 	}
+	if !s.AsideOverflow.IsZero() {
+		add("unusable rows from "+s.AsideOverflow.Format(time.RFC3339)+" on have found no room aside",
+			"Retry or drop those that are aside. If the request has {from}, the others are then fetched again.")
+	}
 	if s.Shortfall != "" {
 		add(s.Shortfall, "")
 	}

@@ -57,7 +57,7 @@ func (r *Runner) startProbe(ctx context.Context, group *errgroup.Group, now time
 		return b.probeAt.Sub(now)
 	}
 	device := b.lastAnswered
-	if _, listed := r.roster.devices[device]; !listed || b.probes > 0 {
+	if !r.roster.has(device) || b.probes > 0 {
 		device = r.roster.names[rand.N(len(r.roster.names))]
 	}
 	to := now.Truncate(time.Second)

@@ -34,10 +34,7 @@ func (all *Running) find(source string) *Runner {
 func (s *Source) Census(ctx context.Context, visit func(DeviceStatus)) (Status, error) {
 	if runner := s.Running.find(s.Name); runner != nil {
 		if status, listed := runner.census(visit); listed {
-			err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) (err error) {
-				status.Aside, err = s.CountAside(snap)
-				return err
-			})
+			err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) error { return s.describeAside(snap, &status) })
 			return status, err
 		}
 	}
@@ -67,7 +64,7 @@ func (s *Source) visitDevice(ctx context.Context, name string, visit func(Device
 func (r *Runner) device(name string) (d DeviceStatus, polled bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if _, polled = r.roster.devices[name]; polled {
+	if polled = r.roster.has(name); polled {
 		v := r.view(time.Now())
 		d = v.Device(name)
 	}
@@ -117,5 +114,5 @@ func (v *Survey) addUp(visit func(DeviceStatus)) {
 		status.Error = summarise(failures, status.Devices)
 	}
 	done, total := v.Scheduler.Progress(v.at)
-	status.History, status.Shortfall = done/max(total, 1), v.Scheduler.Shortfall(v.at)
+	status.History, status.Shortfall = done/max(total, 1), v.Scheduler.Shortfall()
 }

@@ -103,10 +103,7 @@ func (r *Runner) shortcomings() error {
 		errs = append(errs, fmt.Errorf("gave up on a platform that keeps failing: %s", cause.Error))
 	case r.report.Failed > 0:
 		failures := maps.Clone(r.journal.failures)
-		maps.DeleteFunc(failures, func(device string, _ Failure) bool {
-			_, polled := r.roster.devices[device]
-			return !polled
-		})
+		maps.DeleteFunc(failures, func(device string, _ Failure) bool { return !r.roster.has(device) })
 		errs = append(errs, errors.New(summarise(failures, len(r.roster.names))))
 	}
 	return errors.Join(errs...)

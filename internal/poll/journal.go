@@ -20,6 +20,9 @@ const (
 	whileIdle = 10 * time.Minute
 )
 
+// mostUnsaved bounds the cursors that wait in memory, and so the commit that stores them.
+const mostUnsaved = 4000
+
 // A Failure is why a device's queries are failing.
 type Failure struct {
 	Error string        `json:"error"`
@@ -53,7 +56,8 @@ type journal struct {
 	unsaved map[string][]byte
 	// earlier counts the requests of earlier runs.
 	earlier int64
-	stalled bool
+	// stalled and overflowed keep each trouble to one line of the log.
+	stalled, overflowed bool
 	// logged is when a failure was last logged.
 	logged time.Time
 	timer  *time.Timer
@@ -68,7 +72,9 @@ func (j *journal) saveWithin(d time.Duration) {
 }
 
 func (j *journal) note(name string, value []byte, within time.Duration) {
-	j.unsaved[name] = value
+	if j.unsaved[name] = value; len(j.unsaved) == mostUnsaved {
+		within = 0
+	}
 	j.saveWithin(within)
 }
 

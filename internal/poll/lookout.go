@@ -64,25 +64,33 @@ func (l *lookout) round(ctx context.Context) error {
 		}
 		l.recorded = recorded
 	}
-	const perCommit = 500
-	for alerts := range slices.Chunk(l.changes(time.Now().Round(0)), perCommit) {
-		if err := l.record(ctx, alerts); err != nil {
-			l.recorded = nil
-			return err
-		}
-		for _, alert := range alerts {
-			l.recorded[alert.Device] = alert.State
+	now := time.Now().Round(0)
+	if l.next = now.Add(longestSleep); now.Before(timetext.EarliestClock) {
+		return nil
+	}
+	l.mu.Lock()
+	names := l.roster.names
+	l.mu.Unlock()
+	// Taking some devices at a time holds up no query, and bounds the alerts in memory.
+	const atATime = 2000
+	for some := range slices.Chunk(names, atATime) {
+		for alerts := range slices.Chunk(l.changes(some), atATime) {
+			if err := l.record(ctx, alerts); err != nil {
+				l.recorded = nil
+				return err
+			}
+			for _, alert := range alerts {
+				l.recorded[alert.Device] = alert.State
+			}
 		}
 	}
 	return nil
 }
 
-func (l *lookout) changes(now time.Time) (alerts []Alert) {
-	if l.next = now.Add(longestSleep); now.Before(timetext.EarliestClock) {
-		return nil
-	}
+func (l *lookout) changes(names []string) (alerts []Alert) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	now := time.Now().Round(0)
 	v := l.view(now)
 	judge := func(device, asked string, d *schedule.Description) {
 		state, cause := l.settled(&v, device, asked, d)
@@ -93,7 +101,7 @@ func (l *lookout) changes(now time.Time) (alerts []Alert) {
 			})
 		}
 	}
-	for _, name := range l.roster.names {
+	for _, name := range names {
 		d, _ := l.scheduler.Describe(name, now)
 		if name != "" || !l.judgeMembers(d, judge) {
 			judge(name, name, &d)

@@ -243,41 +243,6 @@ func TestLargeIntegersAreExact(t *testing.T) {
 	}
 }
 
-func TestRowsThatCannotBeStoredAreKeptAside(t *testing.T) {
-	const settings = "url: http://platform.test/latest\ntime: .t\nkey: .k\n"
-	inRig(t, settings, func(r *rig) {
-		r.answer("application/json", `[{"t":"2000-01-01T01:00:00Z"},{"t":"soon"},{"t":"2000-01-01 10:00:00","v":"<a>"},
-			{"t":"2000-01-01T03:00:00Z","k":"`+strings.Repeat("k", 600)+`"}]`)
-		r.once()
-		r.once()
-		if len(r.stored()) != 1 || r.status().Aside != 3 {
-			t.Fatalf("stored %v, and %d aside", r.stored(), r.status().Aside)
-		}
-		var causes string
-		for rows, err := range r.source.ListAside(r.Context()) {
-			causes += fmt.Sprint(err)
-			for _, row := range rows {
-				causes += row.Cause + "\n"
-			}
-		}
-		for _, want := range []string{"soon", "timezone", "the limit is"} {
-			if !strings.Contains(causes, want) {
-				t.Errorf("no cause mentions %q:\n%s", want, causes)
-			}
-		}
-
-		r.answer("application/json", `[]`)
-		r.configure(settings + "timezone: Asia/Shanghai")
-		r.once()
-		if got := r.stored()["river/2000-01-01T02:00:00.000Z"]; got != `{"t":"2000-01-01 10:00:00","v":"<a>"}` || r.status().Aside != 2 {
-			t.Errorf("after mending the configuration: stored %v, and %d aside", r.stored(), r.status().Aside)
-		}
-		if dropped, err := r.source.DropAside(r.Context()); dropped != 2 || err != nil || r.status().Aside != 0 {
-			t.Errorf("dropped %d: %v", dropped, err)
-		}
-	})
-}
-
 func TestAWrongAnswerIsNeverNoNewData(t *testing.T) {
 	for name, c := range map[string]struct{ contentType, body, cause string }{
 		"another shape": {"application/json", `{"code":0,"items":[{"ts":946720000}]}`, ".data"},

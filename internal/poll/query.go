@@ -25,9 +25,6 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 	requests, failure := r.fetcher.Fetch(ctx, asked, func(page fetch.Page) error { return in.take(ctx, page) })
 	// The failure is noted first, so that it can hold back the next query.
 	err := in.settle()
-	if errors.Is(err, ingest.ErrAsideFull) {
-		failure, err = err, nil
-	}
 	if failure != nil && err == nil && ctx.Err() == nil {
 		r.fail(q, failure)
 	}
@@ -43,10 +40,8 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 
 	defer r.takeTurn(q.Devices)()
 	cursors, states := r.answer(q, schedule.Reply{Times: in.times})
-	if err = r.commit(ctx, in.writer, in.last, cursors); errors.Is(err, ingest.ErrAsideFull) {
-		r.fail(q, err)
-		return nil
-	} else if err != nil {
+	if err := r.commit(ctx, in.writer, in.last, cursors); err != nil {
+		r.takeBack(q)
 		return err
 	}
 	r.succeed(q, states)
@@ -125,14 +120,22 @@ func (r *Runner) answer(q *schedule.Query, reply schedule.Reply) (cursors []stor
 	return cursors, later
 }
 
+// takeBack undoes an answer whose readings were not stored. The run is ending,
+// but the device's other query may yet store a state.
+func (r *Runner) takeBack(q *schedule.Query) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.scheduler.Fail(q, time.Now())
+}
+
 // commit stores a page. While the disk is full or the store is away it waits,
 // which pauses the source without asking the platform for anything twice.
 func (r *Runner) commit(ctx context.Context, writer *ingest.Writer, page *ingest.Page, cursors []store.Cursor) error {
 	for failures := 1; ; failures++ {
 		counts, err := writer.Commit(ctx, page, cursors)
-		if err == nil || errors.Is(err, ingest.ErrAsideFull) {
+		if err == nil {
 			r.count(counts)
-			return err
+			return nil
 		}
 		if r.opts.Once || !passing(err) {
 			return err
@@ -164,6 +167,10 @@ func (r *Runner) count(counts ingest.Counts) {
 	r.report.Aside += int64(counts.Aside)
 	if counts.Aside > 0 && r.report.Aside == int64(counts.Aside) {
 		r.log.Warn("rows that cannot be stored are being set aside; see why with: syncline aside " + r.Name)
+	}
+	if counts.Overflowed && !r.journal.overflowed {
+		r.journal.overflowed = true
+		r.log.Warn("there is no room to set more rows aside; see why they are with: syncline aside " + r.Name)
 	}
 	if counts.Readings > 0 {
 		r.journal.health.LastReading = time.Now().UTC()

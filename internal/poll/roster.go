@@ -2,7 +2,6 @@ package poll
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -13,11 +12,24 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// A roster is the devices that a runner polls.
+// A roster is the devices that a runner polls. It is replaced, never changed.
 type roster struct {
 	names []string
 	// devices holds the columns of each that requests need.
 	devices map[string]map[string]string
+}
+
+func newRoster(listed []schedule.Device, columns []string) roster {
+	r := roster{names: make([]string, len(listed)), devices: make(map[string]map[string]string, len(listed))}
+	for i, device := range listed {
+		r.names[i], r.devices[device.Name] = device.Name, only(device.Columns, columns)
+	}
+	return r
+}
+
+func (r *roster) has(name string) bool {
+	_, listed := r.devices[name]
+	return listed
 }
 
 func (r *roster) query(q *schedule.Query) fetch.Query {
@@ -52,11 +64,12 @@ func (r *Runner) followDevices(ctx context.Context, listed func()) error {
 		return nil
 	}
 	for failures := 0; ; {
-		if err := r.refreshDevices(ctx); err != nil && !passing(err) {
+		err := r.refreshDevices(ctx)
+		if err != nil && !passing(err) {
 			return err
 		}
 		r.mu.Lock()
-		failing, empty := r.journal.health.ListError != "", r.roster.devices == nil
+		failing, empty := err != nil || r.journal.health.ListError != "", r.roster.devices == nil
 		r.mu.Unlock()
 		if !empty {
 			listed()
@@ -130,32 +143,32 @@ func (r *Runner) setDevices(ctx context.Context, listed []schedule.Device) error
 	if owns := r.opts.Part.Owns; owns != nil {
 		listed = slices.DeleteFunc(listed, func(d schedule.Device) bool { return !owns(d.Name) })
 	}
-	needed := r.requestColumns()
-	next := roster{names: make([]string, len(listed)), devices: make(map[string]map[string]string, len(listed))}
-	for i, device := range listed {
-		next.names[i], next.devices[device.Name] = device.Name, only(device.Columns, needed)
-	}
-	defer r.wake()
-	return r.Store.View(ctx, r.Collection, func(snap *store.Snapshot) (err error) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		now := time.Now()
-		added := slices.DeleteFunc(listed, func(device schedule.Device) bool {
-			_, known := r.roster.devices[device.Name]
-			if known {
-				err = cmp.Or(err, r.scheduler.Add(now, device, nil))
-			}
-			return known
-		})
-		err = cmp.Or(err, r.enrol(r.scheduler, snap, added, now))
-		for _, name := range r.roster.names {
-			if _, stays := next.devices[name]; !stays {
-				r.scheduler.Remove(name)
-			}
-		}
-		r.roster = next
+	// This is the roster's only writer, so it needs no lock to read it.
+	last, next := r.roster, newRoster(listed, r.requestColumns())
+	var states map[string][]byte
+	err := r.Store.View(ctx, r.Collection, func(snap *store.Snapshot) (err error) {
+		states, err = r.storedStates(snap, slices.DeleteFunc(slices.Clone(next.names), last.has))
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	defer r.wake()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.roster = next
+	for _, name := range last.names {
+		if !next.has(name) {
+			r.scheduler.Remove(name)
+		}
+	}
+	now := time.Now()
+	for _, device := range listed {
+		if err := r.scheduler.Add(now, device, states[device.Name]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func only(columns map[string]string, names []string) map[string]string {

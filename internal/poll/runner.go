@@ -178,7 +178,14 @@ func (r *Runner) catchUp(ctx context.Context) error {
 		}
 	}
 	lookout := r.newLookout()
-	if err := r.dispatch(ctx); err != nil {
+	group, polling := errgroup.WithContext(ctx)
+	done := make(chan struct{})
+	group.Go(func() error { return r.keepSaving(polling, done) })
+	group.Go(func() error {
+		defer close(done)
+		return r.dispatch(polling)
+	})
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	if err := lookout.round(ctx); err != nil {
@@ -194,7 +201,7 @@ func (r *Runner) serve(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	listed, lookout := make(chan struct{}), r.newLookout()
 	group.Go(func() error { return r.followDevices(ctx, sync.OnceFunc(func() { close(listed) })) })
-	group.Go(func() error { return r.keepSaving(ctx) })
+	group.Go(func() error { return r.keepSaving(ctx, nil) })
 	group.Go(func() error { return lookout.run(ctx) })
 	group.Go(func() error { return r.dispatch(ctx) })
 	group.Go(func() error {

@@ -20,16 +20,26 @@ func (r *Runner) loadJournal(ctx context.Context) error {
 		if r.journal.health != health {
 			r.journal.saveWithin(whileBusy)
 		}
+		// So will any other part that still runs, and one that does not can never say that the trouble is over.
+		for name, part := range parts {
+			if name != r.opts.Part.Name && part.ListError != "" {
+				part.ListError = ""
+				r.journal.note(healthPrefix+name, encode(part), soon)
+			}
+		}
 		r.journal.failures, err = readCursors[Failure](snap, r.Cursor(failurePrefix))
 		return err
 	})
 }
 
-func (r *Runner) keepSaving(ctx context.Context) error {
+// keepSaving saves the journal whenever it is due, until done is closed or ctx ends.
+func (r *Runner) keepSaving(ctx context.Context, done <-chan struct{}) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-done:
+			return nil
 		case <-r.journal.timer.C:
 		}
 		if err := r.save(ctx); err != nil && !passing(err) {

@@ -23,6 +23,8 @@ type Status struct {
 	Error   string `json:"error,omitempty"`
 	// Aside counts the rows set aside.
 	Aside int `json:"aside"`
+	// AsideOverflow is the time from which on rows have found no room aside, if any have.
+	AsideOverflow time.Time `json:"asideOverflow,omitzero"`
 	// Newest is when the newest reading of any device was measured.
 	Newest    time.Time `json:"newest,omitzero"`
 	NextQuery time.Time `json:"nextQuery,omitzero"`
@@ -96,7 +98,7 @@ func (v *Survey) load(s *Source, snap *store.Snapshot) error {
 	for _, part := range parts {
 		v.Status.merge(part)
 	}
-	if v.Status.Aside, err = s.CountAside(snap); err != nil {
+	if err := s.describeAside(snap, &v.Status); err != nil {
 		return err
 	}
 	shared, err := snap.Cursor(s.Cursor(sharedPrefix))
@@ -114,11 +116,17 @@ func (v *Survey) load(s *Source, snap *store.Snapshot) error {
 	if err != nil {
 		v.Status.ListError = err.Error()
 	}
-	if err := s.enrol(v.Scheduler, snap, listed, v.at); err != nil {
+	for _, device := range listed {
+		v.Names = append(v.Names, device.Name)
+	}
+	states, err := s.storedStates(snap, v.Names)
+	if err != nil {
 		return err
 	}
 	for _, device := range listed {
-		v.Names = append(v.Names, device.Name)
+		if err := v.Scheduler.Add(v.at, device, states[device.Name]); err != nil {
+			return err
+		}
 	}
 	v.failures, err = readCursors[Failure](snap, s.Cursor(failurePrefix))
 	return err

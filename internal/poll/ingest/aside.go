@@ -2,12 +2,12 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"iter"
-	"strconv"
 	"time"
 
 	"github.com/syncline/syncline/internal/poll/decode"
@@ -15,17 +15,10 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// MaxAside is the most rows that a source keeps aside.
-const MaxAside = 100_000
-
-// ErrAsideFull fails a query whose unusable rows find no room, so that its
-// cursor stays and they are not lost.
-var ErrAsideFull = fmt.Errorf("%d rows are set aside, which is the limit: retry or drop them with the aside command", MaxAside)
-
 const (
-	asidePrefix  = "aside/"
-	asideCounter = "aside-count"
-	asidePage    = 500
+	asidePrefix    = "aside/"
+	asidePage      = 500
+	asidePageBytes = 4 << 20
 )
 
 // An Aside is a row that could not be stored, kept with the cause.
@@ -56,24 +49,27 @@ func (a *Aside) encode() ([]byte, error) {
 	return encoded.Bytes(), err
 }
 
-// setAside keeps each row once, however often it is fetched.
-func (t Target) setAside(tx *store.Tx, rows []Aside) (added int, full bool, err error) {
+// setAside keeps each row once, however often it is fetched. Rows that find no
+// room hold up no others: the tally notes the window in which to find them again.
+func (w *Writer) setAside(tx *store.Tx, rows []Aside) (added int, overflowed bool, err error) {
 	if len(rows) == 0 {
 		return 0, false, nil
 	}
-	count, err := t.countAside(tx.Cursor)
+	before, err := w.loadTally(tx.Cursor)
 	if err != nil {
 		return 0, false, err
 	}
+	tally := before
 	for _, row := range rows {
 		digest := sha256.Sum256(fmt.Appendf(nil, "%q%v%s", row.Device, row.Reading, row.Row))
-		name := t.Cursor(fmt.Sprintf("%s%x", asidePrefix, digest[:16]))
+		name := w.Cursor(fmt.Sprintf("%s%x", asidePrefix, digest[:16]))
 		if known, err := tx.Cursor(name); err != nil {
 			return 0, false, err
 		} else if known != nil {
 			continue
 		}
-		if full = count+added >= MaxAside; full {
+		if overflowed = tally.full(); overflowed {
+			tally.noteOverflow(cmp.Or(w.from, tx.Now()))
 			break
 		}
 		row.At = tx.Now()
@@ -82,24 +78,13 @@ func (t Target) setAside(tx *store.Tx, rows []Aside) (added int, full bool, err 
 			return 0, false, err
 		}
 		tx.SetCursor(name, encoded)
-		added++
+		tally.Rows, tally.bytes = tally.Rows+1, tally.bytes+int64(len(encoded))
 	}
-	if added > 0 {
-		tx.SetCursor(t.Cursor(asideCounter), strconv.AppendInt(nil, int64(count+added), 10))
+	if tally != before {
+		w.storeTally(tx, tally)
 	}
-	return added, full, nil
+	return int(tally.Rows - before.Rows), overflowed, nil
 }
-
-func (t Target) countAside(cursor func(name string) ([]byte, error)) (int, error) {
-	text, err := cursor(t.Cursor(asideCounter))
-	if text == nil {
-		return 0, err
-	}
-	return strconv.Atoi(string(text))
-}
-
-// CountAside returns how many rows are set aside.
-func (t Target) CountAside(snap *store.Snapshot) (int, error) { return t.countAside(snap.Cursor) }
 
 // ListAside yields the rows set aside, some hundreds at a time. No snapshot is
 // open while the caller has them.
@@ -107,16 +92,17 @@ func (t Target) ListAside(ctx context.Context) iter.Seq2[[]Aside, error] {
 	return func(yield func([]Aside, error) bool) {
 		for after := ""; ; {
 			var rows []Aside
+			size := 0
 			err := t.Store.View(ctx, t.Collection, func(snap *store.Snapshot) error {
 				for cursor, err := range snap.Cursors(store.Range{Prefix: t.Cursor(asidePrefix)}.After(after)) {
-					if err != nil || len(rows) == asidePage {
+					if err != nil || len(rows) == asidePage || size > asidePageBytes {
 						return err
 					}
 					row := Aside{cursor: cursor.Name}
 					if err := json.Unmarshal(cursor.Value, &row); err != nil {
 						return err
 					}
-					rows, after = append(rows, row), cursor.Name
+					rows, after, size = append(rows, row), cursor.Name, size+len(cursor.Value)
 				}
 				return nil
 			})
@@ -170,31 +156,37 @@ func (t Target) reviseAside(ctx context.Context, revise func(*Aside) (page *Page
 				}
 			}
 		}
+		if len(revised) == 0 {
+			continue
+		}
 		gone, err := t.commitRevision(ctx, inOrder(mended), revised)
-		if removed += gone; err != nil {
+		if err != nil {
 			return removed, err
 		}
+		removed += gone
 	}
 	return removed, nil
 }
 
 func (t Target) commitRevision(ctx context.Context, mended []row, revised map[string][]byte) (removed int, err error) {
 	err = t.Store.Update(ctx, t.Collection, func(tx *store.Tx) error {
-		count, err := t.countAside(tx.Cursor)
+		tally, err := t.loadTally(tx.Cursor)
 		if err != nil {
 			return err
 		}
 		for name, value := range revised {
-			if current, err := tx.Cursor(name); err != nil {
+			current, err := tx.Cursor(name)
+			if err != nil {
 				return err
 			} else if current == nil {
 				continue // Another process got to it first.
 			}
+			tally.bytes += int64(len(value) - len(current))
 			if tx.SetCursor(name, value); value == nil {
-				removed++
-				tx.SetCursor(t.Cursor(asideCounter), strconv.AppendInt(nil, int64(count-removed), 10))
+				tally.Rows, removed = tally.Rows-1, removed+1
 			}
 		}
+		t.storeTally(tx, tally)
 		var instants []*instant
 		for _, rows := range byInstant(mended) {
 			instants = append(instants, &instant{rows: rows})

@@ -35,6 +35,8 @@ type Counts struct {
 	Readings int
 	// Aside counts the rows newly set aside.
 	Aside int
+	// Overflowed is set if there was no room for some more.
+	Overflowed bool
 }
 
 // A Writer stores the pages of one query, one after another.
@@ -62,12 +64,11 @@ func (w *Writer) Commit(ctx context.Context, page *Page, cursors []store.Cursor)
 		if !page.oldest.IsZero() && (w.oldest.IsZero() || page.oldest.Before(w.oldest)) {
 			w.oldest = page.oldest
 		}
-		full := false
 		err = w.Store.Update(ctx, w.Collection, func(tx *store.Tx) (err error) {
 			if counts.Readings, err = w.write(tx, page); err != nil {
 				return err
 			}
-			if counts.Aside, full, err = w.setAside(tx, page.rejected); err != nil || full {
+			if counts.Aside, counts.Overflowed, err = w.setAside(tx, page.rejected); err != nil {
 				return err
 			}
 			for _, cursor := range cursors {
@@ -75,9 +76,6 @@ func (w *Writer) Commit(ctx context.Context, page *Page, cursors []store.Cursor)
 			}
 			return nil
 		})
-		if err == nil && full {
-			err = ErrAsideFull
-		}
 	}
 	if err == nil && page.closes {
 		clear(w.settled)

@@ -28,7 +28,7 @@ func NewAdaptive(platform *Platform) *Adaptive {
 
 // Next implements Policy.
 func (a *Adaptive) Next(d *Device, terms Terms) Plan {
-	period, cadence := d.Period(0), d.Cadence()
+	period, cadence := d.Period(0), d.cadence()
 	if period == 0 || d.Newest == Never {
 		return Plan{d.Asked + learningWait(d, terms), Learning}
 	}

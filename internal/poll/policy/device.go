@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/syncline/syncline/internal/poll/statecodec"
@@ -25,27 +26,23 @@ type Device struct {
 }
 
 // NewDevice returns a device that was never asked.
-func NewDevice() Device {
-	return Device{Started: Never, Asked: Never, Newest: Never}
-}
+func NewDevice() Packed { return neverAsked }
+
+var neverAsked = (&Device{Started: Never, Asked: Never, Newest: Never}).Pack()
 
 // Period returns the learned reporting period, or fallback until there is one.
 func (d *Device) Period(fallback float64) float64 {
-	if d.period.value == 0 {
-		return fallback
-	}
-	return float64(d.period.value)
+	return cmp.Or(float64(d.period.value), fallback)
 }
 
-// Settled reports whether enough readings were seen to trust the period.
-func (d *Device) Settled() bool {
+func (d *Device) settled() bool {
 	const enough = 4
 	return d.period.intervals.n >= enough
 }
 
-// Cadence returns the usual time between the device's uploads, which is longer
+// cadence returns the usual time between the device's uploads, which is longer
 // than its period if it sends readings in batches. It is zero until learned.
-func (d *Device) Cadence() float64 {
+func (d *Device) cadence() float64 {
 	return max(d.uploads.usualStep(), d.Period(0))
 }
 
@@ -73,7 +70,7 @@ func (d *Device) Recall(times []float64) {
 	if len(times) == 0 {
 		return
 	}
-	if !d.Settled() {
+	if !d.settled() {
 		d.period.learn(Never, times)
 	}
 	if last := times[len(times)-1]; last > d.Newest {
@@ -119,7 +116,7 @@ func (d *Device) learn(platform *Platform, at float64, times []float64) {
 func (d *Device) step(t float64, readings int) {
 	if d.Newest != Never {
 		period, anchor := d.Period(t-d.Newest), d.anchor()
-		d.silence.learn(anchor, t, period, max(period, d.Cadence()))
+		d.silence.learn(anchor, t, period, max(period, d.cadence()))
 		d.uploads.learn(max(t-anchor, Tick), readings)
 		d.phase.learn(t-d.Newest, period)
 	}
@@ -131,8 +128,7 @@ func (d *Device) anchor() float64 {
 	return d.Newest - d.phase.correction()
 }
 
-// Fields shows the stored fields to c.
-func (d *Device) Fields(c *statecodec.Codec) {
+func (d *Device) fields(c *statecodec.Codec) {
 	c.Time(&d.Started)
 	c.Time(&d.Asked)
 	c.Time(&d.Newest)

@@ -44,7 +44,7 @@ func (f *forecast) make(d *Device, platform *Platform, horizon float64) {
 // guessFromSteps expects the remembered steps again. A silence seldom repeats
 // its exact length, so for those it only returns the weight.
 func (f *forecast) guessFromSteps(d *Device) (silent float64) {
-	anchor, longest, same := d.anchor(), silentAfter*d.Cadence(), d.Period(0)/200
+	anchor, longest, same := d.anchor(), silentAfter*d.cadence(), d.Period(0)/200
 	d.uploads.each(func(step, readings, weight float64) {
 		if step > longest {
 			silent += weight
@@ -66,7 +66,7 @@ func (f *forecast) guessFromSteps(d *Device) (silent float64) {
 // guessNovelSteps allows for any short step, mostly a multiple of the period.
 func (f *forecast) guessNovelSteps(d *Device) {
 	const most = 24
-	anchor, period, cadence := d.anchor(), d.Period(0), d.Cadence()
+	anchor, period, cadence := d.anchor(), d.Period(0), d.cadence()
 	longest := silentAfter * cadence
 	stride := period * math.Ceil(longest/period/most)
 	for step := stride; step <= longest; step += stride {
@@ -80,7 +80,7 @@ func (f *forecast) guessNovelSteps(d *Device) {
 // old phase and, as far as the device has come back off it, the time between.
 func (f *forecast) guessEndOfSilence(d *Device, chance float64) {
 	const most = 24
-	anchor, period, cadence := d.anchor(), d.Period(0), d.Cadence()
+	anchor, period, cadence := d.anchor(), d.Period(0), d.cadence()
 	onPhase, readings := d.silence.onPhase(), cadence/period
 	stride := period * math.Ceil(f.horizon/period/most)
 	start := anchor + silentAfter*cadence

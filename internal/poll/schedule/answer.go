@@ -74,14 +74,16 @@ func (s *Scheduler) answer(d *device, q *Query, reply Reply) (essential bool) {
 	}
 
 	all, paced, rows := s.read(d, q, reply)
+	learned := s.unpack(d)
 	if q.Lane == Live {
-		d.learned.Observe(&s.platform, q.at, paced)
+		learned.Observe(&s.platform, q.at, paced)
 		if s.bounds == NoBounds {
 			d.latestOnly = len(paced) < 3
 		}
 	} else {
-		d.learned.Recall(paced)
+		learned.Recall(paced)
 	}
+	d.learned = learned.Pack()
 	fresh := s.advance(d, q, all)
 	if d.backfilled {
 		s.download.add(float64(rows), float64(rows)*float64(fresh)/float64(max(1, len(all))), len(s.devices))

@@ -43,7 +43,9 @@ func (s *Scheduler) tick(now float64) bool {
 // may be the wrong one, so it assumes the worst of both and reads its recent
 // history again.
 func (s *Scheduler) rewind(d *device, now float64) {
-	d.learned.Rewind(now)
+	learned := s.unpack(d)
+	learned.Rewind(now)
+	d.learned = learned.Pack()
 	d.crowd.rewind(now)
 	d.forced = true
 	d.cursor = min(d.cursor, now)

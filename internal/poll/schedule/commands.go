@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -68,12 +69,20 @@ func (s *Scheduler) Refetch(now time.Time, devices []string, from, to time.Time)
 // Matching returns the names of the devices that match any pattern, in order.
 // The one device of a source without a list serves all, so it always matches.
 func (s *Scheduler) Matching(patterns ...config.Pattern) []string {
-	var names []string
-	for name := range s.devices {
-		if name == "" || slices.ContainsFunc(patterns, func(p config.Pattern) bool { return p.Matches(name) }) {
-			names = append(names, name)
+	if s.devices[""] != nil {
+		return []string{""}
+	}
+	names := map[string]bool{}
+	for _, pattern := range patterns {
+		if !pattern.IsName() {
+			for name := range s.devices {
+				if !names[name] && pattern.Matches(name) {
+					names[name] = true
+				}
+			}
+		} else if s.devices[string(pattern)] != nil {
+			names[string(pattern)] = true
 		}
 	}
-	slices.Sort(names)
-	return names
+	return slices.Sorted(maps.Keys(names))
 }

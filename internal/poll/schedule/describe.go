@@ -37,11 +37,10 @@ func (s *Scheduler) Describe(name string, now time.Time) (Description, bool) {
 	if !ok {
 		return Description{}, false
 	}
-	cadence := d.learned.Cadence()
 	description := Description{
 		Period:    duration(d.learned.Period(0)),
-		Cadence:   duration(cadence),
-		Step:      duration(cmp.Or(cadence, d.period)),
+		Cadence:   duration(d.learned.Cadence),
+		Step:      duration(cmp.Or(d.learned.Cadence, d.period)),
 		Newest:    instant(d.cursor),
 		LastQuery: instant(d.learned.Asked),
 		Next:      instant(max(d.live.due, seconds(now))),
@@ -79,7 +78,7 @@ func (s *Scheduler) Delay() time.Duration {
 
 // Shortfall says why the budget cannot meet max_lag, and is empty if it can.
 // A device whose priority changes with the time counts at its most demanding.
-func (s *Scheduler) Shortfall(time.Time) string {
+func (s *Scheduler) Shortfall() string {
 	if s.budget.spacing == 0 {
 		return ""
 	}

@@ -27,7 +27,7 @@ type Device struct {
 // state is what a device stores. Its slices are replaced and never changed in
 // place, so a plain copy is a snapshot.
 type state struct {
-	learned policy.Device
+	learned policy.Packed
 	// origin is where the backfill started; nothing earlier is asked for.
 	origin float64
 	// cursor is when the newest reading was measured, and never in the future.
@@ -106,7 +106,7 @@ func (d *device) reachBack(since float64) {
 // few of them may itself be a gap.
 func (d *device) spacing() float64 {
 	learned := d.learned.Period(d.period)
-	if !d.learned.Settled() {
+	if !d.learned.Settled {
 		return min(learned, d.period)
 	}
 	return learned

@@ -57,7 +57,7 @@ func (s *Scheduler) nextLive(d *device, now float64) policy.Plan {
 	}
 	asked := d.learned.Asked
 	ceiling, reason := s.ceiling(d)
-	next := s.policy.Next(&d.learned, policy.Terms{
+	next := s.policy.Next(s.unpack(d), policy.Terms{
 		Period:   d.period,
 		Urgency:  d.priority.Urgency(),
 		MaxLag:   ceiling,

@@ -120,7 +120,7 @@ func TestShortfallSaysWhatBudgetWouldMeetMaxLag(t *testing.T) {
 	} {
 		w := newWorld(t, keys, names(100)...)
 		w.restart()
-		if got := w.Shortfall(w.clock()); !strings.Contains(got, want) || (want == "") != (got == "") {
+		if got := w.Shortfall(); !strings.Contains(got, want) || (want == "") != (got == "") {
 			t.Errorf("%q: %q, want %q", keys, got, want)
 		}
 	}

@@ -62,6 +62,7 @@ type Scheduler struct {
 	priorities priorities
 	budget     budget
 	download   download
+	unpacked   policy.Device
 
 	devices map[string]*device
 	live    [len(config.Priorities)]queue
@@ -130,7 +131,8 @@ func (s *Scheduler) fields(c *statecodec.Codec) {
 }
 
 // Add starts to schedule a device. stored is the Data of its last State, or
-// nil. For a device that is already known, it only updates the description.
+// nil, and must not change afterwards. For a device that is already known, it
+// only updates the description.
 func (s *Scheduler) Add(at time.Time, listed Device, stored []byte) error {
 	now := seconds(at)
 	s.tick(now)
@@ -175,6 +177,12 @@ func (s *Scheduler) Remove(name string) {
 		d.history.leave()
 		delete(s.devices, name)
 	}
+}
+
+// unpack returns what a device has learned, in a place that the next call reuses.
+func (s *Scheduler) unpack(d *device) *policy.Device {
+	d.learned.Unpack(&s.unpacked)
+	return &s.unpacked
 }
 
 // begin sets where a device's history starts and what this run owes it.

@@ -30,7 +30,7 @@ func (s *Scheduler) longest(d *device, lane Lane) float64 {
 // resume returns where a device's readings continue, less the overlap.
 func (s *Scheduler) resume(d *device, now float64) float64 {
 	const active = 3 // periods
-	since := d.learned.Asked - active*max(d.spacing(), d.learned.Cadence())
+	since := d.learned.Asked - active*max(d.spacing(), d.learned.Cadence)
 	if s.once {
 		since = now - s.lookback
 	}

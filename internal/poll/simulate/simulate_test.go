@@ -183,3 +183,14 @@ func TestTheChartIsWellFormedAndKeepsItsTitleText(t *testing.T) {
 		t.Errorf("the chart holds %+v", chart)
 	}
 }
+
+func FuzzReadTrace(f *testing.F) {
+	f.Add("device,measured_at,available_at\na,2026-03-02T00:00:00Z,2026-03-02T00:01:00.0005Z\n")
+	f.Add("\ufeffAvailable_At;Device;Measured_At\r\n1772409660;\"a\";2026-03-02 00:00\r\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		trace, err := simulate.ReadTrace(strings.NewReader(text), time.UTC)
+		if err == nil && (trace.Readings() == 0 || trace[""] != nil) {
+			t.Errorf("accepted %v", trace)
+		}
+	})
+}

@@ -4,10 +4,12 @@
 package statecodec
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 )
 
 // ErrDamaged reports state that ends early or holds impossible values.
@@ -22,9 +24,37 @@ type Codec struct {
 
 // Encode returns the version, followed by what fields shows to the codec.
 func Encode(version byte, fields func(*Codec)) []byte {
-	c := Codec{data: append(make([]byte, 0, 512), version)}
-	fields(&c)
-	return c.data
+	return Pack(func(c *Codec) {
+		c.data = append(c.data, version)
+		fields(c)
+	})
+}
+
+var writers = sync.Pool{New: func() any { return new(Codec) }}
+
+// Pack is Encode without a version, for fields that are held in memory in their
+// stored form. The result has no room to spare.
+func Pack(fields func(*Codec)) []byte {
+	c := writers.Get().(*Codec)
+	defer writers.Put(c)
+	c.data = c.data[:0]
+	fields(c)
+	return bytes.Clone(c.data)
+}
+
+// Unpack fills what fields shows to the codec from data that Pack made or Packed read.
+func Unpack(data []byte, fields func(*Codec)) { fields(&Codec{data: data, reading: true}) }
+
+// Packed handles what Pack made. It calls fields only to read, and the data
+// that it reads is part of what Decode was given.
+func (c *Codec) Packed(data *[]byte, fields func(*Codec)) {
+	if !c.reading {
+		c.data = append(c.data, *data...)
+		return
+	}
+	start := c.data
+	fields(c)
+	*data = start[:len(start)-len(c.data)]
 }
 
 // Decode fills what fields shows to the codec from data that Encode made.
