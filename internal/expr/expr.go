@@ -31,12 +31,11 @@ type Expr struct {
 	rest   *gojq.Code // run on each value that path selects; nil for a plain path
 	// reshape, if not nil, does the work of rest on an object without parsing it.
 	reshape reshape
-	// narrows says that rest reads only these fields of an object.
-	narrows bool
-	fields  []string
-	uses    []bool   // which variables source names
-	names   []string // of the variables, as Compile was given them
-	lead    path     // where the expression first reaches into its input
+	// fields, if not nil, are the only members of an object that rest reads.
+	fields []string
+	uses   []bool   // which variables source names
+	names  []string // of the variables, as Compile was given them
+	lead   path     // where the expression first reaches into its input
 }
 
 // Compile compiles source. The variables are named without their "$", and
@@ -56,7 +55,7 @@ func Compile(source string, variables ...string) (*Expr, error) {
 		e.uses = append(e.uses, strings.Contains(source, names[i]))
 	}
 	e.reshape = reshapeOf(query)
-	e.fields, e.narrows = fieldsRead(query)
+	e.fields = fieldsRead(query)
 	if e.rest, err = gojq.Compile(query, gojq.WithVariables(names)); err != nil {
 		if identifier.MatchString(source) {
 			return nil, fmt.Errorf("invalid jq: a field is written with a dot before it: .%s", source)
@@ -123,26 +122,19 @@ func (e *Expr) OneOf(ctx context.Context, input *Value, variables ...[]byte) ([]
 	if e.rest == nil && !e.path.branches() {
 		return e.path.only(input.JSON())
 	}
-	if len(e.path) == 0 && (!e.narrows || len(input.raw) < worthNarrowing) {
+	if len(e.path) == 0 {
 		if reshaped := e.reshape.apply(input); reshaped != nil {
 			return reshaped, nil
 		}
-		if err := input.parse(); err != nil {
-			return nil, err
-		}
 	}
-	return e.only(ctx, *input, variables)
-}
-
-func (e *Expr) only(ctx context.Context, input Value, variables [][]byte) ([]byte, error) {
 	var only []byte
-	err := e.Run(ctx, input, func(v Value) error {
+	err := e.run(ctx, input, func(v Value) error {
 		if only != nil {
 			return ErrSeveral
 		}
 		only = v.JSON()
 		return nil
-	}, variables...)
+	}, variables)
 	if err != nil {
 		return nil, err
 	}
@@ -154,6 +146,10 @@ func (e *Expr) only(ctx context.Context, input Value, variables [][]byte) ([]byt
 
 // Run is Each for results that further expressions will read.
 func (e *Expr) Run(ctx context.Context, input Value, yield func(Value) error, variables ...[]byte) error {
+	return e.run(ctx, &input, yield, variables)
+}
+
+func (e *Expr) run(ctx context.Context, input *Value, yield func(Value) error, variables [][]byte) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -162,20 +158,15 @@ func (e *Expr) Run(ctx context.Context, input Value, yield func(Value) error, va
 	}
 	values := make([]any, len(variables))
 	for i, raw := range variables {
-		if i < len(e.uses) && !e.uses[i] {
-			continue
+		if i < len(e.uses) && e.uses[i] {
+			values[i] = treeOf(raw)
 		}
-		v := Raw(raw)
-		if err := v.parse(); err != nil {
-			return err
-		}
-		values[i] = v.tree
 	}
 	var err error
 	if len(e.path) == 0 {
 		err = e.runRest(ctx, input, yield, values)
 	} else {
-		err = e.path.each(input.JSON(), func(raw []byte) error { return e.runRest(ctx, Value{raw: raw}, yield, values) })
+		err = e.path.each(input.JSON(), func(raw []byte) error { return e.runRest(ctx, &Value{raw: raw}, yield, values) })
 	}
 	if errors.Is(err, errHalt) {
 		return nil
@@ -186,15 +177,12 @@ func (e *Expr) Run(ctx context.Context, input Value, yield func(Value) error, va
 // errHalt carries jq's halt, which ends the results without failing.
 var errHalt = errors.New("halt")
 
-func (e *Expr) runRest(ctx context.Context, input Value, yield func(Value) error, variables []any) error {
-	if reshaped := e.reshape.apply(&input); reshaped != nil {
+func (e *Expr) runRest(ctx context.Context, input *Value, yield func(Value) error, variables []any) error {
+	if reshaped := e.reshape.apply(input); reshaped != nil {
 		return yield(Value{raw: reshaped})
 	}
-	input = e.narrow(input)
-	if err := input.parse(); err != nil {
-		return err
-	}
-	for results := e.rest.RunWithContext(ctx, input.tree, variables...); ; {
+	tree := e.treeFor(input)
+	for results := e.rest.RunWithContext(ctx, tree, variables...); ; {
 		result, ok := results.Next()
 		if !ok {
 			return nil
@@ -206,8 +194,8 @@ func (e *Expr) runRest(ctx context.Context, input Value, yield func(Value) error
 			return err
 		}
 		out := Value{tree: result, parsed: true}
-		if sameObject(result, input.tree) {
-			out.raw = input.raw // a row that select lets through keeps its bytes
+		if sameObject(result, tree) {
+			out = *input // a row that select lets through keeps its bytes
 		}
 		if err := yield(out); err != nil {
 			return err

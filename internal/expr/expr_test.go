@@ -170,6 +170,8 @@ func TestSkippingUnreadMembersChangesNoAnswer(t *testing.T) {
 	sources := []string{
 		`.a != 0`, `.a == .b`, `.a.b // .b[0]`, `(.a | length) > 0 and .b`, `if .a then .b else null end`, `if .a then .b end`,
 		`.a, .`, `.a = 1`, `.a as $x | .b`, `.a[.b]`, `"\(.b)" + .a`, `.a | not`, `(.a, .b) | type`, `.[0] // 1`, `.[] != 0`,
+		`select(.a)`, `select(.a) | .b`, `select(.a) | .`, `select(.a) | select(.b)`, `select(.a) | keys`, `select(.a), .b`, `[select(.a)]`, `select(.)`,
+		`{a, c: (.b | length * 2)}`, `{"b", c: -1}`, `{(.a | tostring): .b}`, `{"\(.a)"}`, `{c: .}`, `[.a, [.b], []]`, `"\(.)"`, `-.a - .b`, `.c // 1`, `1`,
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		input := `{"a":1,"rows":"` + strings.Repeat("x", 600) + `","b":` + drawJSON(t, 2) + `,"a":` + drawJSON(t, 2) + `}`

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/itchyny/gojq"
@@ -63,16 +62,13 @@ func picking(members []*gojq.ObjectKeyVal) reshape {
 	var names []string
 	var paths []path
 	for _, m := range members {
-		if m.KeyQuery != nil || m.KeyString != nil && m.KeyString.Queries != nil || m.Key != "" && m.Key[0] == '$' {
-			return nil
-		}
-		name := cmp.Or(m.KeyString, &gojq.String{Str: m.Key}).Str
+		name, fixed := keyOf(m)
 		p := path{{name: name}}
 		var rest *gojq.Query
 		if m.Val != nil {
 			p, rest = splitPath(m.Val)
 		}
-		if rest != nil || p.branches() || slices.Contains(names, name) {
+		if !fixed || rest != nil || p.branches() || slices.Contains(names, name) {
 			return nil
 		}
 		names, paths = append(names, name), append(paths, p)

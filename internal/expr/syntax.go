@@ -1,7 +1,9 @@
 package expr
 
 import (
+	"cmp"
 	"strconv"
+	"strings"
 
 	"github.com/itchyny/gojq"
 )
@@ -9,7 +11,7 @@ import (
 // splitPath divides a query into the plain path that it pipes from and the
 // rest, which is nil when the path is all there is.
 func splitPath(q *gojq.Query) (path, *gojq.Query) {
-	if q.Meta != nil || len(q.Imports)+len(q.FuncDefs)+len(q.Patterns) > 0 {
+	if defines(q) {
 		return nil, q
 	}
 	if q.Term != nil {
@@ -95,4 +97,15 @@ func indexStep(index *gojq.Index) (s step, plain bool) {
 		text = t.Str
 	}
 	return step{name: text.Str}, text.Queries == nil
+}
+
+// defines reports whether a query brings in functions or variables.
+func defines(q *gojq.Query) bool {
+	return q.Meta != nil || len(q.Imports)+len(q.FuncDefs)+len(q.Patterns) > 0
+}
+
+// keyOf returns the name of an object's member, unless that is computed.
+func keyOf(m *gojq.ObjectKeyVal) (name string, fixed bool) {
+	key := cmp.Or(m.KeyString, &gojq.String{Str: m.Key})
+	return key.Str, m.KeyQuery == nil && key.Queries == nil && !strings.HasPrefix(m.Key, "$")
 }

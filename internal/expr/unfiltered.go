@@ -37,6 +37,9 @@ func (e *Expr) Unfiltered() *Expr {
 	if rest == nil {
 		return nil
 	}
+	if selectOf(rest) != nil {
+		return &Expr{source: start.String(), path: start}
+	}
 	unfiltered, err := Compile("def select(f): .; try ("+rest.String()+")", e.names...)
 	if err != nil {
 		return nil

@@ -2,9 +2,7 @@ package expr
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/itchyny/gojq"
@@ -31,75 +29,23 @@ func (v *Value) JSON() []byte {
 	return v.raw
 }
 
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
-
-func (v *Value) parse() error {
-	if v.parsed {
-		return nil
-	}
-	d, _ := decoders.Get().(*jsontext.Decoder)
-	defer decoders.Put(d)
-	d.Reset(bytes.NewBuffer(v.raw), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	tree, err := readTree(d)
-	if err != nil {
-		return fmt.Errorf("input is not JSON: %w", err)
-	}
-	v.tree, v.parsed = tree, true
-	return nil
-}
-
-// readTree builds the value that gojq works on, with numbers left as text.
-func readTree(d *jsontext.Decoder) (any, error) {
-	token, err := d.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	switch token.Kind() {
-	case '"':
-		return token.String(), nil
-	case '0':
-		return json.Number(token.String()), nil
-	case 't', 'f':
-		return token.Bool(), nil
-	case '[':
-		array := []any{}
-		for d.PeekKind() != ']' {
-			element, err := readTree(d)
-			if err != nil {
-				return nil, err
-			}
-			array = append(array, element)
-		}
-		_, err = d.ReadToken()
-		return array, err
-	case '{':
-		object := map[string]any{}
-		for {
-			if token, err = d.ReadToken(); err != nil || token.Kind() == '}' {
-				return object, err
-			}
-			name := token.String()
-			if object[name], err = readTree(d); err != nil {
-				return nil, err
-			}
-		}
-	default:
-		return nil, nil
-	}
-}
-
-// Kind is the type of a JSON value, worded to fit in a message.
-type Kind string
+// Kind is the type of a JSON value.
+type Kind byte
 
 // The kinds of JSON value.
 const (
-	Null    Kind = "null"
-	Boolean Kind = "a boolean"
-	Number  Kind = "a number"
-	String  Kind = "a string"
-	Array   Kind = "an array"
-	Object  Kind = "an object"
+	Null Kind = iota
+	Boolean
+	Number
+	String
+	Array
+	Object
 )
+
+// String words the kind to fit in a message.
+func (k Kind) String() string {
+	return [...]string{"null", "a boolean", "a number", "a string", "an array", "an object"}[k]
+}
 
 // KindOf returns the kind of a value that has no space before it.
 func KindOf(value []byte) Kind {

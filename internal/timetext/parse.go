@@ -48,12 +48,14 @@ func (p Parser) ParseBoth(text string) (earlier, later time.Time, err error) {
 			return t, t, nil
 		}
 	}
+	// With only a copy escaping, a caller's conversion from bytes can stay on its stack.
+	kept := strings.Clone(text)
 	var c civil
-	if err = p.read(strings.TrimSpace(text), &c); err == nil {
+	if err = p.read(strings.TrimSpace(kept), &c); err == nil {
 		earlier, later, err = c.instants(p.Zone)
 	}
 	if err != nil {
-		return time.Time{}, time.Time{}, fmt.Errorf("%.64q %w", strings.Clone(text), err)
+		return time.Time{}, time.Time{}, fmt.Errorf("%.64q %w", kept, err)
 	}
 	return earlier, later, nil
 }

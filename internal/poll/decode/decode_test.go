@@ -156,6 +156,8 @@ func TestWrongResponsesAreErrors(t *testing.T) {
 		{records("", `[{"ts":"2024-01-02"},{"ts`), "cut short"},
 		{records("", "{\"ts\":1}\n{\"ts"), "line 2"},
 		{records("", "<a><b></a>"), "not XML"},
+		{records("", "<a></a></a>"), "unexpected </a>"},
+		{records(".a.b[]", "<a><b ts='2024-01-02'/>"), "cut short"},
 		{records("", gbk(`["水库"]`)), "set encoding"},
 		{records("", strings.Repeat("[", 20_000)), "depth"},
 		{records("", strings.Repeat("<a>", 200)), "limit of 100"},
@@ -224,28 +226,4 @@ func FuzzEveryReadingIsAValidRecord(f *testing.F) {
 			}
 		}
 	})
-}
-
-func BenchmarkDecode(b *testing.B) {
-	const rows = 1000
-	jsonRow := `{"station":"dam-17","ts":"2024-01-02T03:04:05Z","level":41.030,"flow":1234.5,"rain":0.2,"battery":12.61,"signal":-71,"status":"normal","temperature":18.25,"quality":"good","sequence":2882429806056571124}`
-	jsonBody := `{"data":[` + strings.Repeat(jsonRow+",", rows-1) + jsonRow + "]}"
-	for name, r := range map[string]response{
-		"json":   records(".data[]", jsonBody),
-		"select": records(`.data[] | select(.quality == "good")`, jsonBody),
-		"del":    {cfg: config.Decoding{Records: ".data[]", Values: "del(.signal)"}, body: jsonBody},
-		"ndjson": records("", strings.Repeat(jsonRow+"\n", rows)),
-		"csv":    records("", "station,ts,level,flow,rain,battery,signal,status\n"+strings.Repeat("dam-17,2024-01-02T03:04:05Z,41.030,1234.5,0.2,12.61,-71,normal\n", rows)),
-		"xml":    records(".d.r[]", "<d>"+strings.Repeat(`<r station="dam-17"><ts>2024-01-02T03:04:05Z</ts><level>41.030</level><flow>1234.5</flow><status>normal</status></r>`, rows)+"</d>"),
-	} {
-		r.cfg.Device = ".station"
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				if batch, err := r.batch(); err != nil || len(batch.Readings) != rows {
-					b.Fatal(err, lines(batch))
-				}
-			}
-		})
-	}
 }

@@ -27,7 +27,7 @@ var (
 )
 
 // Parse returns a response as compact JSON. NDJSON and CSV become an array of
-// rows, and an empty response is null. The body is not changed.
+// rows, and an empty response is null. It may share the body's memory.
 func (d *Decoder) Parse(body []byte, contentType string) ([]byte, error) {
 	doc, _, err := d.Detect(body, contentType)
 	return doc, err

@@ -13,7 +13,20 @@ import (
 
 var verbatim = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true), jsontext.AllowInvalidUTF8(true)}
 
+// isCompact recognises most JSON that needs no copy: that with no space, even in its strings.
+func isCompact(text []byte) bool {
+	for _, space := range []byte(" \n\t\r") {
+		if bytes.IndexByte(text, space) >= 0 {
+			return false
+		}
+	}
+	return jsontext.Value(text).IsValid(verbatim...)
+}
+
 func fromJSON(text []byte) ([]byte, error) {
+	if doc := bytes.TrimSuffix(text, []byte("\n")); isCompact(doc) {
+		return doc, nil
+	}
 	doc, err := jsontext.AppendFormat(make([]byte, 0, len(text)), text, verbatim...)
 	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {

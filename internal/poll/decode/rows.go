@@ -60,14 +60,15 @@ func (d *Decoder) Rows(ctx context.Context, doc []byte, asked string, from time.
 		}
 		r, later, err := mapper.read(ctx, row)
 		if err != nil {
-			batch.Rejected = append(batch.Rejected, Rejected{row.JSON(), r.Device, err.Error()})
+			batch.Rejected = append(batch.Rejected, Rejected{mapper.row.JSON(), r.Device, err.Error()})
 			return ctx.Err()
 		}
 		if later != r.Time {
 			repeated = append(repeated, repeatedTime{len(batch.Readings), later})
 		}
 		if batch.Readings == nil {
-			batch.Readings = make([]reading.Reading, 0, min(len(doc)/len(row.JSON())+1, 4096))
+			likely := len(doc) / len(mapper.row.JSON())
+			batch.Readings = make([]reading.Reading, 0, min(likely+likely/16+1, 4096))
 		}
 		batch.Readings = append(batch.Readings, r)
 		return nil
@@ -110,21 +111,23 @@ func (d *Decoder) newMapper(asked string) *mapper {
 func (m *mapper) read(ctx context.Context, row expr.Value) (r reading.Reading, later time.Time, err error) {
 	m.row, r.Device = row, m.asked
 	if m.device != nil {
-		if err := m.text(ctx, "device", m.device, &m.lastDevice); err != nil {
+		device, err := m.text(ctx, "device", m.device)
+		if err != nil {
 			return r, later, err
-		} else if m.lastDevice == "" {
+		} else if len(device) == 0 {
 			return r, later, fmt.Errorf("device: %s gives nothing", m.device)
 		}
-		r.Device = m.lastDevice
+		r.Device = share(&m.lastDevice, device)
 	}
 	if r.Time, later, err = m.readTime(ctx); err != nil {
 		return r, later, err
 	}
 	if m.key != nil {
-		if err := m.text(ctx, "key", m.key, &m.lastKey); err != nil {
+		key, err := m.text(ctx, "key", m.key)
+		if err != nil {
 			return r, later, err
 		}
-		r.Key = m.lastKey
+		r.Key = share(&m.lastKey, key)
 	}
 	if r.Values, err = m.values.OneOf(ctx, &m.row, m.variables...); err == nil {
 		err = m.checkValues(&r)
@@ -135,28 +138,33 @@ func (m *mapper) read(ctx context.Context, row expr.Value) (r reading.Reading, l
 	return r, later, nil
 }
 
-func (m *mapper) text(ctx context.Context, key string, e *expr.Expr, into *string) error {
+func (m *mapper) text(ctx context.Context, key string, e *expr.Expr) ([]byte, error) {
 	value, err := e.OneOf(ctx, &m.row, m.variables...)
 	if err == nil {
 		value, err = expr.TextBytes(value)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", key, err)
+		return nil, fmt.Errorf("%s: %w", key, err)
 	}
-	if value = bytes.TrimSpace(value); *into != string(value) {
-		*into = string(value)
+	return bytes.TrimSpace(value), nil
+}
+
+// share returns text as a string, which is last if that is equal.
+func share(last *string, text []byte) string {
+	if *last != string(text) {
+		*last = string(text)
 	}
-	return nil
+	return *last
 }
 
 func (m *mapper) readTime(ctx context.Context) (earlier, later time.Time, err error) {
-	var text string
-	if err := m.text(ctx, "time", m.time, &text); err != nil {
+	text, err := m.text(ctx, "time", m.time)
+	if err != nil {
 		return earlier, later, err
-	} else if text == "" {
+	} else if len(text) == 0 {
 		return earlier, later, fmt.Errorf("time: %s gives nothing", m.time)
 	}
-	if earlier, later, err = m.times.ParseBoth(text); errors.Is(err, timetext.ErrAmbiguous) {
+	if earlier, later, err = m.times.ParseBoth(string(text)); errors.Is(err, timetext.ErrAmbiguous) {
 		err = fmt.Errorf("time: %w (the key is row_time_format)", err)
 	} else if err != nil {
 		err = fmt.Errorf("time: %w", err)

@@ -45,11 +45,11 @@ func listsIn(expressions ...string) xmlLists {
 // An element is one that is still open. Its children are already JSON, so a
 // document never stands in memory as a tree.
 type element struct {
-	name       string
-	attributes []xml.Attr
-	text       []byte
-	groups     []group
-	groupOf    map[string]int
+	prefix, name string
+	attributes   []xml.Attr
+	text         []byte
+	groups       []group
+	groupOf      map[string]int
 }
 
 // A group is the children that share a name, each with a comma after it.
@@ -64,7 +64,7 @@ func (e *element) reopen(start xml.StartElement) {
 	for _, g := range e.groups {
 		delete(e.groupOf, g.name)
 	}
-	e.name, e.attributes = start.Name.Local, slices.DeleteFunc(start.Attr, declaresNamespace)
+	e.prefix, e.name, e.attributes = start.Name.Space, start.Name.Local, slices.DeleteFunc(start.Attr, declaresNamespace)
 	e.text, e.groups = e.text[:0], e.groups[:0]
 }
 
@@ -86,9 +86,11 @@ func fromXML(text []byte, lists xmlLists) ([]byte, error) {
 	tokens.Entity = xml.HTMLEntity
 	var open [1 + maxXMLNesting]element
 	for depth := 0; ; {
-		token, err := tokens.Token()
+		token, err := tokens.RawToken() // Token would also resolve the prefixes, which are dropped
 		current := &open[depth]
 		switch {
+		case errors.Is(err, io.EOF) && depth > 0:
+			return nil, fmt.Errorf("the response's XML is cut short after %d bytes", len(text))
 		case errors.Is(err, io.EOF) && len(current.groups) > 0:
 			current.text = nil
 			return lists.appendElement(nil, current), nil
@@ -104,6 +106,10 @@ func fromXML(text []byte, lists xmlLists) ([]byte, error) {
 			}
 			open[depth].reopen(token)
 		case xml.EndElement:
+			if depth == 0 || token.Name != (xml.Name{Space: current.prefix, Local: current.name}) {
+				line, _ := tokens.InputPos()
+				return nil, fmt.Errorf("the response is not XML: unexpected </%.80s> on line %d", token.Name.Local, line)
+			}
 			depth--
 			siblings := open[depth].group(current.name)
 			siblings.json = append(lists.appendElement(siblings.json, current), ',')
