@@ -5,25 +5,31 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
-// foldName makes "Measured At", "measured_at" and "measuredAt" equal.
-func foldName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || r == '_' || r == '-' {
-			return -1
+// SameName reports whether two names are of one column, as are "Measured At",
+// "measured_at" and "measuredAt".
+func SameName(a, b string) bool {
+	for {
+		a, b = strings.TrimLeftFunc(a, partsWords), strings.TrimLeftFunc(b, partsWords)
+		x, xSize := utf8.DecodeRuneInString(a)
+		y, ySize := utf8.DecodeRuneInString(b)
+		if a == "" || b == "" || unicode.ToLower(x) != unicode.ToLower(y) {
+			return a == b
 		}
-		return unicode.ToLower(r)
-	}, name)
+		a, b = a[xSize:], b[ySize:]
+	}
 }
+
+func partsWords(r rune) bool { return r == '_' || r == '-' || unicode.IsSpace(r) }
 
 // findColumn prefers the exact spelling.
 func findColumn(header []string, name string) int {
 	if i := slices.Index(header, name); i >= 0 {
 		return i
 	}
-	folded := foldName(name)
-	return slices.IndexFunc(header, func(cell string) bool { return foldName(cell) == folded })
+	return slices.IndexFunc(header, func(cell string) bool { return SameName(cell, name) })
 }
 
 func columnNames(cells, expect []string) []string {

@@ -94,22 +94,21 @@ func isComment(firstCell string) bool {
 // headerByNames returns the first row with the most of these names, or -1. On
 // a tie it passes over a row with numbers, such as "Time,12:00" in a title.
 func headerByNames(rows []sampleRow, names []string) int {
-	header, most := -1, 1
+	header, most, width := -1, 1, usualSpan(rows)
 	for i, row := range rows {
 		score := 0
+		if !slices.ContainsFunc(row.cells, startsAsNumber) {
+			score++
+		} else if header >= 0 && most%2 == 1 && span(rows[header].cells) >= width {
+			break // the data has begun
+		}
 		for _, name := range names {
 			if findColumn(row.cells, name) >= 0 {
 				score += 2
 			}
 		}
-		hasNumbers := slices.ContainsFunc(row.cells, startsAsNumber)
-		if !hasNumbers {
-			score++
-		}
 		if score > most {
 			header, most = i, score
-		} else if hasNumbers && most%2 == 1 && header >= 0 && len(row.cells) == len(rows[header].cells) {
-			break // the data has begun
 		}
 	}
 	return header

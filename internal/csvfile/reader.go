@@ -105,6 +105,13 @@ func newParser(text io.Reader, separator rune) *csv.Reader {
 // Grade_2, and a third column without a name is column_3.
 func (r *Reader) Header() []string { return r.header }
 
+// HeaderAsWritten is Header without the spellings of Options.Expect.
+func (r *Reader) HeaderAsWritten() []string {
+	cells := make([]string, len(r.header))
+	copy(cells, r.written)
+	return columnNames(cells, nil)
+}
+
 // Separator returns the character between the file's cells.
 func (r *Reader) Separator() rune { return r.csv.Comma }
 

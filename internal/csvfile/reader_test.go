@@ -78,6 +78,8 @@ func TestHeaders(t *testing.T) {
 		{text: "lat,lon,zone\n1,2,UTC\n\nMEASURED-AT,v\nx,1\n", want: "measured_at|v / x|1", options: expect},
 		{text: "Measured at,12:00\nmeasured_at,v\nx,1\n", want: "measured_at|v / x|1", options: expect},
 		{text: "Site,north\nsite,v\nx,1\n", want: "site|v / x|1", options: csvfile.Options{Expect: []string{"site", "v"}}},
+		{text: "id,of,link\n7,station,serial\n", want: "id|of|link / 7|station|serial", options: csvfile.Options{Expect: []string{"id", "station", "serial"}}},
+		{text: "Site,north,\nSaved,2024,\nsite,v,w\nx,1,2\n", want: "site|v|w / x|1|2", options: csvfile.Options{Expect: []string{"site", "v"}}},
 		{text: "1;2\n3;4\n", want: "a|b / 1|2 / 3|4", options: csvfile.Options{Header: []string{"a", "b"}}},
 	} {
 		if got, err := table(c.text, c.options); err != nil || got != c.want {

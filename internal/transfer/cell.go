@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -12,10 +13,7 @@ import (
 const guard = "'"
 
 func needsGuard(text string) bool {
-	if text == "" {
-		return false
-	}
-	switch []rune(text[:min(len(text), 4)])[0] {
+	switch first, _ := utf8.DecodeRuneInString(text); first {
 	case '=', '+', '@', '\'', '＝', '＋', '－', '＠':
 		return true
 	case '-':
@@ -79,10 +77,26 @@ func appendTyped(dst []byte, cell string, decimal Decimal) ([]byte, error) {
 // appendCSV appends one cell and a comma. It also quotes a cell with another
 // usual separator, after which some spreadsheets would see a formula begin.
 func appendCSV(dst []byte, cell string) []byte {
-	if !strings.ContainsAny(cell, ",\"\n;\t") {
-		return append(append(dst, cell...), ',')
+	for i := range len(cell) {
+		switch cell[i] {
+		case ',', '"', '\n', ';', '\t':
+			return append(append(append(dst, '"'), strings.ReplaceAll(cell, `"`, `""`)...), `",`...)
+		}
 	}
-	return append(append(append(dst, '"'), strings.ReplaceAll(cell, `"`, `""`)...), `",`...)
+	return append(append(dst, cell...), ',')
 }
 
 func endRow(dst []byte) []byte { return append(dst[:len(dst)-1], '\n') }
+
+// A key is a member's name as JSON, with its colon: quoted once for all rows.
+type key []byte
+
+func keyOf(name string) key { return append(expr.Quote(name), ':') }
+
+// appendTo starts a member of an object whose closing brace is yet to come.
+func (k key) appendTo(object []byte) []byte {
+	if object[len(object)-1] != '{' {
+		object = append(object, ',')
+	}
+	return append(object, k...)
+}

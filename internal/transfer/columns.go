@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/syncline/syncline/internal/csvfile"
 	"github.com/syncline/syncline/internal/expr"
 )
 
@@ -26,12 +27,13 @@ var ownColumns = []string{idColumn, updatedAtColumn, deletedColumn, dataColumn}
 // where some record has a value there, and fields where some has an object.
 type field struct {
 	name   string
+	key    key
 	column int // among the data's columns, or -1
 	fields []*field
 	byName map[string]*field
 }
 
-func newField(name string) *field { return &field{name: name, column: -1} }
+func newField(name string) *field { return &field{name: name, key: keyOf(name), column: -1} }
 
 func (f *field) child(name string) *field {
 	child := f.byName[name]
@@ -45,6 +47,15 @@ func (f *field) child(name string) *field {
 	return child
 }
 
+// find returns the child of that name, or nil. Records mostly have their
+// members in one order, so the place where it is likely saves a look-up.
+func (f *field) find(name []byte, likely int) *field {
+	if likely < len(f.fields) && f.fields[likely].name == string(name) {
+		return f.fields[likely]
+	}
+	return f.byName[string(name)]
+}
+
 func hasMembers(value []byte) bool {
 	return expr.KindOf(value) == expr.Object && len(value) > len("{}")
 }
@@ -52,9 +63,10 @@ func hasMembers(value []byte) bool {
 // learn gives a column to each value in object that has none, and returns how
 // many it added.
 func (f *field) learn(object []byte) (added int) {
+	place := 0
 	for name, value := range expr.Members(object) {
-		child := f.byName[string(name)]
-		if child == nil {
+		child := f.find(name, place)
+		if place++; child == nil {
 			child = f.child(string(name))
 		}
 		if hasMembers(value) {
@@ -82,9 +94,7 @@ func (f *field) number(titles []string, path string) []string {
 // titlePart quotes a name that could not be read back, or taken for a formula
 // or for one of the sheet's own columns.
 func titlePart(name string, first bool) string {
-	isOwn := func(own string) bool {
-		return strings.EqualFold(own, strings.NewReplacer("_", "", "-", "", " ", "").Replace(name))
-	}
+	isOwn := func(own string) bool { return csvfile.SameName(own, name) }
 	if name == "" || name != strings.TrimSpace(name) || strings.ContainsAny(name, ".\"\r\n") ||
 		first && (needsGuard(name+".") || slices.ContainsFunc(ownColumns, isOwn)) {
 		return string(expr.Quote(name))
@@ -107,9 +117,10 @@ func (f *field) add(title string, column int) {
 
 // spread fills in the cells of an object's values, and reports whether each had a column.
 func (f *field) spread(object []byte, cells []string) (whole bool) {
-	whole = true
+	whole, place := true, 0
 	for name, value := range expr.Members(object) {
-		switch child := f.byName[string(name)]; {
+		child := f.find(name, place)
+		switch place++; {
 		case child != nil && hasMembers(value):
 			whole = child.spread(value, cells) && whole
 		case child != nil && child.column >= 0:
@@ -132,7 +143,7 @@ func (f *field) gather(dst []byte, cells []string, original []byte, decimal Deci
 			cell = cells[child.column]
 		}
 		if child.fields != nil {
-			named := expr.AppendMember(dst, child.name, nil)
+			named := child.key.appendTo(dst)
 			nested, err := child.gather(named, cells, was, decimal)
 			switch empty := len(nested) == len(named)+len("{}"); {
 			case err != nil:
@@ -148,13 +159,13 @@ func (f *field) gather(dst []byte, cells []string, original []byte, decimal Deci
 		text, guarded := strings.CutPrefix(cell, guard)
 		switch {
 		case was != nil && child.column >= 0 && cellOf(was) == cell:
-			dst = expr.AppendMember(dst, child.name, was)
+			dst = append(child.key.appendTo(dst), was...)
 		case cell == "":
 		case guarded || expr.KindOf(was) == expr.String:
-			dst = expr.AppendQuote(expr.AppendMember(dst, child.name, nil), text)
+			dst = expr.AppendQuote(child.key.appendTo(dst), text)
 		default:
 			var err error
-			if dst, err = appendTyped(expr.AppendMember(dst, child.name, nil), cell, decimal); err != nil {
+			if dst, err = appendTyped(child.key.appendTo(dst), cell, decimal); err != nil {
 				return nil, err
 			}
 		}

@@ -22,6 +22,7 @@ type csvRows struct {
 
 	// Of a foreign table:
 	namer  *namer
+	keys   []key
 	isText []bool
 
 	// Of an exported sheet:
@@ -53,7 +54,7 @@ func newCSVRows(text io.Reader, reopen func() *bufio.Reader, options ImportOptio
 	}
 	if exported {
 		r.data, r.untouched = newField(""), make([]string, len(header))
-		for i, title := range header {
+		for i, title := range table.HeaderAsWritten() {
 			if !r.isOwn(i) {
 				r.data.add(title, i)
 			}
@@ -61,7 +62,7 @@ func newCSVRows(text io.Reader, reopen func() *bufio.Reader, options ImportOptio
 		return r, nil
 	}
 	for _, title := range header {
-		r.isText = append(r.isText, slices.Contains(named, title))
+		r.keys, r.isText = append(r.keys, keyOf(title)), append(r.isText, slices.Contains(named, title))
 	}
 	for _, name := range named {
 		if _, err := table.Require(name); err != nil && options.Naming != (Naming{}) {
@@ -102,7 +103,7 @@ func (r *csvRows) foreign(ctx context.Context, cells []string) (c store.Change, 
 		if cell == "" {
 			continue
 		}
-		if object = expr.AppendMember(object, r.table.Header()[i], nil); r.isText[i] {
+		if object = r.keys[i].appendTo(object); r.isText[i] {
 			object = expr.AppendQuote(object, cell)
 		} else if object, err = appendTyped(object, cell, r.options.Decimal); err != nil {
 			return c, err

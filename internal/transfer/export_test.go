@@ -72,7 +72,7 @@ func (n *node) contents(t fataler, collection string, selection transfer.Selecti
 }
 
 var awkward = []string{
-	"a", "b", "a.b", "id", "Updated At", "data", " a", "a\r\nb", `"q"`, "=1+1", "-2", "-x", "@a", "'", "'=", "a,b", "x;=1", "#a", "007", "1.5", "TRUE", "[1]", "水",
+	"a", "b", "a.b", "id", "Time", "device", "Updated At", "data", " a", "a\r\nb", `"q"`, "=1+1", "-2", "-x", "@a", "'", "'=", "a,b", "x;=1", "#a", "007", "1.5", "TRUE", "[1]", "水",
 }
 
 var awkwardText = rapid.SampledFrom(awkward)

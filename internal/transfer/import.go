@@ -73,14 +73,18 @@ func (e *rowError) Error() string { return e.err.Error() }
 // holds the collection's write lock meanwhile, so the file must not be slow to read.
 func Import(ctx context.Context, to *store.Store, collection string, file io.ReaderAt, options ImportOptions) (Counts, error) {
 	rules := to.Rules(collection)
-	rows, err := openRows(file, options, rules.MaxData)
+	open := func() (batcher, error) {
+		rows, err := openRows(file, options, rules.MaxData)
+		return batcher{rows, options.Prefix, rules}, err
+	}
+	rows, err := open()
 	if err != nil {
 		return Counts{}, err
 	}
 	var counts Counts
 	batches := make(chan []row, 1)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return readBatches(ctx, rows, options.Prefix, rules, batches) })
+	group.Go(func() error { return rows.send(ctx, batches) })
 	group.Go(func() error {
 		// A mistake near the top is found before the lock is taken or a collection made.
 		batch, err := receive(ctx, batches)
@@ -88,7 +92,7 @@ func Import(ctx context.Context, to *store.Store, collection string, file io.Rea
 			return err
 		}
 		return to.UpdateLarge(ctx, collection, func(tx *store.Tx) error {
-			w := writer{tx: tx, start: tx.Head().Seq, counts: &counts}
+			w, foreign := writer{tx: tx, start: tx.Head().Seq, counts: &counts}, batch[0].foreign
 			for ; len(batch) > 0; batch, err = receive(ctx, batches) {
 				if err := w.write(batch); err != nil {
 					return err
@@ -97,12 +101,19 @@ func Import(ctx context.Context, to *store.Store, collection string, file io.Rea
 					options.Progress(counts.Rows())
 				}
 			}
-			return err
+			if err != nil || !foreign || counts.Unchanged == 0 || counts.Updated == 0 {
+				return err
+			}
+			again, err := open()
+			if err != nil {
+				return err
+			}
+			return w.confirm(ctx, again)
 		})
 	})
 	err = group.Wait()
 	if bad, ok := errors.AsType[*rowError](err); ok {
-		err = fmt.Errorf("line %d: %w", rows.line(bad.place), bad.err)
+		err = fmt.Errorf("line %d: %w", rows.reader.line(bad.place), bad.err)
 	}
 	if err != nil {
 		return Counts{}, err
@@ -110,34 +121,51 @@ func Import(ctx context.Context, to *store.Store, collection string, file io.Rea
 	return counts, nil
 }
 
-// readBatches closes batches only after the last row, so that a failure never
-// looks like the end of the file.
-func readBatches(ctx context.Context, rows rowReader, prefix string, rules store.Rules, batches chan<- []row) error {
-	for ended := false; !ended; {
-		batch := make([]row, 0, batchRecords)
-		for size := 0; len(batch) < batchRecords && size < batchBytes; {
-			r, err := rows.next(ctx)
-			if ended = errors.Is(err, io.EOF); ended {
-				break
-			} else if err != nil {
-				return err
-			}
-			if r.ID != "" {
-				r.ID = prefix + r.ID
-			}
-			if err := rules.Check(r.ID, r.Data); err != nil {
-				return &rowError{r.place, err}
-			}
-			batch, size = append(batch, r), size+len(r.Data)
+// A batcher reads rows that are fit to store, a batch at a time.
+type batcher struct {
+	reader rowReader
+	prefix string
+	rules  store.Rules
+}
+
+// next returns no rows at the end of the file, or with an error.
+func (b batcher) next(ctx context.Context) ([]row, error) {
+	batch := make([]row, 0, batchRecords)
+	for size := 0; len(batch) < batchRecords && size < batchBytes; {
+		r, err := b.reader.next(ctx)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if r.ID != "" {
+			r.ID = b.prefix + r.ID
+		}
+		if err := b.rules.Check(r.ID, r.Data); err != nil {
+			return nil, &rowError{r.place, err}
+		}
+		batch, size = append(batch, r), size+len(r.Data)
+	}
+	return batch, nil
+}
+
+// send ends with an empty batch only after the last row, so that a failure
+// never looks like the end of the file.
+func (b batcher) send(ctx context.Context, batches chan<- []row) error {
+	for {
+		batch, err := b.next(ctx)
+		if err != nil {
+			return err
 		}
 		select {
 		case batches <- batch:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+		if len(batch) == 0 {
+			return nil
+		}
 	}
-	close(batches)
-	return nil
 }
 
 func receive(ctx context.Context, batches <-chan []row) ([]row, error) {
@@ -147,67 +175,6 @@ func receive(ctx context.Context, batches <-chan []row) ([]row, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-}
-
-type writer struct {
-	tx     *store.Tx
-	start  int64 // the log's end before the import
-	counts *Counts
-}
-
-func (w writer) write(batch []row) error {
-	changes := make([]store.Change, len(batch))
-	for i, r := range batch {
-		changes[i] = r.Change
-	}
-	if w.start > 0 || batch[0].foreign {
-		if err := w.compare(batch, changes); err != nil {
-			return err
-		}
-	}
-	outcomes, err := w.tx.Write(changes...)
-	for i, outcome := range outcomes {
-		switch {
-		case outcome == store.Unchanged:
-			w.counts.Unchanged++
-		case changes[i].Data == nil:
-			w.counts.Deleted++
-		case outcome == store.Created:
-			w.counts.Created++
-		default:
-			w.counts.Updated++
-		}
-	}
-	return err
-}
-
-// compare looks at what the batch will replace. One row of a table must not
-// overwrite another, and a row edited since its export is dated now.
-func (w writer) compare(batch []row, changes []store.Change) error {
-	ids := make([]string, len(batch))
-	for i, r := range batch {
-		ids[i] = r.ID
-	}
-	held, err := w.tx.Get(ids...)
-	if err != nil {
-		return err
-	}
-	inBatch := map[string]int{}
-	for i, r := range batch {
-		if !r.foreign {
-			if held[i].Exists() && held[i].UpdatedAt().Equal(r.UpdatedAt) {
-				changes[i].UpdatedAt = time.Time{}
-			}
-			continue
-		}
-		j, repeated := inBatch[r.ID]
-		if repeated && !batch[j].Data.Equal(r.Data) || held[i].Seq > w.start && !held[i].Data().Equal(r.Data) {
-			return &rowError{r.place, fmt.Errorf("an earlier row has the same id, %q, and other values: "+
-				"choose a column that tells them apart with --id or, for readings, --key", r.ID)}
-		}
-		inBatch[r.ID] = i
-	}
-	return nil
 }
 
 // updatedAt reads the time of an exported row, which may have none.

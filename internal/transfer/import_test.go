@@ -79,3 +79,21 @@ func TestABadFileStoresNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestARowDoesNotReplaceAnUnchangedOneUnseen(t *testing.T) {
+	var rows strings.Builder
+	for i := range 2100 {
+		fmt.Fprintf(&rows, "%d,1\n", i)
+	}
+	n, table := newNode(t), "id,v\n"+rows.String()
+	if _, err := n.load("c", table, transfer.ImportOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := n.load("c", table+"7,2\n", transfer.ImportOptions{}); err == nil || !strings.Contains(err.Error(), `line 9: a later row has the same id, "7"`) {
+		t.Errorf("got %v", err)
+	}
+	counts, err := n.load("c", strings.Replace(table, "\n7,1", "\n7,2", 1), transfer.ImportOptions{})
+	if err != nil || counts != (transfer.Counts{Updated: 1, Unchanged: 2099}) {
+		t.Errorf("got %+v, %v", counts, err)
+	}
+}

@@ -44,6 +44,7 @@ func (n Naming) columns() []string {
 type namer struct {
 	id, device, time, key *expr.Expr
 	times                 timetext.Parser
+	scratch               []byte
 }
 
 // newNamer fills in the defaults from the fields that the first row has.
@@ -110,8 +111,10 @@ func (m *namer) change(ctx context.Context, object []byte) (c store.Change, err 
 			return c, fmt.Errorf("%s: %w", m.key, err)
 		}
 	}
-	c.ID = string(r.AppendID(nil))
-	c.Data, err = record.ParseData(r.AppendData(nil))
+	m.scratch = r.AppendID(m.scratch[:0])
+	c.ID = string(m.scratch)
+	m.scratch = r.AppendData(m.scratch[:0])
+	c.Data, err = record.ParseData(m.scratch)
 	return c, err
 }
 
