@@ -30,7 +30,7 @@ func (c *Client) authorize(m message, token string, secrets *secrets) (message, 
 		m.header.Set("Authorization", "Bearer "+string(a.Bearer))
 	}
 	if key := a.APIKey; key != nil && key.Query != "" {
-		target.RawQuery = SetParam(target.RawQuery, key.Query, string(key.Value))
+		target.RawQuery = setParam(target.RawQuery, key.Query, string(key.Value))
 	} else if key != nil {
 		m.header.Set(cmp.Or(key.Header, "X-API-Key"), string(key.Value))
 	}
@@ -58,7 +58,7 @@ func (m *message) place(p config.Placement, fill *strings.Replacer, want func(te
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Query)) {
 		if want(p.Query[name]) {
-			m.url.RawQuery = SetParam(m.url.RawQuery, name, fill.Replace(p.Query[name]))
+			m.url.RawQuery = setParam(m.url.RawQuery, name, fill.Replace(p.Query[name]))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Fields)) {
@@ -81,7 +81,7 @@ func (m *message) addField(name, value string) error {
 		m.header.Set("Content-Type", config.FormType)
 	}
 	if m.hasForm() {
-		m.body = []byte(SetParam(string(m.body), name, value))
+		m.body = []byte(setParam(string(m.body), name, value))
 		return nil
 	}
 	members, isObject := bytes.CutPrefix(bytes.TrimSpace(m.body), []byte("{"))
@@ -97,9 +97,9 @@ func (m *message) addField(name, value string) error {
 	return err
 }
 
-// SetParam sets one parameter of a query or form. The others keep their order
+// setParam sets one parameter of a query or form. The others keep their order
 // and spelling, which some servers depend on.
-func SetParam(query, name, value string) string {
+func setParam(query, name, value string) string {
 	prefix := url.QueryEscape(name) + "="
 	pairs := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
 		return pair == "" || strings.HasPrefix(pair, prefix) || strings.HasPrefix(pair, name+"=")

@@ -1,6 +1,7 @@
 package outbound_test
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/md5"
 	"crypto/sha256"
@@ -86,6 +87,7 @@ func TestCredentialsArrive(t *testing.T) {
 		`auth: {sign: {algorithm: md5, secret: S, encoding: HEX, message: "{params}&key={secret}", send: {query: {ts: "{timestamp}", sign: "{signature}"}}}}`: func(r *http.Request) bool {
 			return r.FormValue("ts") != "" && r.FormValue("sign") == fmt.Sprintf("%X", md5.Sum([]byte("a=2&ts="+r.FormValue("ts")+"&z=1&key=S")))
 		},
+		`json: {b: 1.50, c: [1], d: x}, auth: {sign: {algorithm: md5, secret: S, message: "{params_joined}{secret}", send: {headers: {Sig: "{signature}"}}}}`: header("Sig", fmt.Sprintf("%x", md5.Sum([]byte("a2b1.50c[1]dxz1S")))),
 		`body: hi, auth: {sign: {algorithm: hmac-sha256, secret: S, encoding: base64, message: "{method}\n{path}\n{nonce}\n{body}", send: {headers: {N: "{nonce}", Sig: "{signature}"}}}}`: func(r *http.Request) bool {
 			mac := hmac.New(sha256.New, []byte("S"))
 			fmt.Fprintf(mac, "POST\n/rows\n%s\nhi", r.Header.Get("N"))
@@ -165,5 +167,18 @@ func TestAForbiddenRequestDoesNotHideAnExpiry(t *testing.T) {
 	_, forbidden := request()
 	if _, err := request(); forbidden == nil || err != nil {
 		t.Errorf("first %v, then %v", forbidden, err)
+	}
+}
+
+func TestATokenRequestKeepsToTheRate(t *testing.T) {
+	issuer, paced := serve(t, issueTokens), 0
+	oauth := &config.OAuth2{TokenURL: config.Secret(issuer + "/oauth"), ClientID: "id", ClientSecret: "pw", Scopes: []string{"read"}, Params: map[string]string{"audience": "api"}}
+	client, err := outbound.New(config.HTTP{Auth: config.Auth{OAuth2: oauth}}, outbound.Options{Pace: func(context.Context) error { paced++; return nil }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	if _, err := client.Do(t.Context(), outbound.Request{URL: serve(t, func(http.ResponseWriter, *http.Request) {})}); err != nil || paced != 2 {
+		t.Errorf("%d requests were paced, %v", paced, err)
 	}
 }

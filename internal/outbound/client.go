@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -155,6 +156,13 @@ func (c *Client) attempt(ctx context.Context, req Request, token string) (*Respo
 	return resp, nil
 }
 
+func (c *Client) pace(ctx context.Context) error {
+	if c.opts.Pace == nil {
+		return nil
+	}
+	return c.opts.Pace(ctx)
+}
+
 // A message is a request on its way to the wire.
 type message struct {
 	method string
@@ -188,6 +196,9 @@ func (c *Client) exchange(ctx context.Context, via http.RoundTripper, m message)
 	req.Host = cmp.Or(m.header.Get("Host"), req.Host)
 	if m.header.Get("User-Agent") == "" {
 		req.Header.Set("User-Agent", "syncline")
+	}
+	if strings.Contains(m.header.Get("Accept-Encoding"), "gzip") {
+		req.Header.Del("Accept-Encoding") // The transport unpacks only what it has asked for itself.
 	}
 	m.stream.attach(req)
 	resp, err := c.read(via, req, m.stream)

@@ -1,6 +1,7 @@
 package outbound
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -33,9 +34,9 @@ func (c *Client) login(cfg *config.Login) (tokenFunc, error) {
 		req.wantsCookie = tokenOf == nil
 		req.Inspect = func(resp *Response) error {
 			token, lifetime = cookies(resp.Header), 0
-			body := resp.Body
+			body := bytes.TrimSpace(resp.Body)
 			if !isJSON(body) {
-				body = expr.Quote(strings.TrimSpace(string(body)))
+				body = expr.Quote(string(body))
 			}
 			if tokenOf != nil {
 				token, _ = tokenOf.Text(ctx, body, resp.HeaderJSON()) // A failure is reported as no token.
@@ -63,7 +64,7 @@ func outline(body []byte) string {
 	}
 	var fields []string
 	for name, value := range expr.Members(body) {
-		switch field := strings.Trim(string(name), `"`); strings.ToLower(field) {
+		switch field := string(name); strings.ToLower(field) {
 		case "code", "status", "error", "errcode", "errmsg", "message", "msg", "detail":
 			fields = append(fields, field+": "+string(value))
 		default:
@@ -97,6 +98,9 @@ func (c *Client) clientCredentials() tokenFunc {
 	}
 	return func(ctx context.Context) (string, time.Duration, error) {
 		m, err := c.prepare(Request{URL: flow.TokenURL, Body: []byte(flow.EndpointParams.Encode())})
+		if err == nil {
+			err = c.pace(ctx)
+		}
 		if err != nil {
 			return "", 0, err
 		}

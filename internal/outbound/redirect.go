@@ -21,10 +21,8 @@ func (c *Client) follow(ctx context.Context, first message, req *Request, token 
 	asked := next.url
 	for range maxRedirects + 1 {
 		// Waiting comes before signing, which stamps the time.
-		if c.opts.Pace != nil {
-			if err := c.opts.Pace(ctx); err != nil {
-				return nil, err
-			}
+		if err := c.pace(ctx); err != nil {
+			return nil, err
 		}
 		resp, err := c.hop(ctx, first.url, next, token, secrets)
 		switch {
@@ -143,7 +141,7 @@ func withKeysOf(home, link *url.URL) *url.URL {
 		present := link.Query()
 		for name, values := range home.Query() {
 			if secretName.MatchString(name) && !present.Has(name) {
-				link.RawQuery = SetParam(link.RawQuery, name, values[0])
+				link.RawQuery = setParam(link.RawQuery, name, values[0])
 			}
 		}
 	}

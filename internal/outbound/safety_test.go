@@ -108,6 +108,18 @@ func TestAnEndlessResponseIsRefused(t *testing.T) {
 	}
 }
 
+func TestGzipThatAHeaderAsksForIsUnpacked(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Encoding", r.Header.Get("Accept-Encoding"))
+		packed := gzip.NewWriter(w)
+		defer packed.Close()
+		fmt.Fprint(packed, "rows")
+	})
+	if resp, err := ask(t, server, `headers: {Accept-Encoding: "gzip, br"}`)(); err != nil || string(resp.Body) != "rows" {
+		t.Errorf("got %+v, %v", resp, err)
+	}
+}
+
 func TestRetryAfter(t *testing.T) {
 	for value, want := range map[string]time.Duration{
 		"120": 2 * time.Minute, "Sat, 01 Jan 2000 00:00:30 GMT": 30 * time.Second, "1e30": outbound.MaxRetryAfter, "-1": 0, "soon": 0,

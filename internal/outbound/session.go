@@ -34,7 +34,7 @@ type grant struct {
 // them find it stale at once, one logs in and the rest wait for it.
 type session struct {
 	client  *Client
-	obtain  func(context.Context) (token string, lifetime time.Duration, err error)
+	obtain  tokenFunc
 	send    config.Placement
 	expired *expr.Expr
 

@@ -1,6 +1,7 @@
 package outbound
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/md5"
 	"crypto/rand"
@@ -18,9 +19,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/expr"
 )
 
 var hashes = map[string]func() hash.Hash{"md5": md5.New, "sha1": sha1.New, "sha256": sha256.New, "sha512": sha512.New}
@@ -79,9 +79,13 @@ func (m *message) params() url.Values {
 	if m.hasForm() {
 		form, _ := url.ParseQuery(string(m.body)) // A server skips a malformed pair too.
 		maps.Copy(params, form)
-	} else if object := gjson.ParseBytes(m.body); object.IsObject() {
-		for name, value := range object.Map() {
-			params.Set(name, value.String())
+	} else if isJSON(m.body) {
+		for name, value := range expr.Members(bytes.TrimSpace(m.body)) {
+			text, err := expr.Text(value)
+			if err != nil {
+				text = string(value) // An array or an object is signed as it is written.
+			}
+			params.Set(string(name), text)
 		}
 	}
 	return params

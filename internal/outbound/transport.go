@@ -22,7 +22,7 @@ func newTransports(cfg config.HTTP) (trusted, anonymous *http.Transport, err err
 		DialContext:         (&net.Dialer{KeepAlive: 30 * time.Second}).DialContext,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-		MaxIdleConnsPerHost: 64,
+		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     90 * time.Second,
 
 		MaxResponseHeaderBytes: 1 << 20,
