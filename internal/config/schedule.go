@@ -57,7 +57,7 @@ type Schedule struct {
 	MaxLag MaxLag `yaml:"max_lag"`
 	// Rules that give devices a priority, always or at certain times. The first that matches wins.
 	Priorities []PriorityRule `yaml:"priorities"`
-	// The most requests in a stretch of time, such as 1000/h. Default: no limit.
+	// The most requests for readings in a stretch of time, such as 1000/h. Default: no limit.
 	Budget Budget `yaml:"budget"`
 }
 

@@ -128,6 +128,8 @@ func TestRowsOutOfReachAreAnError(t *testing.T) {
 	for name, c := range map[string]struct{ settings, cause string }{
 		"one instant over the cap": {paged("", "limit: 5"), "cannot be made shorter"},
 		"a page that is ignored":   {paged("&p={page}", "limit: 5"), "page 2 repeats page 1"},
+		"more, but no cursor":      {paged("&cursor={cursor}", "paging: {cursor: .typo, more: '.data != []'}"), "paging.cursor gives nothing"},
+		"more, but no link":        {paged("", "paging: {next: .typo, more: '.data != []'}"), "check paging.next"},
 		"too many pages":           {paged("&page={page}", "paging: {max_pages: 2}"), "max_pages"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -192,6 +194,17 @@ func TestARoundNumberOfRowsIsCheckedOnce(t *testing.T) {
 			t.Errorf("%d requests in 8 hours", asked)
 		}
 		r.mirrors(600)
+	})
+}
+
+func TestAnUntoldCapThatOneInstantFills(t *testing.T) {
+	inRig(t, "url: http://platform.test/readings?start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station\nsince: 5h", func(r *rig) {
+		r.Platform = sim.New(sim.Config{Limit: 50})
+		for _, name := range sim.Names("d", 50) {
+			r.Publish(series(name, 3, time.Hour, ago(time.Hour))...)
+		}
+		r.once()
+		r.mirrors(150)
 	})
 }
 

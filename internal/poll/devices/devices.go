@@ -20,6 +20,8 @@ const (
 	maxName    = 256
 )
 
+var errTooMany = fmt.Errorf("there are more than the limit of %d devices", MaxDevices)
+
 // A List holds each device once, in the order given.
 type List struct {
 	Devices []schedule.Device
@@ -41,9 +43,14 @@ func (l *List) add(name string, columns map[string]string) error {
 	case l.seen[name]:
 		return nil
 	case len(l.Devices) == MaxDevices:
-		return fmt.Errorf("there are more than the limit of %d devices", MaxDevices)
+		return errTooMany
 	}
-	period, err := l.check(columns)
+	for _, column := range l.needed {
+		if _, ok := columns[column]; !ok {
+			return fmt.Errorf("device %q: has no %s, which the request needs for {device.%[2]s}", name, column)
+		}
+	}
+	period, err := checkColumns(columns)
 	if err != nil {
 		return fmt.Errorf("device %q: %w", name, err)
 	}
@@ -52,12 +59,8 @@ func (l *List) add(name string, columns map[string]string) error {
 	return nil
 }
 
-func (l *List) check(columns map[string]string) (period time.Duration, err error) {
-	for _, column := range l.needed {
-		if _, ok := columns[column]; !ok {
-			return 0, fmt.Errorf("has no %s, which the request needs for {device.%[1]s}", column)
-		}
-	}
+// checkColumns checks the period and the priority, and returns the first.
+func checkColumns(columns map[string]string) (period time.Duration, err error) {
 	if text := columns["period"]; text != "" {
 		if period, err = config.ParseDuration(text); err != nil {
 			return 0, fmt.Errorf("period: %w", err)
@@ -83,9 +86,6 @@ func (l *List) AddInline(entries []config.JSON) error {
 
 // columnsOf returns the texts, numbers and booleans in a JSON object.
 func columnsOf(object []byte) (columns map[string]string) {
-	if expr.KindOf(object) != expr.Object {
-		return nil
-	}
 	for name, value := range expr.Members(object) {
 		if text, err := expr.Text(value); err == nil {
 			if columns == nil {

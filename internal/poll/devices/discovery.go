@@ -22,20 +22,18 @@ func Discover(ctx context.Context, fetcher *fetch.Fetcher, wanted func(column st
 	err = fetcher.Discover(ctx, func(page fetch.Page) error {
 		for _, row := range page.Readings {
 			line := append(expr.AppendQuote([]byte(`{"id":`), row.Device), `,"columns":{`...)
-			if expr.KindOf(row.Values) == expr.Object {
-				for name, value := range expr.Members(row.Values) {
-					if wanted(string(name)) {
-						line = append(append(append(expr.AppendQuote(line, string(name)), ':'), value...), ',')
-					}
+			for name, value := range expr.Members(row.Values) {
+				if wanted(string(name)) {
+					line = expr.AppendMember(line, name, value)
 				}
 			}
-			lines = append(lines, append(bytes.TrimSuffix(line, []byte(",")), "}}\n"...))
+			lines = append(lines, append(line, "}}\n"...))
 		}
 		for _, row := range page.Rejected {
 			cause = cmp.Or(cause, row.Cause)
 		}
 		if len(lines) > MaxDevices {
-			return fmt.Errorf("there are more than the limit of %d devices", MaxDevices)
+			return errTooMany
 		}
 		return nil
 	})
@@ -63,7 +61,7 @@ func (l *List) AddDiscovered(listing []byte) (first error) {
 		}
 		columns := columnsOf(expr.Member(line, "columns"))
 		for _, optional := range []string{"period", "priority"} {
-			if _, err := NewList(nil).check(map[string]string{optional: columns[optional]}); err != nil {
+			if _, err := checkColumns(map[string]string{optional: columns[optional]}); err != nil {
 				first = cmp.Or(first, fmt.Errorf("device %q: %w", name, err))
 				delete(columns, optional)
 			}

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/expr"
@@ -158,7 +160,7 @@ func (d *drafter) write(address *url.URL, headers config.Headers, doc []byte) {
 		d.lines = append(d.lines, "limit: "+request.limit)
 	}
 	if next != "" && !request.paged {
-		d.lines = append(d.lines, "paging:", "  next: "+scalar(next))
+		d.lines = append(d.lines, "paging:", "  next: "+scalar(literal(next)))
 	}
 	if request.local && d.mapping.Timezone == "" {
 		d.Doubts = append(d.Doubts, "The URL's times have no zone and will be sent in UTC. If the platform uses another, set timezone.")
@@ -208,8 +210,8 @@ func scalar(text string) string {
 	switch {
 	case plainScalar.MatchString(text) && !strings.Contains(" null true false .inf .nan ", " "+strings.ToLower(text)+" "):
 		return text
-	case strings.ContainsFunc(text, func(r rune) bool { return r < ' ' }):
-		return string(expr.Quote(text))
+	case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }):
+		return strconv.Quote(text) // Go's escapes are YAML's too
 	default:
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	}

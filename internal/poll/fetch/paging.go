@@ -57,7 +57,9 @@ func (p *pager) after(ctx context.Context, at position, got *reply, suspect bool
 	}
 	switch {
 	case p.cursor != nil:
-		next.cursor, next.quoted, err = marker(ctx, "paging.cursor", p.cursor, got)
+		if next.cursor, next.quoted, err = marker(ctx, "paging.cursor", p.cursor, got); err == nil && more && next.cursor == "" {
+			err = errors.New("paging.more says that pages follow, but paging.cursor gives nothing")
+		}
 		// Some platforms hand back the same cursor to say that nothing follows yet.
 		return next, next.cursor != "" && (next.cursor != at.cursor || more), err
 	case p.next == nil && p.counted:
@@ -66,6 +68,9 @@ func (p *pager) after(ctx context.Context, at position, got *reply, suspect bool
 	link := nextLink(got.Header)
 	if p.next != nil {
 		link, _, err = marker(ctx, "paging.next", p.next, got)
+	}
+	if err == nil && more && link == "" {
+		err = errors.New("paging.more says that pages follow, but there is no link to the next: check paging.next")
 	}
 	if link == "" || err != nil {
 		return next, false, err

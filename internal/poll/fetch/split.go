@@ -34,9 +34,12 @@ func (r *run) split(q Query, got *reply, last bool) error {
 	w := walk{Query: q, backward: newestFirst(got), step: r.step}
 	total, done := q.To.Sub(q.From), time.Duration(0)
 	for end := total; ; {
-		offsets := w.offsets(got, done, end)
-		switch width := end - done; {
-		case got.sent.Rows < limit:
+		offsets, width := w.offsets(got, done, end), end-done
+		astray := len(offsets) < len(got.sent.Times)/2
+		// A part that cannot be narrowed, under a cap that is only suspected, is taken as it is.
+		final := width <= w.step && len(q.Devices) == 1 && !astray && !r.reachesLimit(got)
+		switch {
+		case got.sent.Rows < limit, final:
 			if err := r.emit(Page{Batch: got.Batch, sent: got.sent, Closes: true, Last: last && end == total}); err != nil || end == total {
 				return err
 			}
@@ -45,7 +48,7 @@ func (r *run) split(q Query, got *reply, last bool) error {
 				ahead := float64(done-offsets[0]) * fill * float64(limit) / float64(len(offsets))
 				end = done + max(w.step, time.Duration(min(ahead, float64(total)))).Truncate(w.step)
 			}
-		case len(offsets) < len(got.sent.Times)/2:
+		case astray:
 			r.suspicion.futile.Store(true)
 			return r.giveUp(got, last, "most lie outside the window asked for: check time_format and timezone, or configure paging")
 		case width <= w.step:
