@@ -14,9 +14,9 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+	_ "unsafe" // for go:linkname
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sys/unix"
 
 	"github.com/syncline/syncline/filelock"
 )
@@ -52,11 +52,11 @@ type turn struct {
 	Asked, Granted, Released time.Duration
 }
 
-func monotonic() time.Duration {
-	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t) // this clock always exists
-	return time.Duration(t.Nano())
-}
+// monotonic reads CLOCK_MONOTONIC without a system call, which would itself reorder the contenders.
+func monotonic() time.Duration { return time.Duration(nanotime()) }
+
+//go:linkname nanotime runtime.nanotime
+func nanotime() int64
 
 func (c *contender) run() error {
 	var turns []turn
@@ -97,13 +97,13 @@ func (c *contender) acquire(t *turn) (release func() error, err error) {
 }
 
 // contend returns all the contenders' turns, in the order of their grants.
-func contend(t *trial, lock string, contenders []contender) ([]turn, error) {
+func contend(t *trial, lock string, seconds int, contenders []contender) ([]turn, error) {
 	from := monotonic() + 500*time.Millisecond
 	var errs []error
 	var started []*exec.Cmd
 	outputs := make([]bytes.Buffer, len(contenders))
 	for i, c := range contenders {
-		c.Lock, c.Path, c.From, c.Until = lock, filepath.Join(t.dir, "lock"), from, from+time.Duration(t.scaled(3000))*time.Millisecond
+		c.Lock, c.Path, c.From, c.Until = lock, filepath.Join(t.dir, "lock"), from, from+time.Duration(t.scaled(1000*seconds))*time.Millisecond
 		orders, err := json.Marshal(c)
 		cmd := exec.Command("/proc/self/exe")
 		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), contenderEnv+"="+string(orders)), &outputs[i], os.Stderr
@@ -130,7 +130,7 @@ func benchLock(t *trial) error {
 				note(lock+": "+what, "%.2f%s", got, unit)
 			}
 		}
-		mixed, err := contend(t, lock, slices.Repeat([]contender{{WriteShare: 0.5, Hold: hold, Rest: hold}}, 8))
+		mixed, err := contend(t, lock, 15, slices.Repeat([]contender{{WriteShare: 0.5, Hold: hold, Rest: hold}}, 8))
 		if err != nil {
 			return err
 		}
@@ -141,7 +141,7 @@ func benchLock(t *trial) error {
 		report("hand-off p99", float64(handOff)/float64(time.Millisecond), 1, " ms")
 		report(fmt.Sprintf("out of order, of %d", len(mixed)), 100*outOfOrder, 0.1, "%")
 
-		crowd, err := contend(t, lock, append(slices.Repeat([]contender{{Hold: 5 * hold}}, 6), contender{WriteShare: 1, Hold: hold, Rest: 20 * hold}))
+		crowd, err := contend(t, lock, 3, append(slices.Repeat([]contender{{Hold: 5 * hold}}, 6), contender{WriteShare: 1, Hold: hold, Rest: 20 * hold}))
 		if err != nil {
 			return err
 		}

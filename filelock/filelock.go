@@ -63,11 +63,12 @@ type Lock struct {
 // If this process inherited the lock (see [Lock.PassTo]), Acquire queues only
 // behind the others that inherited it.
 func Acquire(ctx context.Context, path string, mode Mode) (*Lock, error) {
+	arrival := now() // first, since even an allocation can stall
 	if mode != Read && mode != Write {
 		return nil, fmt.Errorf("lock %s: unknown mode %q", path, mode)
 	}
 	onlyTrying := errors.Is(ctx.Err(), context.Canceled)
-	g, err := acquire(ctx, path, mode)
+	g, err := acquire(ctx, path, mode, arrival)
 	switch {
 	case err == nil:
 		return &Lock{path: path, grant: g}, nil

@@ -21,7 +21,10 @@ type grant struct {
 	token string
 }
 
-func acquire(ctx context.Context, path string, mode Mode) (*grant, error) {
+// now is unused without a queue.
+func now() int64 { return 0 }
+
+func acquire(ctx context.Context, path string, mode Mode, _ int64) (*grant, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err

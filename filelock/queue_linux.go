@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	_ "unsafe" // for go:linkname
 
 	"golang.org/x/sys/unix"
 )
@@ -33,12 +34,12 @@ type grant struct {
 	passed *os.File // owns fd once the lock has been passed on
 }
 
-func acquire(ctx context.Context, path string, mode Mode) (*grant, error) {
+func acquire(ctx context.Context, path string, mode Mode, arrival int64) (*grant, error) {
 	access := unix.O_RDWR
 	if mode == Read {
 		access = unix.O_RDONLY
 	}
-	g := &grant{mode: mode, ticket: now()} // before any system call, which may be slow
+	g := &grant{mode: mode, ticket: arrival}
 	err := uninterrupted(func() (err error) {
 		g.fd, err = unix.Open(path, access|unix.O_CREAT|unix.O_CLOEXEC, fileMode)
 		return err
@@ -59,11 +60,13 @@ func (g *grant) take(ctx context.Context) error {
 		return err
 	}
 	g.ticket += head
+	// The place in the queue comes first: until it is taken, a later arrival can pass.
+	if err := g.enqueue(head); err != nil {
+		return err
+	}
 	err = g.lockRange(unix.F_OFD_SETLK, head, g.ticket)
 	if errors.Is(err, unix.EAGAIN) {
-		if err = g.enqueue(head); err == nil {
-			err = block(ctx, g.fd, func() error { return g.lockRange(unix.F_OFD_SETLKW, head, g.ticket) })
-		}
+		err = block(ctx, g.fd, func() error { return g.lockRange(unix.F_OFD_SETLKW, head, g.ticket) })
 	}
 	if err != nil || head > 0 { // an ancestor holds the flock for its heirs
 		return err
@@ -164,8 +167,8 @@ func (g *grant) passTo(cmd *exec.Cmd) (token string, err error) {
 	return strconv.FormatInt(badge, 10), nil
 }
 
-func now() int64 {
-	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t) // this clock always exists
-	return t.Nano()
-}
+// now reads CLOCK_MONOTONIC, which all processes share. A system call for it
+// would let the scheduler run a later arrival first.
+//
+//go:linkname now runtime.nanotime
+func now() int64
