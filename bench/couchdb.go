@@ -14,8 +14,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/link"
 	"github.com/syncline/syncline/internal/proc"
-	"github.com/syncline/syncline/internal/sim"
 )
 
 // couch is a running CouchDB, which commits durably by default.
@@ -151,24 +151,63 @@ func (c *couch) holds(database string, want int) error {
 	return fmt.Errorf("CouchDB holds %d documents in %s, not %d", info.Count, database, want)
 }
 
-// A sampleReading is a record of about 200 bytes.
-type sampleReading struct {
-	id   string
-	data []byte
+// A couchPair is two servers, of which the edge reaches the hub through a relay too.
+type couchPair struct {
+	edge, hub *couch
+	relay     *link.Link
 }
 
-// sampleReadings returns what 100 devices report once a minute, in order of
-// time. Ids start with the time, which suits CouchDB best, or else the device.
-func sampleReadings(count int, timeFirst bool) []sampleReading {
-	const devices = 100
-	readings := make([]sampleReading, count)
-	for i := range readings {
-		row := sim.Row{Device: fmt.Sprintf("station-%03d", i%devices), Time: time.Date(2026, 1, 1, 0, i/devices, 0, 0, time.UTC)}
-		stamp := row.Time.Format(time.RFC3339)
-		readings[i] = sampleReading{id: row.Device + "/" + stamp, data: row.AppendJSON(nil)}
-		if timeFirst {
-			readings[i].id = stamp + "/" + row.Device
-		}
+// startCouchPair returns nil if CouchDB is absent. The edge has the database "readings".
+func (t *trial) startCouchPair() (p *couchPair, err error) {
+	p = &couchPair{}
+	if p.edge, err = t.startCouch(); p.edge == nil {
+		return nil, err
 	}
-	return readings
+	if p.hub, err = t.startCouch(); err != nil {
+		return nil, err
+	}
+	if p.relay, err = link.New(p.hub.address); err != nil {
+		return nil, err
+	}
+	return p, p.edge.create("readings")
+}
+
+// replicate has the edge copy one database to another, which it creates.
+func (p *couchPair) replicate(source, target string, continuous bool) error {
+	body, err := json.Marshal(struct {
+		Source     string `json:"source"`
+		Target     string `json:"target"`
+		Create     bool   `json:"create_target"`
+		Continuous bool   `json:"continuous"`
+	}{source, target, true, continuous})
+	return errors.Join(err, p.edge.call(http.MethodPost, "_replicate", body, nil))
+}
+
+func (p *couchPair) local(database string) string   { return couchURL(p.edge.address, database) }
+func (p *couchPair) relayed(database string) string { return couchURL(p.relay.Addr(), database) }
+
+func replicateCouch(t *trial, readings []sampleReading) (r replication, err error) {
+	pair, err := t.startCouchPair()
+	if pair == nil {
+		return r, err
+	}
+	defer pair.relay.Close()
+	if err := errors.Join(err, pair.edge.load("readings", readings)); err != nil {
+		return r, err
+	}
+	for _, leg := range []struct {
+		name, source, target string
+		rate                 *float64
+	}{
+		{"push", pair.local("readings"), pair.relayed("readings"), &r.push},
+		{"pull", pair.relayed("readings"), pair.local("copy"), &r.pull},
+	} {
+		began, before := time.Now(), pair.relay.Bytes()
+		if err := pair.replicate(leg.source, leg.target, false); err != nil {
+			return r, err
+		}
+		*leg.rate = cost{wall: time.Since(began)}.rate(len(readings))
+		note("CouchDB, "+leg.name, "%.0f records/s, %.1f B each", *leg.rate, float64(pair.relay.Bytes()-before)/float64(len(readings)))
+	}
+	return r, pair.edge.holds("copy", len(readings))
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -41,19 +40,18 @@ func benchPostgres(t *trial) error {
 		return err
 	}
 	readings := sampleReadings(t.scaled(300_000), false)
-	var lines, rows []byte
+	var rows []byte
 	for _, r := range readings {
-		lines = fmt.Appendf(lines, `{"id":%q,"data":%s}`+"\n", r.id, r.data)
 		rows = fmt.Appendf(rows, "%s\t%s\n", r.id, r.data)
 	}
 	dir, err := t.newDir(fmt.Sprintf("store: %q", database))
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, "readings.ndjson"), lines, 0o600); err != nil {
+	if err := writeReadings(dir, readings); err != nil {
 		return err
 	}
-	ours, err := measure(t.syncline(dir, "import", "readings", "readings.ndjson"))
+	ours, err := measure(t.syncline(dir, "import", "readings", readingsFile))
 	if err != nil {
 		return err
 	}

@@ -1,20 +1,12 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
-	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
-
-	"github.com/syncline/syncline/internal/link"
-	"github.com/syncline/syncline/internal/proc"
 )
 
 func init() { register("replication", benchReplication) }
@@ -52,54 +44,6 @@ func benchReplication(t *trial) error {
 
 // replication has records a second, and bytes a record in the costlier direction.
 type replication struct{ push, pull, bytes float64 }
-
-// A syncHub is a serving node that is reached through a relay which counts bytes.
-type syncHub struct {
-	*proc.Process
-	dir, token string
-	// url is the node's own, and relayed the relay's.
-	url, relayed string
-	relay        *link.Link
-}
-
-func (t *trial) startHub(config string) (h *syncHub, err error) {
-	h = &syncHub{}
-	if h.dir, err = t.newDir(config); err != nil {
-		return nil, err
-	}
-	if h.token, err = t.output(h.dir, "token", "create", "edge", "--allow", "*:rw"); err != nil {
-		return nil, err
-	}
-	if h.Process, h.url, err = t.serve(h.dir); err != nil {
-		return nil, err
-	}
-	address, err := url.Parse(h.url)
-	if err != nil {
-		return nil, err
-	}
-	if h.relay, err = link.New(address.Host); err != nil {
-		return nil, err
-	}
-	h.relayed = address.Scheme + "://" + h.relay.Addr()
-	return h, nil
-}
-
-// newEdge returns the directory of a node that has the hub as its peer, through the relay.
-func (t *trial) newEdge(h *syncHub) (string, error) {
-	return t.newDir(fmt.Sprintf("peers:\n  hub:\n    url: %s\n    token: %s\n", h.relayed, h.token))
-}
-
-func (t *trial) importReadings(dir, collection string, readings []sampleReading) error {
-	var lines []byte
-	for _, r := range readings {
-		lines = fmt.Appendf(lines, `{"id":%q,"data":%s}`+"\n", r.id, r.data)
-	}
-	if err := os.WriteFile(filepath.Join(dir, "readings.ndjson"), lines, 0o600); err != nil {
-		return err
-	}
-	_, err := t.output(dir, "import", collection, "readings.ndjson")
-	return err
-}
 
 func replicate(t *trial, label string, readings []sampleReading) (r replication, err error) {
 	hub, err := t.startHub("")
@@ -162,65 +106,4 @@ func bareSQLite(t *trial, readings []sampleReading) (float64, error) {
 		}
 	}
 	return cost{wall: time.Since(began)}.rate(len(readings)), nil
-}
-
-// A couchPair is two servers, of which the edge reaches the hub through a relay too.
-type couchPair struct {
-	edge, hub *couch
-	relay     *link.Link
-}
-
-// startCouchPair returns nil if CouchDB is absent. The edge has the database "readings".
-func (t *trial) startCouchPair() (p *couchPair, err error) {
-	p = &couchPair{}
-	if p.edge, err = t.startCouch(); p.edge == nil {
-		return nil, err
-	}
-	if p.hub, err = t.startCouch(); err != nil {
-		return nil, err
-	}
-	if p.relay, err = link.New(p.hub.address); err != nil {
-		return nil, err
-	}
-	return p, p.edge.create("readings")
-}
-
-// replicate has the edge copy one database to another, which it creates.
-func (p *couchPair) replicate(source, target string, continuous bool) error {
-	body, err := json.Marshal(struct {
-		Source     string `json:"source"`
-		Target     string `json:"target"`
-		Create     bool   `json:"create_target"`
-		Continuous bool   `json:"continuous"`
-	}{source, target, true, continuous})
-	return errors.Join(err, p.edge.call(http.MethodPost, "_replicate", body, nil))
-}
-
-func (p *couchPair) local(database string) string   { return couchURL(p.edge.address, database) }
-func (p *couchPair) relayed(database string) string { return couchURL(p.relay.Addr(), database) }
-
-func replicateCouch(t *trial, readings []sampleReading) (r replication, err error) {
-	pair, err := t.startCouchPair()
-	if pair == nil {
-		return r, err
-	}
-	defer pair.relay.Close()
-	if err := errors.Join(err, pair.edge.load("readings", readings)); err != nil {
-		return r, err
-	}
-	for _, leg := range []struct {
-		name, source, target string
-		rate                 *float64
-	}{
-		{"push", pair.local("readings"), pair.relayed("readings"), &r.push},
-		{"pull", pair.relayed("readings"), pair.local("copy"), &r.pull},
-	} {
-		began, before := time.Now(), pair.relay.Bytes()
-		if err := pair.replicate(leg.source, leg.target, false); err != nil {
-			return r, err
-		}
-		*leg.rate = cost{wall: time.Since(began)}.rate(len(readings))
-		note("CouchDB, "+leg.name, "%.0f records/s, %.1f B each", *leg.rate, float64(pair.relay.Bytes()-before)/float64(len(readings)))
-	}
-	return r, pair.edge.holds("copy", len(readings))
 }

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/tidwall/gjson"
@@ -33,9 +31,8 @@ func benchSink(t *trial) error {
 		return err
 	}
 	readings := sampleReadings(t.scaled(300_000), false)
-	var lines, rows []byte
+	var rows []byte
 	for _, r := range readings {
-		lines = fmt.Appendf(lines, `{"id":%q,"data":%s}`+"\n", r.id, r.data)
 		fields := gjson.GetManyBytes(r.data, "station", "ts", "level", "flow")
 		rows = fmt.Appendf(rows, "%s\t%s\t%s\t%s\t%s\n", r.id, fields[0].Str, fields[1].Str, fields[2].Raw, fields[3].Raw)
 	}
@@ -43,10 +40,7 @@ func benchSink(t *trial) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, "readings.ndjson"), lines, 0o600); err != nil {
-		return err
-	}
-	if _, err := t.output(dir, "import", "readings", "readings.ndjson"); err != nil {
+	if err := t.importReadings(dir, "readings", readings); err != nil {
 		return err
 	}
 	ours, err := measure(t.syncline(dir, "sink", "deliver"))

@@ -13,7 +13,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/syncline/syncline/internal/reading"
-	"github.com/syncline/syncline/internal/sim"
 )
 
 func init() {
@@ -25,14 +24,9 @@ func init() {
 
 const firstID = "station-000/2026-01-01T00:00:00.000Z"
 
-// sweptRow is what 100 devices report once a minute, in order of time.
-func sweptRow(i int) sim.Row {
-	return sim.Row{Device: fmt.Sprintf("station-%03d", i%100), Time: time.Date(2026, 1, 1, 0, i/100, 0, 0, time.UTC)}
-}
-
 // readingLine gives a row as the poller would store it.
 func readingLine(i int) string {
-	row := sweptRow(i)
+	row := sampleRow(i)
 	stamp := row.Time.Format(reading.TimeLayout)
 	return fmt.Sprintf(`{"id":"%s/%s","data":{"device":%[1]q,"time":%[2]q,"values":%s}}`, row.Device, stamp, row.AppendJSON(nil))
 }
@@ -120,11 +114,11 @@ func sweepUpkeep(s *sweep) {
 
 func sweepShapes(s *sweep) {
 	n, large, hot := s.newNode(""), max(1, s.size/1000), min(s.size, 100)
-	n.write("random", s.size, numbered(string(sweptRow(0).AppendJSON(nil))))
-	n.write("changed", s.size, numbered(string(sweptRow(1).AppendJSON(nil))))
+	n.write("random", s.size, numbered(string(sampleRow(0).AppendJSON(nil))))
+	n.write("changed", s.size, numbered(string(sampleRow(1).AppendJSON(nil))))
 	n.write("large", large, numbered(`{"samples":[`+strings.Repeat("1234.56,", 32<<10)+`0]}`))
 	n.write("hot", s.size, func(i int) string {
-		return fmt.Sprintf(`{"id":"%d","updatedAt":%q,"data":{"n":%d}}`, i%hot, sweptRow(i).Time.Format(time.RFC3339), i)
+		return fmt.Sprintf(`{"id":"%d","updatedAt":%q,"data":{"n":%d}}`, i%hot, sampleRow(i).Time.Format(time.RFC3339), i)
 	})
 	n.time([]operation{
 		{linear, "import random random # random ids", said(s.size, "created"), 1},

@@ -37,7 +37,7 @@ func sweepFormats(s *sweep) {
 		{"xml", "<data>", asXML, "", "</data>"},
 	} {
 		files.write(f.name, s.size, func(i int) string {
-			row, before, after := sweptRow(i), f.between, ""
+			row, before, after := sampleRow(i), f.between, ""
 			if i == 0 {
 				before = f.start
 			}
