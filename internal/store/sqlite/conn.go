@@ -25,7 +25,7 @@ const (
 	// writers wait in the file lock's queue instead.
 	busyTimeout = time.Minute
 
-	// A statement of many rows keeps an undo journal, by default in a file.
+	// Temporary tables are small, and a gateway may have no place for their files.
 	settings = "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY"
 )
 

@@ -2,8 +2,6 @@ package sqlite
 
 import (
 	"iter"
-	"slices"
-	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -17,58 +15,6 @@ type reader struct {
 	// gaps counts the places in the id index where this transaction found ids
 	// missing or has replaced a row.
 	gaps int
-}
-
-func (r *reader) Load(ids []string) ([]store.Row, error) {
-	rows := make([]store.Row, len(ids))
-	if err := r.locate(ids, rows); err != nil {
-		return nil, err
-	}
-	return rows, r.conn.with(selectRows+`WHERE seq = ?`, func(stmt *sqlite3.Stmt) error {
-		for i := range rows {
-			if rows[i].Seq == 0 {
-				continue
-			}
-			if _ = stmt.BindInt64(1, rows[i].Seq); stmt.Step() {
-				rows[i] = scanRow(stmt)
-			}
-			if err := stmt.Reset(); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// locate sets the Seq of each row that exists. It goes through the ids in
-// order and probes the index for the first id at or after each. A miss so
-// reveals a whole gap, and a device's run of new readings costs one probe.
-func (r *reader) locate(ids []string, rows []store.Row) error {
-	order := make([]int, len(ids))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return strings.Compare(ids[a], ids[b]) })
-	return r.conn.with(`SELECT seq, id FROM records WHERE id >= ? ORDER BY id LIMIT 1`, func(stmt *sqlite3.Stmt) error {
-		var next []byte
-		for _, i := range order {
-			if ids[i] < string(next) {
-				continue
-			}
-			if _ = stmt.BindText(1, ids[i]); !stmt.Step() {
-				return stmt.Err()
-			}
-			if next = append(next[:0], stmt.ColumnRawText(1)...); string(next) == ids[i] {
-				rows[i].Seq = stmt.ColumnInt64(0)
-			} else {
-				r.gaps++
-			}
-			if err := stmt.Reset(); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }
 
 func (r *reader) ByID(ids store.Range, onlyConflicts bool) iter.Seq2[store.Row, error] {

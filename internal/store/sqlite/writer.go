@@ -14,6 +14,7 @@ type writer struct {
 	reader
 	witnessPath string
 	advanced    bool
+	saved       int // rows, in this transaction
 }
 
 // One statement for many rows keeps SQLite's place in the table between them.
@@ -23,14 +24,15 @@ const (
 	// Bound values stay in the connection's memory, so large rows go one by one.
 	maxBytesPerInsert = 256 << 10
 
-	insertOne = `INSERT INTO records (seq, id, updated_at, conflict, meta, data) VALUES (?,?,?,?,?,?)`
+	// Any failure undoes the whole transaction, so OR FAIL spares the statement its own undo journal.
+	insertOne = `INSERT OR FAIL INTO records (seq, id, updated_at, conflict, meta, data) VALUES (?,?,?,?,?,?)`
 )
 
 var insertMany = insertOne + strings.Repeat(`,(?,?,?,?,?,?)`, rowsPerInsert-1)
 
 func (w *writer) Save(rows []store.Row) error {
 	replaced := store.Replaced(rows)
-	w.gaps += len(replaced)
+	w.gaps, w.saved = w.gaps+len(replaced), w.saved+len(rows)
 	err := cmp.Or(w.fitCache(rows), w.Remove(replaced))
 	for err == nil && len(rows) > 0 {
 		sql, batch := insertOne, rows[:1]

@@ -3,6 +3,7 @@ package storetest
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,34 @@ import (
 )
 
 var recordCases = map[string]func(*fixture){
+	"Get answers any mix of runs, repeats and missing ids": func(f *fixture) {
+		random, held := rand.New(rand.NewPCG(3, 4)), map[string]string{}
+		someIDs := func() (ids []string) {
+			for n := random.IntN(100); len(ids) < 30; n += []int{1, 1, 1, 0, 2, -7, 20}[random.IntN(7)] {
+				ids = append(ids, fmt.Sprintf("%03d", n))
+			}
+			return ids
+		}
+		for round := range 20 {
+			f.update(func(tx *store.Tx) error {
+				for _, id := range someIDs()[:8] {
+					held[id] = fmt.Sprintf(`{"round":%d,"id":%q}`, round, id)
+					if _, err := tx.Write(change(id, held[id])); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+			f.view(func(snap *store.Snapshot) {
+				ids := someIDs()
+				entries, err := snap.Get(ids...)
+				f.must(err)
+				for i, id := range ids {
+					equal(f, "the data of "+id, string(entries[i].Data()), held[id])
+				}
+			})
+		}
+	},
 	"a collection appears on its first write": func(f *fixture) {
 		equal(f, "exists", f.get("a").Exists(), false)
 		equal(f, "a write that changes nothing", f.put("a", ""), store.Unchanged)
