@@ -55,7 +55,7 @@ data (- reads it from stdin). The versions that were superseded are printed.`,
 		},
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) (err error) {
 			if choice.ID = args[1]; len(args) == 3 {
-				if choice.Data, err = a.dataArgument(args[2], n.Store.Rules(args[0])); err != nil {
+				if choice.Data, err = a.dataArgument(cmd.Context(), args[2], n.Store.Rules(args[0])); err != nil {
 					return err
 				}
 			}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -32,7 +33,7 @@ func (a *app) recordCommands() []*cobra.Command {
 }
 
 func (a *app) put(cmd *cobra.Command, n *node.Node, args []string) error {
-	data, err := a.dataArgument(args[2], n.Store.Rules(args[0]))
+	data, err := a.dataArgument(cmd.Context(), args[2], n.Store.Rules(args[0]))
 	if err == nil {
 		_, err = n.Store.Write(cmd.Context(), args[0], store.Change{ID: args[1], Data: data})
 	}
@@ -40,13 +41,15 @@ func (a *app) put(cmd *cobra.Command, n *node.Node, args []string) error {
 }
 
 // dataArgument parses a record's data, given in place or as - for stdin.
-func (a *app) dataArgument(arg string, rules store.Rules) (record.Data, error) {
+func (a *app) dataArgument(ctx context.Context, arg string, rules store.Rules) (record.Data, error) {
 	if arg != "-" {
 		return record.ParseData([]byte(arg))
 	}
 	const roomForIndentation = 4
 	limit := int64(rules.MaxData) * roomForIndentation
-	raw, err := io.ReadAll(io.LimitReader(a.stdin, limit+1))
+	input := interruptible(ctx, a.stdin)
+	defer input.Close()
+	raw, err := io.ReadAll(io.LimitReader(input, limit+1))
 	if err != nil {
 		return nil, err
 	}

@@ -71,7 +71,9 @@ func (a *app) readTrace(cmd *cobra.Command, flags *simulateFlags) (simulate.Trac
 		defer file.Close()
 		input = file
 	}
-	trace, err := simulate.ReadTrace(input, flags.zone)
+	text := interruptible(cmd.Context(), input)
+	defer text.Close()
+	trace, err := simulate.ReadTrace(text, flags.zone)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flags.trace, err)
 	}

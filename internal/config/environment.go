@@ -55,9 +55,15 @@ func readVariables(configPath string) (map[string]string, error) {
 	text, err := readText(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
+	return parseVariables(path, string(text))
+}
+
+func parseVariables(path, text string) (map[string]string, error) {
 	variables := map[string]string{}
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(line)
 		if parts := assignment.FindStringSubmatch(line); parts != nil {
 			variables[parts[1]] = parts[2] + parts[3] + parts[4]
@@ -65,5 +71,5 @@ func readVariables(configPath string) (map[string]string, error) {
 			return nil, &Error{File: path, Line: i + 1, Err: errors.New("expected NAME=VALUE")}
 		}
 	}
-	return variables, err
+	return variables, nil
 }

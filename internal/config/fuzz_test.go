@@ -2,7 +2,9 @@ package config
 
 import (
 	"errors"
+	"strings"
 	"testing"
+	"time"
 )
 
 func FuzzEveryMistakeIsAnError(f *testing.F) {
@@ -20,6 +22,37 @@ func FuzzEveryMistakeIsAnError(f *testing.F) {
 		config, err := Parse("s.yaml", []byte(text))
 		if _, placed := errors.AsType[*Error](err); !placed && (err != nil || config == nil) {
 			t.Errorf("got %v, which does not say where", err)
+		}
+	})
+}
+
+func FuzzADurationSurvivesItsOwnSpelling(f *testing.F) {
+	for _, text := range []string{"1h30m", "0.5 days", "90s", "1h0m10s", "250µs"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		d, err := ParseDuration(text)
+		if err != nil {
+			return
+		}
+		// Centuries have more nanoseconds than a float has digits.
+		if again, err := ParseDuration(Duration(d).String()); d < 0 || err != nil || (again-d).Abs() > 10*time.Microsecond {
+			t.Errorf("%q is %v, which reads as %v, %v", text, Duration(d), again, err)
+		}
+	})
+}
+
+func FuzzVariablesAreLiteral(f *testing.F) {
+	f.Add("# note\nexport A = \"b c\"\r\nB='$x'\nC=")
+	f.Fuzz(func(t *testing.T, text string) {
+		variables, err := parseVariables("s.env", text)
+		if _, placed := errors.AsType[*Error](err); err != nil && !placed {
+			t.Errorf("got %v, which does not say where", err)
+		}
+		for name, value := range variables {
+			if !strings.Contains(text, value) || strings.Contains(value, "\n") {
+				t.Errorf("%s is %q, which no line holds", name, value)
+			}
 		}
 	})
 }

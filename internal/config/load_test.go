@@ -42,7 +42,10 @@ func TestAMistakeNamesItsFileLineAndKey(t *testing.T) {
 		"sources:\n  a: {since: 6M}":                 `s.yaml:2: sources.a.since: "6M" could be minutes or months`,
 		"sources:\n  a: {max_lag: 1M}":               `could be minutes or months`,
 		"sources:\n  a: {headers: {Key: a, key: b}}": `s.yaml:2: sources.a.headers.key: is given twice`,
-		bomb: `more than the limit`,
+		"collections:\n\ta: {}":                      `s.yaml:2: not valid YAML: found character that cannot start any token; indent with spaces`,
+		"```yaml\nnode: a\n```":                      "remove the ``` lines",
+		"sources:\n  a: {since: 01/02/2026}":         `nor a time, such as 2026-01-31`,
+		bomb:                                         `more than the limit`,
 	} {
 		_, err := Parse("s.yaml", []byte(text))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

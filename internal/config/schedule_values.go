@@ -113,7 +113,7 @@ func (s *Since) Set(text string) error {
 		return err
 	}
 	if _, err := (timetext.Parser{Zone: time.UTC}).Parse(text); err != nil {
-		return fmt.Errorf("is neither a duration, such as 7d, nor a time: %w", err)
+		return errors.New("is neither a duration, such as 7d, nor a time, such as 2026-01-31 or 2026-01-31T08:00:00Z")
 	}
 	*s = Since{text: text}
 	return nil

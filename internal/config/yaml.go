@@ -61,9 +61,18 @@ func (n *node) child(key string) *node {
 // such as {node}/ or .a + ": " + .b.
 var unquotedSign = regexp.MustCompile(`^[\s-]*\w+: +([{[%@]|[^"'\s].*: )`)
 
-// quotingHint says what most often mends a line that is not valid YAML.
-func quotingHint(text []byte, line int) string {
-	if lines := bytes.Split(text, []byte("\n")); line > 0 && line <= len(lines) && unquotedSign.Match(lines[line-1]) {
+// syntaxHint says what most often mends a line that is not valid YAML.
+func syntaxHint(text []byte, number int) string {
+	lines := bytes.Split(text, []byte("\n"))
+	if number < 1 || number > len(lines) {
+		return ""
+	}
+	switch line := bytes.TrimLeft(lines[number-1], " "); {
+	case bytes.HasPrefix(line, []byte("\t")):
+		return "; indent with spaces, not tabs"
+	case bytes.HasPrefix(line, []byte("```")):
+		return "; remove the ``` lines around the text"
+	case unquotedSign.Match(line):
 		return `; put text in quotes if it starts with {, [, % or @, or holds ": "`
 	}
 	return ""
@@ -80,7 +89,7 @@ func parseYAML(path string, text []byte) (*node, error) {
 		var document yaml.Node
 		err := documents.Decode(&document)
 		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-			return nil, &Error{File: path, Line: syntax.Mark.Line, Err: errors.New("not valid YAML: " + syntax.Message + quotingHint(text, syntax.Mark.Line))}
+			return nil, &Error{File: path, Line: syntax.Mark.Line, Err: errors.New("not valid YAML: " + syntax.Message + syntaxHint(text, syntax.Mark.Line))}
 		}
 		switch {
 		case errors.Is(err, io.EOF):

@@ -10,6 +10,18 @@ import (
 	"sync/atomic"
 )
 
+// interruptible lets a signal end a read from a terminal or a pipe.
+func interruptible(ctx context.Context, input io.Reader) io.ReadCloser {
+	pipe, filler := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { filler.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(filler, input)
+		filler.CloseWithError(err)
+	}()
+	return pipe
+}
+
 // settle waits for the end of a pipe, so that a slow writer never holds up the
 // collection. What does not fit in a megabyte goes to a temporary file.
 func settle(ctx context.Context, input io.Reader, received *atomic.Int64) (whole io.ReaderAt, discard func(), err error) {
@@ -19,12 +31,7 @@ func settle(ctx context.Context, input io.Reader, received *atomic.Int64) (whole
 			return io.NewSectionReader(file, start, info.Size()-start), func() {}, nil
 		}
 	}
-	pipe, filler := io.Pipe()
-	go func() {
-		_, err := io.Copy(filler, input)
-		filler.CloseWithError(err)
-	}()
-	defer context.AfterFunc(ctx, func() { filler.CloseWithError(ctx.Err()) })()
+	pipe := interruptible(ctx, input)
 	defer pipe.Close()
 
 	const step = 1 << 20
