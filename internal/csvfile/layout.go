@@ -85,10 +85,10 @@ func readSample(sample []byte, start int, separator rune) []sampleRow {
 	return rows
 }
 
-// isComment leaves alone a column that is called "#". A fence comes with a
-// table that was copied out of Markdown.
+// isComment leaves alone a column that is called "#", and an id such as #12.
+// A fence comes with a table that was copied out of Markdown.
 func isComment(firstCell string) bool {
-	return len(firstCell) > 1 && firstCell[0] == '#' || strings.HasPrefix(firstCell, "```")
+	return len(firstCell) > 1 && firstCell[0] == '#' && firstCell[1]-'0' >= 10 || strings.HasPrefix(firstCell, "```")
 }
 
 // headerByNames returns the first row with the most of these names, or -1. On

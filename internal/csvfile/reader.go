@@ -149,7 +149,7 @@ func (r *Reader) Read() ([]string, error) {
 		filled := span(cells)
 		switch {
 		case filled == 0, slices.Equal(cells[:filled], r.written): // files joined end to end repeat the header
-		case filled == 1 && len(r.header) > 1 && isComment(cells[0]):
+		case filled == 1 && r.isRemark(cells[0]):
 		case filled > len(r.header):
 			return nil, &RowError{r.line, slices.Clone(cells), fmt.Sprintf(
 				"%d cells under a header of %d; a cell that holds %q needs double quotes around it", filled, len(r.header), r.csv.Comma)}
@@ -160,6 +160,11 @@ func (r *Reader) Read() ([]string, error) {
 			return cells[:len(r.header)], nil
 		}
 	}
+}
+
+// isRemark judges a row's only cell. In a list of one column, #A1 is an entry.
+func (r *Reader) isRemark(cell string) bool {
+	return isComment(cell) && (len(r.header) > 1 || cell[0] != '#' || cell[1] == ' ')
 }
 
 func (r *Reader) next() ([]string, error) {

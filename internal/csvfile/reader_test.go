@@ -73,6 +73,8 @@ func TestHeaders(t *testing.T) {
 		{text: "a,b\nx;y;z,2\n", want: "a|b / x;y;z|2"},
 		{text: "a,b\n\"x\ny,z,w\",2\n", want: "a|b / x\ny,z,w|2"},
 		{text: "device\nd;1\nd2\n", want: "device / d;1 / d2"},
+		{text: "```\ndevice\n# retired\n#A1\nd2\n```\n", want: "device / #A1 / d2"},
+		{text: "device,site\n#12,\n#retired\nd2,x\n", want: "device|site / #12| / d2|x"},
 		{text: "a,b\n", want: "a|b"},
 		{text: "Report\nMeasured At\nx\n", want: "measured_at / x", options: expect},
 		{text: "lat,lon,zone\n1,2,UTC\n\nMEASURED-AT,v\nx,1\n", want: "measured_at|v / x|1", options: expect},

@@ -49,7 +49,7 @@ func fieldList(q *gojq.Query) (names []string, ok bool) {
 func dropping(names []string) reshape {
 	return func(object []byte) []byte {
 		kept := append(make([]byte, 0, len(object)), '{')
-		for name, value := range Members(object) {
+		for name, value, end := nextMember(object, 0); value != nil; name, value, end = nextMember(object, end) {
 			if !slices.ContainsFunc(names, func(dropped string) bool { return dropped == string(name) }) {
 				kept = AppendMember(kept, name, value)
 			}
