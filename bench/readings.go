@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/syncline/syncline/internal/reading"
 	"github.com/syncline/syncline/internal/sim"
 )
 
@@ -34,13 +35,23 @@ func sampleReadings(count int, timeFirst bool) []sampleReading {
 	return readings
 }
 
+// storedReading gives a sample row as the poller would store it.
+func storedReading(i int) sampleReading {
+	row := sampleRow(i)
+	stamp := row.Time.Format(reading.TimeLayout)
+	return sampleReading{row.Device + "/" + stamp, fmt.Appendf(nil, `{"device":%q,"time":%q,"values":%s}`, row.Device, stamp, row.AppendJSON(nil))}
+}
+
+// line is what import reads.
+func (r sampleReading) line() string { return fmt.Sprintf(`{"id":%q,"data":%s}`, r.id, r.data) }
+
 const readingsFile = "readings.ndjson"
 
 // writeReadings makes readingsFile in dir, for import.
 func writeReadings(dir string, readings []sampleReading) error {
 	var lines []byte
 	for _, r := range readings {
-		lines = fmt.Appendf(lines, `{"id":%q,"data":%s}`+"\n", r.id, r.data)
+		lines = fmt.Appendln(lines, r.line())
 	}
 	return os.WriteFile(filepath.Join(dir, readingsFile), lines, 0o600)
 }

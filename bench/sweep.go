@@ -1,17 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"os"
-	"strings"
-	"time"
-
-	"github.com/syncline/syncline/internal/proc"
-	"github.com/syncline/syncline/internal/rest"
 )
 
 // The usual sizes of a sweep. Each also runs with one item, and with ten times as many.
@@ -28,8 +19,8 @@ const (
 	linear job = 10
 )
 
-// An operation is a command line or a request ("GET /PATH BODY"), whose output
-// must hold a text so many times. What follows " # " in the line is a remark.
+// An operation is a command line or a request ("GET /PATH [+HEADER:VALUE] [BODY]"), whose
+// output must hold a text so many times. What follows " # " in the line is a remark.
 type operation struct {
 	job   job
 	line  string
@@ -86,128 +77,4 @@ func (s *sweep) step(do func() error) {
 	if s.err == nil {
 		s.err = do()
 	}
-}
-
-// A sweptNode is a node's directory and, once it serves, its process.
-type sweptNode struct {
-	*sweep
-	dir, url, token string
-	server          *proc.Process
-}
-
-func (s *sweep) newNode(config string) *sweptNode {
-	n := &sweptNode{sweep: s}
-	s.step(func() error {
-		store, err := s.store()
-		if err == nil {
-			n.dir, err = s.newDir(store + config)
-		}
-		return err
-	})
-	return n
-}
-
-// prepare runs a command that is not timed, and returns its output.
-func (n *sweptNode) prepare(line string) (output string) {
-	n.step(func() (err error) {
-		output, err = n.output(n.dir, strings.Fields(line)...)
-		return err
-	})
-	return output
-}
-
-// serve starts the node, and times that until it has settled.
-func (n *sweptNode) serve(work job) {
-	n.token = n.prepare("token create sweep --admin")
-	n.step(func() (err error) {
-		began := time.Now()
-		if n.server, n.url, err = n.trial.serve(n.dir); err != nil {
-			return err
-		}
-		settled := awaitIdle(n.server)
-		peak, _ := n.server.PeakMemory() // known on Linux only
-		n.costs.add(operation{job: work, line: "serve # start-up"}, cost{settled.Sub(began), cpuSoFar(n.server), peak})
-		return nil
-	})
-}
-
-func (n *sweptNode) time(operations []operation) {
-	for _, op := range operations {
-		n.step(func() error {
-			line, _, _ := strings.Cut(op.line, " # ")
-			words, perform := strings.Fields(line), n.command
-			if words[0] == strings.ToUpper(words[0]) {
-				perform = n.request
-			}
-			output := &tally{text: []byte(op.text)}
-			spent, err := perform(words, output)
-			if err = errors.Join(err, output.check(op.times)); err != nil {
-				n.costs.wrong = append(n.costs.wrong, fmt.Errorf("%.80s, at size %d: %w", op.line, n.size, err))
-			} else {
-				n.costs.add(op, spent)
-			}
-			return nil
-		})
-	}
-}
-
-func (n *sweptNode) command(args []string, output io.Writer) (cost, error) {
-	cmd := n.syncline(n.dir, args...)
-	cmd.Stdout = output
-	return measure(cmd)
-}
-
-// request returns what a request costs the server; for a GET, the mean of several.
-func (n *sweptNode) request(words []string, output io.Writer) (cost, error) {
-	// This makes Linux forget the server's peak so far.
-	_ = os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", n.server.Cmd.Process.Pid), []byte("5"), 0)
-	began, before, sent := time.Now(), cpuSoFar(n.server), time.Duration(0)
-	for ; sent == 0 || words[0] == http.MethodGet && sent < 20 && time.Since(began) < 200*time.Millisecond; sent++ {
-		if err := n.send(words[0], words[1], strings.Join(words[2:], " "), output); err != nil {
-			return cost{}, err
-		}
-		output = io.Discard
-	}
-	peak, _ := n.server.PeakMemory() // known on Linux only
-	return cost{time.Since(began) / sent, (cpuSoFar(n.server) - before) / sent, peak}, nil
-}
-
-// send writes the answer's status and body to output.
-func (n *sweptNode) send(method, path, body string, output io.Writer) error {
-	request, err := http.NewRequest(method, n.url+path, strings.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Authorization", "Bearer "+n.token)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusBadRequest {
-		return rest.ProblemFrom(response)
-	}
-	_, err = io.Copy(output, io.MultiReader(strings.NewReader(response.Status+"\n"), response.Body))
-	return err
-}
-
-// A tally counts a text in output of any length.
-type tally struct {
-	text, start, tail []byte
-	count             int
-}
-
-func (t *tally) Write(output []byte) (int, error) {
-	t.start = append(t.start, output[:min(len(output), 600-len(t.start))]...)
-	t.tail = append(t.tail, output...)
-	t.count += bytes.Count(t.tail, t.text)
-	t.tail = append(t.tail[:0], t.tail[max(0, len(t.tail)-max(len(t.text)-1, 0)):]...)
-	return len(output), nil
-}
-
-func (t *tally) check(times int) error {
-	if t.count == times || times == some && t.count > 0 {
-		return nil
-	}
-	return fmt.Errorf("%q is %d times in the output, not %d: %s", t.text, t.count, times, t.start)
 }

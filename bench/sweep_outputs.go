@@ -169,4 +169,5 @@ func sweepFlows(s *sweep) {
 		{linear, "GET /-/flows/f/plan", `"s0"`, some},
 		{flat, "POST /-/flows/copy/runs", "202 Accepted", 1},
 	})
+	n.timeViews([]view{{linear, "#/flows?name=f", "s0"}})
 }

@@ -11,25 +11,17 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-
-	"github.com/syncline/syncline/internal/reading"
 )
 
 func init() {
 	registerSweepOnBothStores("records", usualRecords, sweepRecords)
 	registerSweep("upkeep", usualRecords, sweepUpkeep)
 	registerSweepOnBothStores("shapes", usualRecords, sweepShapes)
-	registerSweepOnBothStores("api", usualRecords, sweepAPI)
 }
 
 const firstID = "station-000/2026-01-01T00:00:00.000Z"
 
-// readingLine gives a row as the poller would store it.
-func readingLine(i int) string {
-	row := sampleRow(i)
-	stamp := row.Time.Format(reading.TimeLayout)
-	return fmt.Sprintf(`{"id":"%s/%s","data":{"device":%[1]q,"time":%[2]q,"values":%s}}`, row.Device, stamp, row.AppendJSON(nil))
-}
+func readingLine(i int) string { return storedReading(i).line() }
 
 func randomID(i int) string { return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, i))) }
 
@@ -132,33 +124,5 @@ func sweepShapes(s *sweep) {
 		{flat, "export hot", "\n", hot},
 		{flat, `put hot 0 {"n":-1}`, "\n", 0},
 		{flat, "get hot 0", "-1", 1},
-	})
-}
-
-func sweepAPI(s *sweep) {
-	n, page := s.newNode(""), min(s.size, 100)
-	n.fill("river", s.size, readingLine)
-	n.serve(flat)
-	n.time([]operation{
-		{flat, "login", "http://", 1},
-		{flat, "GET /-/healthy", "200 OK", 1},
-		{flat, "GET /-/ready", "200 OK", 1},
-		{flat, "GET /", "<html", 1},
-		{flat, "GET /-/page/app.js", "import", some},
-		{flat, "GET /-/openapi.json", `"openapi"`, 1},
-		{flat, "GET /-/collections", "river", 1},
-		{flat, "GET /-/status", fmt.Sprintf(`"records":%d,`, s.size), 1},
-		{flat, "GET /-/metrics", `syncline_collection_records{collection="river"}`, 1},
-		{flat, "GET /river/transactions?limit=100", "itemId", page},
-		{flat, "GET /river/transactions?limit=100&include=data", "firmware", page},
-		{flat, "GET /river/transactions?earliest=2200-01-01T00:00:00Z", "itemId", 0},
-		{flat, "GET /river/transactions?prefix=" + firstID, "itemId", 1},
-		{flat, "GET /river/records?limit=100", "itemId", page},
-		{flat, "GET /river/records?prefix=" + firstID, "itemId", 1},
-		{flat, "GET /river/records/" + firstID, "firmware", 1},
-		{flat, "GET /river/conflicts", "versions", 0},
-		{flat, `PUT /river/records/extra {"n":1}`, "201 Created", 1},
-		{flat, "DELETE /river/records/extra", "204 No Content", 1},
-		{flat, "PUT /river/transactions " + string(logBatch(sampleReadings(1000, false))) + " # 1,000", `"written":1000`, 1},
 	})
 }

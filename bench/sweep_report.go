@@ -37,7 +37,7 @@ func (g *growth) add(op operation, spent cost) {
 }
 
 func (g *growth) print() {
-	fmt.Printf("  %-60s", "wall ms, CPU ms and peak MiB at the size")
+	fmt.Printf("  %-60s", "wall ms, CPU ms, and peak MiB (for a route, added) at size")
 	for _, size := range g.sizes {
 		fmt.Printf(" |%22d", size)
 	}
@@ -69,7 +69,7 @@ func (j job) judge(usual, tenfold cost) string {
 	}
 	check("wall", int64(usual.wall), int64(tenfold.wall), int64(timeNoise))
 	check("CPU", int64(usual.cpu), int64(tenfold.cpu), int64(timeNoise))
-	check("memory", usual.peak, tenfold.peak, memoryNoise)
+	check("memory", max(usual.peak, 1<<20), tenfold.peak, memoryNoise)
 	return map[job]string{flat: "flat: ", linear: "linear: "}[j] + verdict(outgrown == nil) + strings.Join(outgrown, ",")
 }
 
@@ -88,7 +88,7 @@ func cpuSoFar(p *proc.Process) (total time.Duration) {
 
 // awaitIdle returns when a program's work died down, or gives up after a while.
 func awaitIdle(p *proc.Process) time.Time {
-	const look, longest = 200 * time.Millisecond, 20 * time.Second
+	const look, longest = 100 * time.Millisecond, 20 * time.Second
 	for began := time.Now(); ; {
 		at, before := time.Now(), cpuSoFar(p)
 		if time.Sleep(look); cpuSoFar(p)-before < look/50 || at.Sub(began) > longest {

@@ -117,6 +117,9 @@ sources:
 		{flat, "GET " + source + "aside", "[]", 1},
 		{linear, "POST " + source + `priorities {"devices":"dam-1","priority":"low"}`, "204 No Content", 1},
 		{flat, "GET " + source + "priorities", "dam-1", 1},
+		{linear, "DELETE " + source + "priorities?devices=dam-1", "204 No Content", 1},
 		{linear, "POST " + source + `poll {"devices":["dam-1"]}`, "202 Accepted", 1},
+		{linear, "POST " + source + `refetch {"devices":["dam-1"],"from":"2026-01-01T00:00:00Z"}`, "202 Accepted", 1},
 	})
+	n.timeViews([]view{{linear, "#/", "river"}, {linear, "#/devices", "dam-1"}, {linear, "#/device?source=river&name=dam-1", "3 readings"}})
 }

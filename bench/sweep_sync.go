@@ -46,12 +46,13 @@ func sweepSync(s *sweep) {
 		{linear, "conflicts notes", `"losing"`, disputed},
 		{flat, "resolve notes " + randomID(0), `"losing"`, 1},
 	})
-	hub.time([]operation{{flat, "GET /-/status # edges are up to date", `"narrow"`, 1}})
+	hub.timeViews([]view{{flat, "#/conflicts", "Keep this version"}})
+	hub.time([]operation{{flat, "GET /-/status # edges are up to date", `"token":"narrow"`, 1}})
 	hub.prepare("token create away --allow river:r")
 	hub.time([]operation{
 		{flat, "GET /notes/conflicts?limit=20", `"losing"`, min(disputed, 20)},
 		{flat, fmt.Sprintf(`POST /notes/resolve {"id":%q}`, randomID(0)), "200 OK", 1},
-		{linear, "GET /-/edges # counts a backlog, up to 50,000", `"away"`, 1},
+		{linear, "GET /-/edges # counts a backlog, up to 50,000", `"token":"away"`, 1},
 	})
 }
 
@@ -73,4 +74,5 @@ func sweepEdges(s *sweep) {
 		{linear, "GET /-/edges", `"setpoints"`, s.size},
 		{linear, "GET /-/metrics", fmt.Sprintf("{state=\"unseen\"} %d\n", s.size), 1},
 	})
+	hub.timeViews([]view{{linear, "#/links", "gw-0"}})
 }

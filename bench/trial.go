@@ -89,7 +89,7 @@ func findPeer(name string) (path string, found bool) {
 			return path, err == nil
 		}
 	}
-	fmt.Printf("%s is absent; bench/install-peers installs it\n", name)
+	fmt.Printf("%s is absent; see docs/performance.md\n", name)
 	return "", false
 }
 

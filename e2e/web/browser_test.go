@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/syncline/syncline/e2e"
+	"github.com/syncline/syncline/internal/chromium"
 	"github.com/syncline/syncline/internal/proc"
 	"github.com/syncline/syncline/internal/testenv"
 )
@@ -30,15 +31,7 @@ type browser struct {
 }
 
 func newBrowser(t *testing.T) *browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.StartTimeout(proc.Patience), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox) // it refuses to start as root otherwise
-	}
-	allocated, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(allocated)
+	ctx, stop := chromium.NewTab(testenv.Program(t, "chromium"))
 	messages, read := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(read)
@@ -52,8 +45,7 @@ func newBrowser(t *testing.T) *browser {
 		}
 	}()
 	t.Cleanup(func() {
-		closeTab()
-		stopBrowser()
+		stop()
 		<-read
 	})
 	b := &browser{t, ctx}
