@@ -20,19 +20,13 @@ const longestSleep = time.Minute
 func (r *Runner) dispatch(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		timer := time.NewTimer(longestSleep)
-		defer timer.Stop()
 		for {
 			idle, finished := r.startDue(ctx, group)
 			if finished {
 				return nil
 			}
-			timer.Reset(min(idle, longestSleep))
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-r.changed:
-			case <-timer.C:
+			if err := sleep.Unless(ctx, min(idle, longestSleep), r.changed); err != nil {
+				return err
 			}
 		}
 	})

@@ -56,3 +56,24 @@ func TestEveryPageKeepsToTheBudget(t *testing.T) {
 		}
 	})
 }
+
+func TestHistoryAndARefetchReachADeviceThatIsNeverIdle(t *testing.T) {
+	inRig(t, byDevice+"devices: [a]\nsince: 1h\npolicy: fixed\ninterval: 1s", func(r *rig) {
+		r.Publish(sim.Row{Device: "a", Time: ago(30 * day)})
+		r.SetFault(func(http.ResponseWriter, *http.Request) bool {
+			time.Sleep(3*time.Second + time.Microsecond)
+			return false
+		})
+		r.serve(poll.Part{})
+		pass(10 * time.Second)
+		if err := r.source.Control().Refetch(r.Context(), ago(31*day), ago(29*day)); err != nil {
+			t.Fatal(err)
+		}
+		pass(15 * time.Minute)
+		r.mirrors(1)
+		r.requests()
+		if pass(10 * time.Second); len(r.requests()) < 3 {
+			t.Error("live queries did not go on")
+		}
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -114,11 +115,7 @@ func (f Follower) carryOut(ctx context.Context, c command) error {
 			return states
 		})
 		if err == nil && len(left) > 0 {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(untilIdle):
-			}
+			err = sleep.For(ctx, untilIdle)
 		}
 	}
 	return err

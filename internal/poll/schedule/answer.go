@@ -47,7 +47,9 @@ func (s *Scheduler) Fail(q *Query, retryAt time.Time) {
 }
 
 func (s *Scheduler) release(d *device, lane Lane, now float64) {
-	d.place(lane).inFlight = false
+	if d.place(lane).inFlight = false; lane == Live {
+		s.livesInFlight--
+	}
 	if s.devices[d.name] == d {
 		s.plan(d, now)
 	}

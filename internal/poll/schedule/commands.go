@@ -50,14 +50,18 @@ func (s *Scheduler) PollNow(now time.Time, devices []string) {
 
 // Refetch has the history lane fetch a range of the named devices again, and
 // returns the states that remember it. A device with a query in flight may yet
-// be rolled back, so it is left alone and named in busy, to be tried again.
+// be rolled back, so it is named in busy, and gets no further query until Refetch
+// has been called for it again.
 func (s *Scheduler) Refetch(now time.Time, devices []string, from, to time.Time) (states []State, busy []string) {
 	for _, name := range devices {
 		switch d := s.devices[name]; {
 		case d == nil:
 		case d.busy():
-			busy = append(busy, name)
+			d.held, busy = true, append(busy, name)
+			d.live.leave()
+			d.history.leave()
 		default:
+			d.held = false
 			d.backlog = d.backlog.with(span{seconds(from), max(min(seconds(to), seconds(now)), seconds(from)+policy.Tick)}, 0)
 			s.plan(d, seconds(now))
 			states = append(states, d.stored(true))

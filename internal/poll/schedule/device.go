@@ -77,6 +77,8 @@ type device struct {
 	reason            policy.Reason
 	// forced is set from "poll now" until a live query is made.
 	forced bool
+	// held is set while a refetch waits for the queries in flight.
+	held bool
 	// caughtUp is set once a live query has succeeded in this run.
 	caughtUp bool
 }

@@ -79,7 +79,10 @@ func (s *Scheduler) historyGoesNext(now float64, liveIsDue bool) bool {
 	case s.historyHeld:
 		return false
 	case s.history.dueBy(now) == nil:
-		s.historyWaitsSince = math.Inf(1)
+		// A device leaves the history lane for as long as its live query takes.
+		if s.livesInFlight == 0 {
+			s.historyWaitsSince = math.Inf(1)
+		}
 		return false
 	case !liveIsDue:
 		s.historyWaitsSince = math.Inf(1)
@@ -103,6 +106,7 @@ func (s *Scheduler) enlist(q *Query, d *device) {
 	}
 	if d.place(q.Lane).inFlight = true; q.Lane == Live {
 		d.forced = false
+		s.livesInFlight++
 	} else {
 		d.historyWaitsSince = math.Inf(1)
 	}

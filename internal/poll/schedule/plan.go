@@ -20,7 +20,7 @@ const (
 // plan puts a device into the lanes in which it has something to ask.
 func (s *Scheduler) plan(d *device, now float64) {
 	d.priority = s.priorities.of(d)
-	if d.live.inFlight || d.history.inFlight && s.once {
+	if d.held || d.live.inFlight || d.history.inFlight && s.once {
 		return
 	}
 	if d.learned.Asked > now+clockJitter && !s.clockUnset() {

@@ -73,6 +73,7 @@ type Scheduler struct {
 	historyWaitsSince float64
 	historyHeld       bool
 	livesInARow       int
+	livesInFlight     int
 	staggered         int
 	staggeredUntil    float64
 }
