@@ -26,7 +26,7 @@ const (
 func (r *Runner) Model(ctx context.Context, f *Flow) (model plan.Model, unknown []string, err error) {
 	measured, visited := map[string][]plan.Step{}, 0
 	if slices.ContainsFunc(f.services, service.needsMeasuring) {
-		err = r.eachRun(ctx, f, 0, readRun, func(run *Run) bool {
+		err = r.eachRun(ctx, f, 0, whole, func(run *Run) bool {
 			for name, service := range run.Services {
 				if service.Status == Succeeded {
 					measured[name] = append(measured[name], service.Step)

@@ -36,7 +36,10 @@ type state struct {
 
 func (f *Flow) stateCursor() string { return "state/" + f.Name }
 
+// A run is kept twice: without its services, so that a list of runs never reads them, and whole.
 func (f *Flow) runCursor(number int64) string { return fmt.Sprintf("run/%s/%016x", f.Name, number) }
+
+func (f *Flow) wholeRunCursor(number int64) string { return "whole-" + f.runCursor(number) }
 
 func (r *Runner) loadState(ctx context.Context, f *Flow) (st state, err error) {
 	err = r.store.View(ctx, systemCollection, func(snap *store.Snapshot) error { return getJSON(snap, f.stateCursor(), &st) })
@@ -51,12 +54,13 @@ func (r *Runner) save(ctx context.Context, f *Flow, st *state, run *Run) error {
 		}
 		if run != nil && !run.Status.unfinished() {
 			st.count(run)
-			if err := setJSON(tx, f.runCursor(run.Number), run); err != nil {
+			if err := errors.Join(setJSON(tx, f.runCursor(run.Number), st.Last), setJSON(tx, f.wholeRunCursor(run.Number), run)); err != nil {
 				return err
 			}
 			for st.Forgotten < run.Number-int64(f.Config.History) {
 				st.Forgotten++
 				tx.SetCursor(f.runCursor(st.Forgotten), nil)
+				tx.SetCursor(f.wholeRunCursor(st.Forgotten), nil)
 			}
 		}
 		return setJSON(tx, f.stateCursor(), st)
@@ -80,7 +84,7 @@ func (r Run) withoutServices() Run {
 // History returns up to limit runs, newest first, without their services.
 func (r *Runner) History(ctx context.Context, f *Flow, limit int) ([]Run, error) {
 	runs := []Run{}
-	err := r.eachRun(ctx, f, 0, readSummary, func(run *Run) bool {
+	err := r.eachRun(ctx, f, 0, brief, func(run *Run) bool {
 		runs = append(runs, run.withoutServices())
 		return len(runs) < limit
 	})
@@ -89,7 +93,7 @@ func (r *Runner) History(ctx context.Context, f *Flow, limit int) ([]Run, error)
 
 // Lookup returns a run by its number or, given 0, the latest.
 func (r *Runner) Lookup(ctx context.Context, f *Flow, number int64) (found *Run, err error) {
-	err = r.eachRun(ctx, f, number, readRun, func(run *Run) bool {
+	err = r.eachRun(ctx, f, number, whole, func(run *Run) bool {
 		found = run
 		return false
 	})
@@ -102,28 +106,13 @@ func (r *Runner) Lookup(ctx context.Context, f *Flow, number int64) (found *Run,
 	return nil, fmt.Errorf("run %d of flow %q %w; the last %d are kept", number, f.Name, ErrNotFound, f.Config.History)
 }
 
-type runReader func(snap *store.Snapshot, cursor string, into *Run) error
+// detail says whether a run is read with its services.
+type detail bool
 
-func readRun(snap *store.Snapshot, cursor string, into *Run) error {
-	return getJSON(snap, cursor, into)
-}
-
-// readSummary passes over the services, which are nearly all of a large run.
-func readSummary(snap *store.Snapshot, cursor string, into *Run) error {
-	return getJSON(snap, cursor, &struct {
-		*Run
-		Order      ignored `json:"order"`
-		Services   ignored `json:"services"`
-		Partitions ignored `json:"partitions"`
-	}{Run: into})
-}
-
-type ignored struct{}
-
-func (*ignored) UnmarshalJSON([]byte) error { return nil }
+const brief, whole detail = false, true
 
 // eachRun visits runs from a number, or from the latest, back to the oldest.
-func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, read runReader, visit func(*Run) (more bool)) error {
+func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, want detail, visit func(*Run) (more bool)) error {
 	st, err := r.observeState(ctx, f)
 	if err != nil {
 		return err
@@ -132,11 +121,14 @@ func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, read runRea
 		number = st.Last.Number
 	}
 	if number == st.Last.Number && st.Last.Status.unfinished() {
-		all, err := r.loadProgress(ctx, f, everyService)
-		if err != nil {
-			return err
+		if want == whole {
+			all, err := r.loadProgress(ctx, f, everyService)
+			if err != nil {
+				return err
+			}
+			st.Last.setResults(f, committed(f, all, st.Token))
 		}
-		if st.Last.setResults(f, committed(f, all, st.Token)); !visit(&st.Last) {
+		if !visit(&st.Last) {
 			return nil
 		}
 		number--
@@ -144,7 +136,11 @@ func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, read runRea
 	return r.store.View(ctx, systemCollection, func(snap *store.Snapshot) error {
 		for ; number > st.Forgotten; number-- {
 			var run Run
-			if err := read(snap, f.runCursor(number), &run); err != nil || run.Number == 0 || !visit(&run) {
+			err := getJSON(snap, f.runCursor(number), &run)
+			if err == nil && want == whole {
+				err = getJSON(snap, f.wholeRunCursor(number), &run)
+			}
+			if err != nil || run.Number == 0 || !visit(&run) {
 				return err
 			}
 		}

@@ -85,3 +85,16 @@ func TestEstimatesComeFromTheConfigurationOrElseFromRuns(t *testing.T) {
 	r.equal("costs", model.Costs, fmt.Sprintf("[{100ms 2s 500ms 5000000 500} {%v %v 20ms 0 20}]",
 		time.Duration(step.ReadUnlock-step.ReadLock), time.Duration(step.ExecDone-step.ReadUnlock)))
 }
+
+func TestAListOfRunsDoesNotReadTheirServices(t *testing.T) {
+	r := newRig(t, "\n\t\thistory: 1"+idle)
+	r.run(flow.Succeeded)
+	r.run(flow.Succeeded)
+	forgotten, err := r.store.Cursor(t.Context(), "_flows", "whole-run/f/0000000000000001")
+	r.check(err)
+	r.equal("what is left of a forgotten run", forgotten, "[]")
+	r.check(r.store.SetCursor(t.Context(), "_flows", "whole-run/f/0000000000000002", []byte("unreadable")))
+	r.equal("runs", len(r.history()), "1")
+	_, err = r.runner.Lookup(t.Context(), r.flow, 2)
+	r.contains(fmt.Sprint(err), "damaged")
+}

@@ -6,7 +6,8 @@ import (
 )
 
 // maxMatrixC is the most services for which a plan spells out the n x n matrix.
-const maxMatrixC = 1000
+// Beyond it the matrix would outweigh the rest, and each step's After says the same.
+const maxMatrixC = 200
 
 // Cost is what a service is expected to take.
 type Cost struct {
