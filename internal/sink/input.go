@@ -34,11 +34,17 @@ type Input struct {
 
 	// variables are $id, $updatedAt and $node.
 	variables [3][]byte
+	// gaveValue, unless nil, notes for each expression whether it gave other than null for any row.
+	gaveValue map[*expr.Expr]bool
 }
 
 // Eval returns the one result of an expression on the row, as JSON.
 func (in *Input) Eval(ctx context.Context, e *expr.Expr) ([]byte, error) {
-	return e.OneOf(ctx, &in.Value, in.variables[:]...)
+	result, err := e.OneOf(ctx, &in.Value, in.variables[:]...)
+	if in.gaveValue != nil && err == nil && !in.Deleted {
+		in.gaveValue[e] = in.gaveValue[e] || expr.KindOf(result) != expr.Null
+	}
+	return result, err
 }
 
 // Text is Eval for a result that must be text, a number, a boolean or null.
@@ -71,6 +77,9 @@ func (s *Sink) encode(ctx context.Context, entries []store.Entry) ([]Message, er
 
 	messages, total := make([]Message, 0, len(entries)), 0
 	in := &Input{variables: [3][]byte{2: expr.Quote(s.Node)}}
+	if !s.vetted.Load() {
+		in.gaveValue = map[*expr.Expr]bool{}
+	}
 	for i := range entries {
 		watchdog.Reset(maxMappingTime)
 		message, size := s.encodeOne(mapping, &entries[i], in)
@@ -84,7 +93,21 @@ func (s *Sink) encode(ctx context.Context, entries []store.Entry) ([]Message, er
 			break
 		}
 	}
+	s.vet(in.gaveValue, len(messages))
 	return messages, context.Cause(ctx)
+}
+
+// vet warns of the expressions that found nothing in the first batch. To jq a
+// misspelt field is null and no error, as is one that only some records have.
+func (s *Sink) vet(gaveValue map[*expr.Expr]bool, records int) {
+	if len(gaveValue) == 0 || s.vetted.Swap(true) {
+		return
+	}
+	for e, gave := range gaveValue {
+		if !gave {
+			s.log.Warn("an expression gives only null in the first batch; if it is misspelt, correct it and replay", "expression", e.String(), "records", records)
+		}
+	}
 }
 
 func (s *Sink) encodeOne(ctx context.Context, entry *store.Entry, in *Input) (message Message, size int) {

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
@@ -136,6 +137,8 @@ type Sink struct {
 	destination Destination
 	store       *store.Store
 	log         *slog.Logger
+	// vetted is set once the mapping has been tried on some records.
+	vetted atomic.Bool
 }
 
 // New returns a sink. It does no I/O.

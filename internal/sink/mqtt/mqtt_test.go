@@ -2,6 +2,7 @@ package mqtt_test
 
 import (
 	"crypto/rand"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/url"
@@ -107,7 +108,6 @@ func TestDeleteClearsARetainedRow(t *testing.T) {
 
 // strictBroker takes one password and small packets, and refuses some topics.
 func strictBroker(conn net.Conn) {
-	defer conn.Close()
 	for {
 		packet, err := packets.ReadPacket(conn)
 		if err != nil {
@@ -133,15 +133,7 @@ func strictBroker(conn net.Conn) {
 }
 
 func TestBrokersRefusals(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	sinktest.Must(t, err)
-	defer listener.Close()
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go strictBroker(conn)
-		}
-	}()
-	keys := "mqtt: {url: 'mqtt://user@" + listener.Addr().String() + "', topic: '{id}', password: '%s'}"
+	keys := "mqtt: {url: 'mqtt://user@" + sinktest.Serve(t, strictBroker) + "', topic: '{id}', password: '%s'}"
 	r := sinktest.New(t, fmt.Sprintf(keys, "wrong"))
 	r.Put("a", `{}`, "denied", `{}`, "fatal", `{}`, "large", `{"s":"`+strings.Repeat("x", 200)+`"}`, "z", `{}`)
 	_ = r.Fail("0x86")
@@ -153,4 +145,19 @@ func TestBrokersRefusals(t *testing.T) {
 	r.Put("quota", `{}`)
 	_ = r.Fail("0x97")
 	r.WantAside("denied", "0x87", "fatal", "0x90", "large", "200 bytes")
+}
+
+func TestBrokerOverTLS(t *testing.T) {
+	server, file := sinktest.MutualTLS(t)
+	address := sinktest.Serve(t, func(conn net.Conn) { strictBroker(tls.Server(conn, server)) })
+	rig := func(keys string) *sinktest.Rig {
+		r := sinktest.New(t, fmt.Sprintf("mqtt: {url: 'mqtts://%s', password: p@ss/word, %s}", address, keys))
+		r.Put("a", `{}`)
+		return r
+	}
+	_ = rig("").Fail("unknown authority")
+	_ = rig(fmt.Sprintf("tls: {ca: %q, server_name: other.test}", file)).Fail("other.test")
+	r := rig(fmt.Sprintf("tls: {ca: %q, cert: %[1]q, key: %[1]q}", file))
+	r.Deliver()
+	sinktest.Equal(t, r.Report().Delivered, 1)
 }

@@ -68,8 +68,10 @@ func (s *session) greet() error {
 		return err
 	}
 	packet, err := s.read()
-	if err != nil {
-		return fmt.Errorf("%w (does the broker speak MQTT 5 on this port?)", err)
+	if err != nil && s.tls == nil {
+		return fmt.Errorf("%w (does the broker speak MQTT 5 on this port, and without TLS?)", err)
+	} else if err != nil {
+		return fmt.Errorf("%w (does the broker speak MQTT 5, and does it want a certificate in tls?)", err)
 	}
 	answer, ok := packet.Content.(*packets.Connack)
 	switch {

@@ -54,6 +54,8 @@ type dialect struct {
 	types      map[config.ColumnType]string
 	timeLayout string
 	lockRow    string
+	// orAbort overrides a table's own ON CONFLICT, which could drop a row in silence.
+	orAbort    string
 	foldsNames bool
 	takesNUL   bool
 }

@@ -238,3 +238,16 @@ func TestCopiedStoreSkipsNothing(t *testing.T) {
 		sinktest.Equal(t, original.Report().Delivered, 3)
 	})
 }
+
+func TestATablesOwnConflictClauseDropsNoRow(t *testing.T) {
+	each(t, []string{"sqlite"}, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE readings (id text PRIMARY KEY, v integer UNIQUE ON CONFLICT REPLACE)")
+		r := sinktest.New(t, d.keys(oneNumber))
+		r.Put("a", `{"v":1}`, "changed", `{"v":2}`)
+		r.Deliver()
+		r.Put("changed", `{"v":1}`, "new", `{"v":1}`)
+		r.Deliver()
+		r.WantAside("changed", "UNIQUE", "new", "UNIQUE")
+		d.want("SELECT * FROM readings", "a|1", "changed|2")
+	})
+}

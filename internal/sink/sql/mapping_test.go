@@ -2,6 +2,7 @@ package sql_test
 
 import (
 	"fmt"
+	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -10,7 +11,9 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/sink/sinktest"
+	sqlsink "github.com/syncline/syncline/internal/sink/sql"
 )
 
 func TestTypedColumns(t *testing.T) {
@@ -172,5 +175,22 @@ func TestReplayMendsAMapping(t *testing.T) {
 		sinktest.Must(t, r.Replay(t.Context(), time.Time{}))
 		r.Deliver()
 		d.want("SELECT * FROM readings", "old|1", "new|2")
+	})
+}
+
+func TestAnExpressionThatFailsOrFindsNothingIsNamed(t *testing.T) {
+	each(t, []string{"sqlite"}, func(t *testing.T, d *database) {
+		r := sinktest.New(t, d.keys("columns: {misspelt: .levle, sparse: .note, level: '.level | tonumber'}"))
+		table, err := sqlsink.New(r.Spec, r.Node.Config.Sinks[0].Value.SQL, "")
+		sinktest.Must(t, err)
+		var log strings.Builder
+		r.Sink = sink.New(r.Spec, table, r.Node.Store, slog.New(slog.NewTextHandler(&log, nil)))
+		r.Put("a", `{"level":1}`, "b", `{"level":2,"note":"x"}`, "c", `{"level":"high"}`)
+		r.Deliver()
+		r.Put("d", `{"level":3}`)
+		r.Deliver()
+		r.WantAside("c", "column level: tonumber")
+		sinktest.Contains(t, log.String(), "expression=.levle")
+		sinktest.Equal(t, strings.Count(log.String(), "only null"), 1)
 	})
 }

@@ -1,7 +1,9 @@
 package sql
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -13,7 +15,6 @@ import (
 	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/sink"
 )
 
@@ -44,7 +45,8 @@ type mysql struct {
 	cfg  *driver.Config
 }
 
-func newMySQL(address *url.URL, files *config.TLS) (database, error) {
+// newMySQL leaves TLS to the URL if secure is nil.
+func newMySQL(address *url.URL, secure *tls.Config) (database, error) {
 	query, network, host := address.Query(), "tcp", address.Host
 	if socket := query.Get("socket"); socket != "" {
 		network, host = "unix", socket
@@ -64,10 +66,8 @@ func newMySQL(address *url.URL, files *config.TLS) (database, error) {
 	cfg.Passwd, _ = address.User.Password()
 	cfg.InterpolateParams, cfg.MultiStatements, cfg.MaxAllowedPacket = true, true, 0
 	cfg.Logger = &driver.NopLogger{}
-	if files != nil {
-		cfg.TLS, err = outbound.TLSConfig(files)
-	}
-	return mysql{name: "mysql://" + address.Host + address.Path, cfg: cfg}, err
+	cfg.TLS = cmp.Or(secure, cfg.TLS)
+	return mysql{name: "mysql://" + address.Host + address.Path, cfg: cfg}, nil
 }
 
 func (m mysql) String() string { return m.name }

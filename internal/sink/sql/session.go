@@ -185,7 +185,7 @@ func (s *session) Commit(ctx context.Context, checkpoint string) error {
 // update takes rows of the values followed by the key.
 func (s *session) update(ctx context.Context, table tableName, values, key []column, rows []sink.Row) error {
 	d := s.dialect
-	statement := fmt.Sprintf("UPDATE %s SET %s WHERE %s", d.table(table), d.equate(values, 0, ", "), d.equate(key, len(values), " AND "))
+	statement := fmt.Sprintf("UPDATE%s %s SET %s WHERE %s", d.orAbort, d.table(table), d.equate(values, 0, ", "), d.equate(key, len(values), " AND "))
 	return s.conn.each(ctx, statement, slices.Concat(values, key), rows)
 }
 

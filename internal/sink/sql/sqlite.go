@@ -19,7 +19,7 @@ import (
 
 // Times have one width, so that they sort as text.
 var sqliteDialect = dialect{
-	quoteMark: "`", timeLayout: "2006-01-02T15:04:05.000000Z", foldsNames: true, takesNUL: true,
+	quoteMark: "`", timeLayout: "2006-01-02T15:04:05.000000Z", orAbort: " OR ABORT", foldsNames: true, takesNUL: true,
 	types: map[config.ColumnType]string{
 		config.TextColumn: "TEXT", config.IntegerColumn: "INTEGER", config.FloatColumn: "REAL",
 		config.DecimalColumn: "TEXT", config.BooleanColumn: "INTEGER", config.TimeColumn: "TEXT", config.JSONColumn: "TEXT",
@@ -163,9 +163,9 @@ func bind(prepared *sqlite3.Stmt, index int, kind config.ColumnType, field []byt
 	return prepared.BindRawText(index, field)
 }
 
-// insert overrides a table's own ON CONFLICT, which could drop a row in silence.
 func (c *sqliteConn) insert(ctx context.Context, table tableName, columns []column, rows []sink.Row) error {
-	return c.each(ctx, "INSERT OR ABORT INTO "+sqliteDialect.into(table, columns)+" VALUES "+placeholders(len(columns)), columns, rows)
+	d := &sqliteDialect
+	return c.each(ctx, "INSERT"+d.orAbort+" INTO "+d.into(table, columns)+" VALUES "+placeholders(len(columns)), columns, rows)
 }
 
 func (c *sqliteConn) columnsOf(ctx context.Context, table tableName) ([]string, error) {

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/timetext"
 )
@@ -74,8 +76,14 @@ func New(spec sink.Spec, cfg *config.SQLSink, dir string) (*Table, error) {
 		t.dialect = &postgresDialect
 		t.database, err = newPostgres(address)
 	case "mysql":
+		var secure *tls.Config
+		if cfg.TLS != nil {
+			if secure, err = outbound.TLSConfig(cfg.TLS); err != nil {
+				return nil, err
+			}
+		}
 		t.dialect = &mysqlDialect
-		t.database, err = newMySQL(address, cfg.TLS)
+		t.database, err = newMySQL(address, secure)
 	default:
 		if t.name.schema != "" {
 			return nil, config.At(errors.New("SQLite has no schemas: leave out the dot"), "table")
