@@ -188,3 +188,22 @@ func (r *rig) held(collection string) (ids []string) {
 	}))
 	return ids
 }
+
+func TestHeldRecordsOutlastAChangeOfTheRuleThatHeldThem(t *testing.T) {
+	for _, mended := range []string{`valid: {from: .start}, timezone: "+08:00"`, `valid: {from: .begin}, timezone: UTC`, `timezone: UTC`} {
+		synctest.Test(t, func(t *testing.T) {
+			reading := func(keys string) string {
+				return `
+		services: {s: {reads: [{collection: in, ` + keys + `}], ` + witness + `}}`
+			}
+			r := newRig(t, reading(`valid: {from: .start}, timezone: UTC`))
+			r.put("in", "given", `{}`)
+			r.put("in", "held", `{"start":"2000-01-01 07:00"}`)
+			r.run(flow.Succeeded)
+			r.saw("given")
+			r.configure(reading(mended))
+			r.run(flow.Succeeded)
+			r.saw("held")
+		})
+	}
+}

@@ -34,6 +34,8 @@ type readState struct {
 	// take no space, and one that is changed or deleted needs no care.
 	HeldAfter store.Position `json:"heldAfter,omitzero"`
 	Due       time.Time      `json:"due,omitzero"`
+	// HeldBy is the rule by which they were held; see source.holdRule.
+	HeldBy string `json:"heldBy,omitempty"`
 }
 
 func (s readState) oldestNeeded(of *source) store.Position {
@@ -57,6 +59,9 @@ func newSource(read config.Read) (*source, error) {
 }
 
 func (s *source) readsChanges() bool { return s.Mode == config.ReadNew }
+
+// holdRule names all that decides when a record becomes valid.
+func (s *source) holdRule() string { return s.Valid.From + " " + s.Timezone }
 
 func (s *service) holdsBack() bool {
 	return slices.ContainsFunc(s.reads, func(source *source) bool { return source.from != nil })
@@ -103,9 +108,13 @@ func (r *reading) changes(ctx context.Context, last readState, own stretch) erro
 	if err != nil {
 		return err
 	}
+	if !last.Due.IsZero() && last.HeldBy != r.holdRule() {
+		// Another rule cannot tell which were held, so all from the first are given again.
+		last = readState{Position: last.HeldAfter}
+	}
 	after := last.Position.Seq
 	if r.now.Before(last.Due) {
-		r.next.HeldAfter, r.next.Due = last.HeldAfter, last.Due
+		r.next.HeldAfter, r.next.Due, r.next.HeldBy = last.HeldAfter, last.Due, last.HeldBy
 	} else if !last.Due.IsZero() {
 		after = last.HeldAfter.Seq
 	}
@@ -171,7 +180,7 @@ func (r *reading) offer(ctx context.Context, entry store.Entry) error {
 		}
 	case from.After(r.now):
 		if r.next.Due.IsZero() {
-			r.next.HeldAfter = r.snap.At(entry.Seq - 1)
+			r.next.HeldAfter, r.next.HeldBy = r.snap.At(entry.Seq-1), r.holdRule()
 		}
 		r.next.Due = earliest(r.next.Due, from)
 		r.skipped.Held++

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
@@ -12,9 +13,16 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// longestNap bounds a wait, because timers do not follow a wall clock that is
-// set, and nothing tells of a run that another process left unfinished.
-const longestNap = 10 * time.Second
+const (
+	// longestNap bounds a wait, because timers do not follow a wall clock that is
+	// set, and nothing tells of a run that another process left unfinished.
+	longestNap = 10 * time.Second
+	// A service that writes to what triggers its flow looks just like a busy
+	// collection. After so many runs with no rest between them, each further one
+	// waits for loopPause.
+	maxRestless = 20
+	loopPause   = time.Second
+)
 
 // byResuming is the cause of taking up an interrupted run, which keeps its own.
 const byResuming Cause = "resume"
@@ -42,9 +50,13 @@ func (r *Runner) Follow(ctx context.Context, f *Flow) error {
 	t := &follower{Runner: r, flow: f, began: r.store.Now().Round(0), quiet: map[config.Selection]store.Position{}}
 	for ctx.Err() == nil {
 		_, cause, next, err := t.due(ctx)
+		if err == nil && cause == ByChange {
+			err = t.debounce(ctx, next)
+		}
 		if err == nil && cause != "" {
-			err = t.fire(ctx, cause)
+			err = t.fire(ctx)
 		} else if err == nil {
+			t.restless = 0
 			t.nap(ctx, watcher, next)
 		}
 		if err != nil {
@@ -62,6 +74,9 @@ type follower struct {
 	began time.Time
 	// retried is set once a failure from before this follower has had its second chance.
 	retried bool
+	// restless counts the runs that changes have started since nothing was last due.
+	restless int
+	warned   bool
 	// quiet holds how far each watched log is known to have no news.
 	quiet map[config.Selection]store.Position
 }
@@ -80,12 +95,39 @@ func (t *follower) nap(ctx context.Context, watcher *store.Watcher, until time.T
 	}
 }
 
-func (t *follower) fire(ctx context.Context, cause Cause) error {
-	if cause == ByChange {
-		if err := sleep.For(ctx, t.flow.Config.Trigger.Debounce.Std()); err != nil {
+// debounce waits for the rest of a burst of changes, but holds up no other
+// trigger: a timer not at all, and a request for at most a second.
+func (t *follower) debounce(ctx context.Context, nextTimer time.Time) error {
+	pause := t.flow.Config.Trigger.Debounce.Std()
+	if t.restless++; t.restless > maxRestless && pause < loopPause && t.flow.canTriggerItself() {
+		if pause = loopPause; !t.warned {
+			t.warned = true
+			t.log.Warn("every run meets new changes, so runs are spaced out; does a service write to what triggers its flow?", "flow", t.flow.Name, "pause", pause)
+		}
+	}
+	for end := time.Now().Add(pause); ; {
+		wait := min(time.Until(end), time.Second)
+		if !nextTimer.IsZero() {
+			wait = min(wait, nextTimer.Sub(t.store.Now()))
+		}
+		err := sleep.For(ctx, wait)
+		if err != nil || !time.Now().Before(end) {
+			return err
+		}
+		var cause Cause
+		if _, cause, nextTimer, err = t.due(ctx); err != nil || cause != ByChange {
 			return err
 		}
 	}
+}
+
+// canTriggerItself reports whether a service could write other than by its output.
+func (f *Flow) canTriggerItself() bool {
+	return slices.ContainsFunc(f.services, func(s service) bool { return s.config.JQ == "" })
+}
+
+// fire makes the run that is due, unless another process has made it meanwhile.
+func (t *follower) fire(ctx context.Context) error {
 	leased, release, err := t.lease(ctx, t.flow, slog.LevelDebug)
 	if err != nil {
 		return err
@@ -102,7 +144,7 @@ func (t *follower) fire(ctx context.Context, cause Cause) error {
 	return err
 }
 
-// due returns the cause of a run that should start now, or else when to look again.
+// due returns the cause of a run that should start now, if any, and when the next timer fires.
 func (t *follower) due(ctx context.Context) (st state, cause Cause, next time.Time, err error) {
 	f, now := t.flow, t.store.Now()
 	if f.checkClock(now) != nil {

@@ -34,7 +34,9 @@ func TestCron(t *testing.T) {
 	for _, c := range []struct{ name, cron, zone, from, want string }{
 		{"in its zone", "30 8 * * *", "Asia/Shanghai", "2000-01-02T23:00:00Z", "[cron@00:30:00]"},
 		{"not made up after a stop", "30 8 * * *", "Asia/Shanghai", "2000-01-02T01:00:00Z", "[]"},
-		{"in the hour that is skipped", "30 2 * * *", "America/New_York", "2000-04-02T05:00:00Z", "[cron@07:30:00]"},
+		{"in the hour that is skipped", "30 2 * * *", "America/New_York", "2000-04-02T05:00:00Z", "[cron@07:00:00]"},
+		{"in the hour that repeats, east of Greenwich", "30 2 * * *", "Europe/Berlin", "2000-10-28T23:00:00Z", "[cron@00:30:00]"},
+		{"after a day that is skipped", "0 * 31 12 *", "Pacific/Apia", "2011-12-30T08:30:00Z", "[cron@10:00:00 cron@11:00:00]"},
 		{"in the hour that repeats", "30 1 * * *", "America/New_York", "2000-10-29T04:00:00Z", "[cron@05:30:00]"},
 		{"hourly through the repeat", "30 * * * *", "America/New_York", "2000-10-29T04:00:00Z", "[cron@04:30:00 cron@05:30:00 cron@06:30:00]"},
 	} {
@@ -126,4 +128,50 @@ func TestAFailureDoesNotLoseTheWakeForAHeldRecord(t *testing.T) {
 		time.Sleep(time.Hour)
 		r.equal("runs", r.history(), "[change@00:00:00 validity@00:10:00 validity@00:20:00]")
 	})
+}
+
+func TestALongDebounceHoldsUpNoOtherTrigger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, `
+		trigger: {change: [in], debounce: 1h, cron: "10 0 * * *", timezone: UTC}`+idle)
+		r.put("in", "a", `{}`)
+		r.follow()
+		time.Sleep(20 * time.Minute)
+		r.put("in", "b", `{}`)
+		time.Sleep(10*time.Minute - time.Second/2)
+		r.check(r.runner.Request(t.Context(), r.flow))
+		time.Sleep(10*time.Minute + time.Second/2)
+		r.put("in", "c", `{}`)
+		time.Sleep(2 * time.Hour)
+		r.equal("runs", r.history(), "[cron@00:10:00 manual@00:30:00 change@01:40:00]")
+	})
+}
+
+// Changes during every run are what a service that writes to its own trigger makes.
+func TestRunsThatNeverRestAreSpacedOut(t *testing.T) {
+	for service, want := range map[string]string{"run: [./absent]": "1.1s", "jq: error": "100ms"} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, `
+		trigger: {change: [in], debounce: 0s}
+		services: {s: {class: collect, retries: 1, retry_delay: 100ms, `+service+`}}`)
+			lastRuns := func() []flow.Run {
+				runs, err := r.runner.History(t.Context(), r.flow, 2)
+				r.check(err)
+				return runs
+			}
+			r.follow()
+			for i := range 70 {
+				r.put("in", fmt.Sprint(i), `{}`)
+				time.Sleep(73 * time.Millisecond)
+			}
+			runs := lastRuns()
+			r.equal("the pace of "+service, runs[0].StartedAt.Sub(runs[1].StartedAt), want)
+
+			time.Sleep(time.Minute)
+			changed := time.Now()
+			r.put("in", "after a rest", `{}`)
+			time.Sleep(time.Minute)
+			r.equal("the delay after a rest", lastRuns()[0].StartedAt.Sub(changed), "0s")
+		})
+	}
 }
