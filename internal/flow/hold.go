@@ -22,13 +22,18 @@ func (r *Runner) Holds(ctx context.Context, collection string) (holds []store.Ho
 			return nil, err
 		}
 		var parts []unread
+		ahead := map[string]bool{}
 		err = r.store.View(ctx, collection, func(snap *store.Snapshot) error {
 			for i, s := range f.services {
 				for _, source := range s.reads {
 					if !readsIt(source) {
 						continue
 					}
-					after, err := resumeAt(snap, all[i].Reads[source.key].oldestNeeded(source))
+					state := all[i].Reads[source.key]
+					for _, id := range state.Ahead {
+						ahead[id] = true
+					}
+					after, err := resumeAt(snap, state.oldestNeeded(source))
 					if err != nil {
 						return err
 					}
@@ -41,7 +46,7 @@ func (r *Runner) Holds(ctx context.Context, collection string) (holds []store.Ho
 			return nil, err
 		}
 		holds = append(holds, store.Hold{By: "flow " + f.Name, Needs: func(e *store.Entry) bool {
-			return slices.ContainsFunc(parts, func(u unread) bool { return e.Seq > u.after && strings.HasPrefix(e.ID, u.prefix) })
+			return ahead[e.ID] || slices.ContainsFunc(parts, func(u unread) bool { return e.Seq > u.after && strings.HasPrefix(e.ID, u.prefix) })
 		}})
 	}
 	return holds, nil

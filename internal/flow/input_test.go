@@ -207,3 +207,25 @@ func TestHeldRecordsOutlastAChangeOfTheRuleThatHeldThem(t *testing.T) {
 		})
 	}
 }
+
+func TestARecordFromTheFarFutureDoesNotHoldAWindowBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, `
+		services: {s: {reads: [{collection: in, window: 1h}], `+witness+`}}`)
+		for _, id := range []string{"wrong", "mended", "deleted", "changed"} {
+			r.put("in", id, `{"time":"2099-01-01T00:00:00Z"}`)
+		}
+		r.put("in", "old", `{}`)
+		r.run(flow.Succeeded)
+		time.Sleep(2 * time.Hour)
+		r.put("in", "mended", `{"time":"1999-01-01T00:00:00Z"}`)
+		r.put("in", "deleted", "")
+		r.put("in", "new", `{}`)
+		r.put("in", "changed", `{"time":"2098-01-01T00:00:00Z"}`)
+		for range 2 {
+			r.run(flow.Succeeded)
+			r.saw("wrong new changed")
+			r.equal("what must be kept", r.held("in"), "[wrong new changed]")
+		}
+	})
+}

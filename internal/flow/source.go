@@ -26,9 +26,10 @@ type source struct {
 // readState is how far a service has read a source.
 type readState struct {
 	// Position is, for new changes, the end of what was read. For a window it is
-	// a place before which every record is older than Since.
+	// a place before which every record is older than Since, or listed in Ahead.
 	Position store.Position `json:"position"`
 	Since    time.Time      `json:"since,omitzero"`
+	Ahead    []string       `json:"ahead,omitempty"`
 	// Records that are held back all follow HeldAfter in the log, and are those
 	// before Position that are valid from Due or later. So any number of them
 	// take no space, and one that is changed or deleted needs no care.
@@ -132,36 +133,6 @@ func (r *reading) changes(ctx context.Context, last readState, own stretch) erro
 func (r *reading) wasHeld(ctx context.Context, entry store.Entry, due time.Time) bool {
 	from, err := r.timeOf(ctx, r.from, entry)
 	return err == nil && !from.Before(due)
-}
-
-func (r *reading) window(ctx context.Context, last readState) error {
-	r.next.Since = r.now.Add(-r.Window.Std())
-	if r.next.Since.Before(last.Since) { // a wider window, or a clock set back
-		last = readState{}
-	}
-	for entry, err := range r.snap.Log(last.Position.Seq, r.Prefix) {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		if !entry.Live() {
-			continue
-		}
-		at, err := r.timeOf(ctx, r.time, entry)
-		if at.IsZero() && r.Time == "" {
-			at = entry.UpdatedAt()
-		} else if at.IsZero() && err == nil {
-			err = fmt.Errorf("%s gives no time", r.time)
-		}
-		if err != nil {
-			r.skipped.add(&r.skipped.Invalid, r.Collection, entry.ID, err.Error())
-		} else if !at.Before(r.next.Since) {
-			r.next.Position.Seq = min(r.next.Position.Seq, entry.Seq-1)
-			if err := r.offer(ctx, entry); err != nil {
-				return err
-			}
-		}
-	}
-	return ctx.Err()
 }
 
 // offer adds a record to the input if it is valid now.
