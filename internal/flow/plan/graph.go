@@ -84,12 +84,6 @@ func NewGraph(flow string, services []Service) (*Graph, error) {
 	return g, g.partition()
 }
 
-// Index returns a service's place in Nodes.
-func (g *Graph) Index(service string) (int, bool) {
-	i, ok := g.index[service]
-	return i, ok
-}
-
 func (g *Graph) link(i int) error {
 	node := &g.Nodes[i]
 	locks := append([]string{node.Class.Table(g.Flow)}, node.Reads...)

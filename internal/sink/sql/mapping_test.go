@@ -180,7 +180,7 @@ func TestReplayMendsAMapping(t *testing.T) {
 
 func TestAnExpressionThatFailsOrFindsNothingIsNamed(t *testing.T) {
 	each(t, []string{"sqlite"}, func(t *testing.T, d *database) {
-		r := sinktest.New(t, d.keys("columns: {misspelt: .levle, sparse: .note, level: '.level | tonumber'}"))
+		r := sinktest.New(t, d.keys("columns: {misspelt: .lvl, sparse: .note, level: '.level | tonumber'}"))
 		table, err := sqlsink.New(r.Spec, r.Node.Config.Sinks[0].Value.SQL, "")
 		sinktest.Must(t, err)
 		var log strings.Builder
@@ -190,7 +190,7 @@ func TestAnExpressionThatFailsOrFindsNothingIsNamed(t *testing.T) {
 		r.Put("d", `{"level":3}`)
 		r.Deliver()
 		r.WantAside("c", "column level: tonumber")
-		sinktest.Contains(t, log.String(), "expression=.levle")
+		sinktest.Contains(t, log.String(), "expression=.lvl")
 		sinktest.Equal(t, strings.Count(log.String(), "only null"), 1)
 	})
 }
