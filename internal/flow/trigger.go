@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
@@ -13,16 +12,9 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-const (
-	// longestNap bounds a wait, because timers do not follow a wall clock that is
-	// set, and nothing tells of a run that another process left unfinished.
-	longestNap = 10 * time.Second
-	// A service that writes to what triggers its flow looks just like a busy
-	// collection. After so many runs with no rest between them, each further one
-	// waits for loopPause.
-	maxRestless = 20
-	loopPause   = time.Second
-)
+// longestNap bounds a wait, because timers do not follow a wall clock that is
+// set, and nothing tells of a run that another process left unfinished.
+const longestNap = 10 * time.Second
 
 // byResuming is the cause of taking up an interrupted run, which keeps its own.
 const byResuming Cause = "resume"
@@ -56,7 +48,6 @@ func (r *Runner) Follow(ctx context.Context, f *Flow) error {
 		if err == nil && cause != "" {
 			err = t.fire(ctx)
 		} else if err == nil {
-			t.restless = 0
 			t.nap(ctx, watcher, next)
 		}
 		if err != nil {
@@ -74,9 +65,6 @@ type follower struct {
 	began time.Time
 	// retried is set once a failure from before this follower has had its second chance.
 	retried bool
-	// restless counts the runs that changes have started since nothing was last due.
-	restless int
-	warned   bool
 	// quiet holds how far each watched log is known to have no news.
 	quiet map[config.Selection]store.Position
 }
@@ -98,14 +86,7 @@ func (t *follower) nap(ctx context.Context, watcher *store.Watcher, until time.T
 // debounce waits for the rest of a burst of changes, but holds up no other
 // trigger: a timer not at all, and a request for at most a second.
 func (t *follower) debounce(ctx context.Context, nextTimer time.Time) error {
-	pause := t.flow.Config.Trigger.Debounce.Std()
-	if t.restless++; t.restless > maxRestless && pause < loopPause && t.flow.canTriggerItself() {
-		if pause = loopPause; !t.warned {
-			t.warned = true
-			t.log.Warn("every run meets new changes, so runs are spaced out; does a service write to what triggers its flow?", "flow", t.flow.Name, "pause", pause)
-		}
-	}
-	for end := time.Now().Add(pause); ; {
+	for end := time.Now().Add(t.flow.Config.Trigger.Debounce.Std()); ; {
 		wait := min(time.Until(end), time.Second)
 		if !nextTimer.IsZero() {
 			wait = min(wait, nextTimer.Sub(t.store.Now()))
@@ -119,11 +100,6 @@ func (t *follower) debounce(ctx context.Context, nextTimer time.Time) error {
 			return err
 		}
 	}
-}
-
-// canTriggerItself reports whether a service could write other than by its output.
-func (f *Flow) canTriggerItself() bool {
-	return slices.ContainsFunc(f.services, func(s service) bool { return s.config.JQ == "" })
 }
 
 // fire makes the run that is due, unless another process has made it meanwhile.

@@ -146,32 +146,3 @@ func TestALongDebounceHoldsUpNoOtherTrigger(t *testing.T) {
 		r.equal("runs", r.history(), "[cron@00:10:00 manual@00:30:00 change@01:40:00]")
 	})
 }
-
-// Changes during every run are what a service that writes to its own trigger makes.
-func TestRunsThatNeverRestAreSpacedOut(t *testing.T) {
-	for service, want := range map[string]string{"run: [./absent]": "1.1s", "jq: error": "100ms"} {
-		synctest.Test(t, func(t *testing.T) {
-			r := newRig(t, `
-		trigger: {change: [in], debounce: 0s}
-		services: {s: {class: collect, retries: 1, retry_delay: 100ms, `+service+`}}`)
-			lastRuns := func() []flow.Run {
-				runs, err := r.runner.History(t.Context(), r.flow, 2)
-				r.check(err)
-				return runs
-			}
-			r.follow()
-			for i := range 70 {
-				r.put("in", fmt.Sprint(i), `{}`)
-				time.Sleep(73 * time.Millisecond)
-			}
-			runs := lastRuns()
-			r.equal("the pace of "+service, runs[0].StartedAt.Sub(runs[1].StartedAt), want)
-
-			time.Sleep(time.Minute)
-			changed := time.Now()
-			r.put("in", "after a rest", `{}`)
-			time.Sleep(time.Minute)
-			r.equal("the delay after a rest", lastRuns()[0].StartedAt.Sub(changed), "0s")
-		})
-	}
-}
