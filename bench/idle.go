@@ -99,10 +99,12 @@ func idleLink(t *trial) (float64, error) {
 	beat := float64(hub.relay.Bytes()-first) / beats
 	for i, node := range []*proc.Process{unlinked, edge, hub.Process} {
 		resident, err := node.Memory()
-		if err != nil {
+		private, privateErr := node.PrivateMemory()
+		if err := errors.Join(err, privateErr); err != nil {
 			return 0, err
 		}
 		atMost("idle memory, one collection, "+[]string{"no link", "a TLS edge", "its hub"}[i], mebibytes(resident), 25, " MiB")
+		note("of that, not the binary's own pages", "%.1f MiB", mebibytes(private))
 	}
 	return beat, nil
 }

@@ -119,6 +119,9 @@ func (p *Process) PeakMemory() (int64, error) { return p.statusBytes("VmHWM") }
 // Memory returns the running program's resident memory, in bytes. It needs Linux.
 func (p *Process) Memory() (int64, error) { return p.statusBytes("VmRSS") }
 
+// PrivateMemory returns the part of Memory that is not pages of files, which the kernel shares and can drop.
+func (p *Process) PrivateMemory() (int64, error) { return p.statusBytes("RssAnon") }
+
 func (p *Process) statusBytes(field string) (int64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Cmd.Process.Pid))
 	if err != nil {

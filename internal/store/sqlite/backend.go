@@ -55,7 +55,6 @@ func Prepare(dir string) error {
 	return nil
 }
 
-
 // PrepareLock creates a lock file in a data directory, if either is missing.
 func PrepareLock(dir, path string) error {
 	if err := Prepare(dir); err != nil {
