@@ -117,7 +117,7 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	}
 	n := e2e.NewNode(t, "")
 	_, url := n.Serve()
-	n.Fail("--listen", "serve", "--listen", strings.TrimPrefix(url, "http://"))
+	e2e.NewNode(t, "").Fail("--listen", "serve", "--listen", strings.TrimPrefix(url, "http://"))
 	n.Fail("HOST:PORT", "serve", "--listen", url)
 	n.Fail("give --admin, --allow or --monitor", "token", "create", "a")
 	n.Fail("r, w or rw", "token", "create", "a", "--allow", "readings")
