@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -145,6 +146,29 @@ func TestBrokersRefusals(t *testing.T) {
 	r.Put("quota", `{}`)
 	_ = r.Fail("0x97")
 	r.WantAside("denied", "0x87", "fatal", "0x90", "large", "200 bytes")
+}
+
+func TestABrokerThatAnswersOnlyPingsTimesOut(t *testing.T) {
+	var pings atomic.Int64
+	address := sinktest.Serve(t, func(conn net.Conn) {
+		for packet, err := packets.ReadPacket(conn); err == nil; packet, err = packets.ReadPacket(conn) {
+			switch p := packet.Content.(type) {
+			case *packets.Connect:
+				_, _ = (&packets.Connack{Properties: &packets.Properties{}}).WriteTo(conn)
+			case *packets.Pingreq:
+				pings.Add(1)
+				_, _ = (&packets.Pingresp{}).WriteTo(conn)
+			case *packets.Publish:
+				if p.Topic == "answered" {
+					_, _ = (&packets.Puback{PacketID: p.PacketID, Properties: &packets.Properties{}}).WriteTo(conn)
+				}
+			}
+		}
+	})
+	r := sinktest.New(t, "mqtt: {url: 'mqtt://"+address+"', topic: '{id}', timeout: 1s}")
+	r.Put("answered", `{}`, "ignored", `{}`)
+	_ = r.Fail("timeout")
+	sinktest.Equal(t, pings.Load(), 1)
 }
 
 func TestBrokerOverTLS(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 
 const (
 	// keepAlive outlasts the time for which a sink keeps an idle session, so
-	// no ping is needed. If a broker hangs up sooner, the sink connects again.
+	// it needs no ping. If a broker hangs up sooner, the sink connects again.
 	keepAlive = 600
 	// maxWindow is the most messages awaiting their acknowledgement.
 	maxWindow = 500
@@ -41,7 +41,9 @@ type session struct {
 	stream    *bufio.ReadWriter
 	window    int
 	maxPacket int64
-	lastID    uint16
+	// pinged is set if no message or acknowledgement has passed since the last ping.
+	pinged bool
+	lastID uint16
 }
 
 func (s *session) connect(ctx context.Context) (err error) {
@@ -125,14 +127,11 @@ func (s *session) publish(messages []sink.Message, refused sink.Refusals) error 
 			continue
 		}
 		for _, row := range m.Rows {
-			// A broker may hold its other answers back until TCP acknowledges the
-			// first, which takes 40 ms unless a message goes out. So each free
-			// place is filled at once.
 			if err := drainTo(s.window - 1); err != nil {
 				return err
 			}
 			s.lastID = s.lastID%math.MaxUint16 + 1
-			unanswered[s.lastID] = m.ID
+			unanswered[s.lastID], s.pinged = m.ID, false
 			err := s.write(&packets.Publish{Topic: string(row[0]), Payload: row[1], QoS: 1, Retain: s.cfg.Retain, PacketID: s.lastID})
 			if err != nil {
 				return err
@@ -144,6 +143,14 @@ func (s *session) publish(messages []sink.Message, refused sink.Refusals) error 
 
 // receive handles one packet from the broker.
 func (s *session) receive(unanswered map[uint16]string, refused sink.Refusals) error {
+	// A broker may hold its other answers back until TCP acknowledges the first,
+	// which takes 40 ms unless something goes out: the next message, or else a ping.
+	if !s.pinged && s.stream.Reader.Buffered()+s.stream.Writer.Buffered() == 0 {
+		s.pinged = true
+		if err := s.write(&packets.Pingreq{}); err != nil {
+			return err
+		}
+	}
 	packet, err := s.read()
 	if err != nil {
 		return err
@@ -158,6 +165,7 @@ func (s *session) receive(unanswered map[uint16]string, refused sink.Refusals) e
 	case *packets.Puback:
 		id, awaited := unanswered[answer.PacketID]
 		delete(unanswered, answer.PacketID)
+		s.pinged = s.pinged && !awaited
 		if !awaited || answer.ReasonCode < firstFailure {
 			return nil
 		}
