@@ -36,7 +36,8 @@ func sweepSync(s *sweep) {
 		{linear, "verify", "Equal to hub", 1},
 		{flat, "status # an edge that is up to date", "hub", some},
 	})
-	edge(token).time([]operation{{linear, "sync --json # pull", fmt.Sprintf(`"received": %d`, s.size), some}})
+	second := edge(token)
+	second.time([]operation{{linear, "sync --json # pull", fmt.Sprintf(`"received": %d`, s.size), some}})
 	edge(narrow).time([]operation{{flat, "sync --json # first pull of a prefix with one record", `"received": 1`, some}})
 
 	first.fill("notes", disputed, numbered(`{"by":"edge"}`))
@@ -46,6 +47,7 @@ func sweepSync(s *sweep) {
 		{linear, "conflicts notes", `"losing"`, disputed},
 		{flat, "resolve notes " + randomID(0), `"losing"`, 1},
 	})
+	second.prepare("sync")
 	hub.timeViews([]view{{flat, "#/conflicts", "Keep this version"}})
 	hub.time([]operation{{flat, "GET /-/status # edges are up to date", `"token":"narrow"`, 1}})
 	hub.prepare("token create away --allow river:r")
