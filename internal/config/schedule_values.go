@@ -83,9 +83,6 @@ func SinceAgo(d time.Duration) Since {
 	return Since{text: Duration(d).String(), ago: d, relative: true}
 }
 
-// SinceTime returns a Since that is the given time.
-func SinceTime(t time.Time) Since { return Since{text: t.UTC().Format(time.RFC3339Nano)} }
-
 // At returns the time. One written without a zone is in the given zone, or UTC.
 func (s Since) At(now time.Time, zone *time.Location) time.Time {
 	if s.relative {

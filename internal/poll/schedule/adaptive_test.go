@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/poll/schedule"
 )
 
@@ -131,7 +130,9 @@ func TestAdaptiveLooksSoonerAtGapsThatTendToFill(t *testing.T) {
 func TestOddTimesNeitherFloodNorStopTheQueries(t *testing.T) {
 	w := newWorld(t, "", "grouped", "reset")
 	w.options.Bounds = schedule.FromOnly
-	w.options.Settings.Since = config.SinceTime(time.Unix(0, 0))
+	if err := w.options.Settings.Since.Set("1970-01-01T00:00:00Z"); err != nil {
+		t.Fatal(err)
+	}
 	for channel := range 6 {
 		w.report("grouped", -day+time.Duration(channel)*20*time.Millisecond, day+time.Second, time.Hour, time.Minute)
 	}
