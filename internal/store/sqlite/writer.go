@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"unsafe"
 
@@ -17,37 +18,56 @@ type writer struct {
 	saved       int // rows, in this transaction
 }
 
-// One statement for many rows keeps SQLite's place in the table between them.
+// One statement for a run of rows keeps SQLite's place in the table between them.
 const (
-	rowsPerInsert = 50
-	columnsPerRow = 6
+	rowsPerRun   = 50
+	valuesPerRow = 5
 	// Bound values stay in the connection's memory, so large rows go one by one.
-	maxBytesPerInsert = 256 << 10
+	maxBytesPerRun = 256 << 10
 
-	// Any failure undoes the whole transaction, so OR FAIL spares the statement its own undo journal.
-	insertOne = `INSERT OR FAIL INTO records (seq, id, updated_at, conflict, meta, data) VALUES (?,?,?,?,?,?)`
+	insertOne = `INSERT INTO records (id, updated_at, conflict, meta, data, seq) VALUES (?,?,?,?,?,?)`
 )
 
-var insertMany = insertOne + strings.Repeat(`,(?,?,?,?,?,?)`, rowsPerInsert-1)
+// insertRun numbers its rows on from the table's last. Any failure undoes the whole
+// transaction, so it needs no undo journal of its own, a copy of each page that it
+// touches. SQLite keeps one unless the statement says OR FAIL and names no seq.
+var insertRun = `INSERT OR FAIL INTO records (id, updated_at, conflict, meta, data) VALUES (?,?,?,?,?)` +
+	strings.Repeat(`,(?,?,?,?,?)`, rowsPerRun-1)
 
 func (w *writer) Save(rows []store.Row) error {
 	replaced := store.Replaced(rows)
 	w.gaps, w.saved = w.gaps+len(replaced), w.saved+len(rows)
 	err := cmp.Or(w.fitCache(rows), w.Remove(replaced))
-	for err == nil && len(rows) > 0 {
-		sql, batch := insertOne, rows[:1]
-		if len(rows) >= rowsPerInsert && bytesOf(rows[:rowsPerInsert]) <= maxBytesPerInsert {
-			sql, batch = insertMany, rows[:rowsPerInsert]
+	for done := 0; err == nil && done < len(rows); {
+		if end := done + rowsPerRun; done > 0 && end <= len(rows) &&
+			rows[end-1].Seq == rows[done-1].Seq+rowsPerRun && bytesOf(rows[done:end]) <= maxBytesPerRun {
+			done, err = end, w.saveRun(rows[done:end])
+		} else {
+			done, err = done+1, w.saveOne(&rows[done])
 		}
-		err = w.conn.with(sql, func(stmt *sqlite3.Stmt) error {
-			for i := range batch {
-				bindRow(stmt, i*columnsPerRow, &batch[i])
-			}
-			return stmt.Exec()
-		})
-		rows = rows[len(batch):]
 	}
 	return err
+}
+
+func (w *writer) saveOne(row *store.Row) error {
+	return w.conn.with(insertOne, func(stmt *sqlite3.Stmt) error {
+		bindRow(stmt, 0, row)
+		_ = stmt.BindInt64(valuesPerRow+1, row.Seq)
+		return stmt.Exec()
+	})
+}
+
+func (w *writer) saveRun(rows []store.Row) error {
+	return w.conn.with(insertRun, func(stmt *sqlite3.Stmt) error {
+		for i := range rows {
+			bindRow(stmt, i*valuesPerRow, &rows[i])
+		}
+		err := stmt.Exec()
+		if err == nil && w.conn.db.LastInsertRowID() != rows[len(rows)-1].Seq {
+			return fmt.Errorf("the log is %w: it has a row past its end", store.ErrDamaged)
+		}
+		return err
+	})
 }
 
 func bytesOf(rows []store.Row) (bytes int) {
@@ -58,16 +78,15 @@ func bytesOf(rows []store.Row) (bytes int) {
 }
 
 func bindRow(stmt *sqlite3.Stmt, before int, row *store.Row) {
-	_ = stmt.BindInt64(before+1, row.Seq)
-	_ = stmt.BindText(before+2, row.ID)
-	_ = stmt.BindInt64(before+3, row.UpdatedAt)
-	_ = stmt.BindBool(before+4, row.Conflict)
-	_ = stmt.BindBlob(before+5, row.Meta)
+	_ = stmt.BindText(before+1, row.ID)
+	_ = stmt.BindInt64(before+2, row.UpdatedAt)
+	_ = stmt.BindBool(before+3, row.Conflict)
+	_ = stmt.BindBlob(before+4, row.Meta)
 	if row.Data == nil {
-		_ = stmt.BindNull(before + 6)
+		_ = stmt.BindNull(before + 5)
 	} else {
 		// The driver copies the text at once; BindRawText would copy it twice.
-		_ = stmt.BindText(before+6, unsafe.String(unsafe.SliceData(row.Data), len(row.Data)))
+		_ = stmt.BindText(before+5, unsafe.String(unsafe.SliceData(row.Data), len(row.Data)))
 	}
 }
 

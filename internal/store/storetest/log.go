@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/syncline/syncline/internal/store"
@@ -21,6 +22,29 @@ var logCases = map[string]func(*fixture){
 		})
 	},
 
+	"large batches keep each change's place, whatever they replace": func(f *fixture) {
+		random, places, head := rand.New(rand.NewPCG(5, 6)), map[string]int64{}, int64(0)
+		for _, size := range []int{50, 51, 52, 101, 400, 400, 400} {
+			changes := make([]store.Change, size)
+			for i := range changes {
+				id := fmt.Sprint(i)
+				if size > 101 && random.IntN(80) == 0 {
+					id = fmt.Sprint(random.IntN(size)) // a repeat leaves a gap in the log
+				}
+				head++
+				changes[i], places[id] = change(id, fmt.Sprintf(`{"n":%d}`, head)), head
+			}
+			f.update(func(tx *store.Tx) error {
+				_, err := tx.Write(changes...)
+				return err
+			})
+			for id, place := range places {
+				entry := f.get(id)
+				equal(f, "the place of "+id, entry.Seq, place)
+				equal(f, "the data of "+id, string(entry.Data()), fmt.Sprintf(`{"n":%d}`, place))
+			}
+		}
+	},
 	"a rare prefix is found in log order in a long log": func(f *fixture) {
 		f.put("rare/b", `{}`)
 		first, common := f.head(), make([]store.Change, 2000)
