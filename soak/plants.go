@@ -18,10 +18,10 @@ var plants = map[string]plant{
 		"internal/sink/deliver.go", "out, err := r.sendPage(ctx, p.messages)",
 		"r.at.advance(p.end); if err := r.commit(ctx, &outcome{}, nil); err != nil { return err }",
 	},
-	// Every position is taken to be in the log, whatever its epoch.
+	// Every position that the log has reached is taken to be in it, whatever its epoch.
 	"no-epoch": {
 		"internal/store/state.go", "case p.Head == 0:",
-		"case p.Epoch != 0: return true, nil",
+		"case p.Epoch != 0: return p.Head <= s.seq, nil",
 	},
 	// A service commits its output, and 50 ms later, as on a slow disk, how far it has read.
 	"cursor-last": {
