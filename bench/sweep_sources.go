@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"time"
 
+	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/sim"
 )
 
@@ -66,6 +69,9 @@ func sweepFormats(s *sweep) {
 		{linear, "import c ndjson --id .station+.ts", said(s.size, "created"), 1},
 	})
 	s.step(func() error {
+		if response, err := os.Stat(filepath.Join(files.dir, "json")); err != nil || response.Size() > outbound.DefaultMaxResponse {
+			return err // init refuses a larger one
+		}
 		spent, err := files.command([]string{"init", url + "/json"}, &tally{})
 		s.costs.add(operation{job: linear, line: "init URL"}, spent)
 		return err
