@@ -150,8 +150,8 @@ func (r *Runner) start(ctx context.Context) (err error) {
 	} else if mended > 0 {
 		r.log.Info("stored rows that had been set aside", "rows", mended)
 	}
-	r.fetcher, err = fetch.New(r.Name, r.config, fetch.Options{
-		Options: outbound.Options{Pace: r.gate.pass, Secrets: r.secrets, Transport: r.opts.Transport},
+	r.fetcher, err = r.newFetcher(ctx, fetch.Options{
+		Options: outbound.Options{Pace: r.gate.pass, Transport: r.opts.Transport},
 		Trace:   r.opts.Trace,
 		Further: r.pay,
 		Retry:   r.retry,

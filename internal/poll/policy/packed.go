@@ -42,5 +42,8 @@ func (p *Packed) Fields(c *statecodec.Codec) {
 		var d Device
 		d.fields(c)
 		*p = d.packedAs(nil)
+		if !c.Has(statecodec.Format) {
+			*p = d.Pack()
+		}
 	})
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/syncline/syncline/internal/poll/statecodec"
 )
 
-// stateFormat is the first byte of a stored state.
-const stateFormat = 1
-
 // Device is one entry of a source's device list. A source without a list has a
 // single device, whose name is empty.
 type Device struct {
@@ -94,7 +91,7 @@ func (d *device) place(lane Lane) *place {
 func (d *device) busy() bool { return d.live.inFlight || d.history.inFlight }
 
 func (d *device) stored(essential bool) State {
-	return State{d.name, statecodec.Encode(stateFormat, d.fields), essential}
+	return State{d.name, statecodec.Encode(d.fields), essential}
 }
 
 // reachBack moves the origin to an earlier time, and owes what lies between.

@@ -112,7 +112,7 @@ func New(options Options, stored []byte) (*Scheduler, error) {
 		s.policy, s.adaptive = policy.NewAdaptive(&s.platform), true
 	}
 	if len(stored) > 0 {
-		if err := statecodec.Decode(stateFormat, stored, s.fields); err != nil {
+		if err := statecodec.Decode(stored, s.fields); err != nil {
 			return nil, err
 		}
 	}
@@ -122,7 +122,7 @@ func New(options Options, stored []byte) (*Scheduler, error) {
 // SourceState returns what the devices share: the platform's publishing delay
 // and the budget spent. Losing it loses no reading.
 func (s *Scheduler) SourceState() []byte {
-	return statecodec.Encode(stateFormat, s.fields)
+	return statecodec.Encode(s.fields)
 }
 
 func (s *Scheduler) fields(c *statecodec.Codec) {
@@ -155,7 +155,7 @@ func (s *Scheduler) Add(at time.Time, listed Device, stored []byte) error {
 	d.live = place{device: d, notBefore: policy.Never}
 	d.history = d.live
 	if len(stored) > 0 {
-		if err := statecodec.Decode(stateFormat, stored, d.fields); err != nil {
+		if err := statecodec.Decode(stored, d.fields); err != nil {
 			return fmt.Errorf("device %q: %w", d.name, err)
 		}
 	}

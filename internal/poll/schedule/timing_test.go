@@ -183,7 +183,7 @@ func TestDamagedStateIsRefused(t *testing.T) {
 			t.Fatalf("accepted the first %d of %d bytes", length, len(state))
 		}
 	}
-	if w.Add(w.clock(), w.devices[0], append([]byte{2}, state[1:]...)) == nil {
+	if w.Add(w.clock(), w.devices[0], append([]byte{255}, state[1:]...)) == nil {
 		t.Error("accepted a later format")
 	}
 }

@@ -15,24 +15,32 @@ import (
 // ErrDamaged reports state that ends early or holds impossible values.
 var ErrDamaged = errors.New("stored polling state is damaged")
 
+// Format is the first byte of what Encode makes. Decode reads earlier ones too.
+const Format = 2
+
 // Codec writes or reads the values that it is shown, in order.
 type Codec struct {
-	data    []byte
+	data []byte
+	// older is the format of what is being read, if that is not the present one.
+	older   byte
 	reading bool
 	damaged bool
 }
 
-// Encode returns the version, followed by what fields shows to the codec.
-func Encode(version byte, fields func(*Codec)) []byte {
+// Has reports whether the data holds the fields that came with a format.
+func (c *Codec) Has(format byte) bool { return c.older == 0 || c.older >= format }
+
+// Encode returns Format, followed by what fields shows to the codec.
+func Encode(fields func(*Codec)) []byte {
 	return Pack(func(c *Codec) {
-		c.data = append(c.data, version)
+		c.data = append(c.data, Format)
 		fields(c)
 	})
 }
 
 var writers = sync.Pool{New: func() any { return new(Codec) }}
 
-// Pack is Encode without a version, for fields that are held in memory in their
+// Pack is Encode without a format, for fields that are held in memory in their
 // stored form. The result has no room to spare.
 func Pack(fields func(*Codec)) []byte {
 	c := writers.Get().(*Codec)
@@ -46,7 +54,8 @@ func Pack(fields func(*Codec)) []byte {
 func Unpack(data []byte, fields func(*Codec)) { fields(&Codec{data: data, reading: true}) }
 
 // Packed handles what Pack made. It calls fields only to read, and the data
-// that it reads is part of what Decode was given.
+// that it reads is part of what Decode was given. Under an older format,
+// fields must pack what it has read itself.
 func (c *Codec) Packed(data *[]byte, fields func(*Codec)) {
 	if !c.reading {
 		c.data = append(c.data, *data...)
@@ -54,18 +63,23 @@ func (c *Codec) Packed(data *[]byte, fields func(*Codec)) {
 	}
 	start := c.data
 	fields(c)
-	*data = start[:len(start)-len(c.data)]
+	if c.Has(Format) {
+		*data = start[:len(start)-len(c.data)]
+	}
 }
 
 // Decode fills what fields shows to the codec from data that Encode made.
-func Decode(version byte, data []byte, fields func(*Codec)) error {
-	if len(data) == 0 {
+func Decode(data []byte, fields func(*Codec)) error {
+	if len(data) == 0 || data[0] == 0 {
 		return ErrDamaged
 	}
-	if data[0] != version {
-		return fmt.Errorf("stored polling state has format %d and this release reads format %d: run the release that wrote it", data[0], version)
+	if data[0] > Format {
+		return fmt.Errorf("stored polling state has format %d and this release reads format %d: run the release that wrote it", data[0], Format)
 	}
 	c := Codec{data: data[1:], reading: true}
+	if data[0] < Format {
+		c.older = data[0]
+	}
 	fields(&c)
 	if c.damaged || len(c.data) > 0 {
 		return ErrDamaged
