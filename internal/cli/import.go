@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/numtext"
 	"github.com/syncline/syncline/internal/progress"
 	"github.com/syncline/syncline/internal/timetext"
 	"github.com/syncline/syncline/internal/transfer"
@@ -77,7 +78,7 @@ func (f *importFlags) read() (err error) {
 	if f.Times.Format, err = timetext.ParseFormat(f.timeFormat); err != nil {
 		return badFlag("time-format", err)
 	}
-	if f.Decimal = map[string]transfer.Decimal{"point": transfer.Point, "comma": transfer.Comma}[f.decimal]; f.Decimal == 0 && f.decimal != "" {
+	if f.Decimal = map[string]numtext.Decimal{"point": numtext.Point, "comma": numtext.Comma}[f.decimal]; f.Decimal == 0 && f.decimal != "" {
 		return badFlag("decimal", errors.New("use point or comma"))
 	}
 	// The UTF-8 decoder would replace bad bytes, where the default refuses them.

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -25,7 +27,8 @@ const (
 const DefaultRecords = ".[]"
 
 // Decoding says how a source's responses become readings. Its expressions can
-// read $device, the device that was asked for.
+// read $device, the device that was asked for, and $columns, what the device
+// list says of it.
 type Decoding struct {
 	// jq that yields the rows of a response. CSV and NDJSON arrive
 	// as an array of rows. The default is .[].
@@ -53,6 +56,22 @@ type Decoding struct {
 	RowTimeFormat string `yaml:"row_time_format"`
 }
 
+var columnsUse = regexp.MustCompile(`\$columns\b(?:\.([A-Za-z_]\w*)|\.?\[?"([^"\\]+)")?`)
+
+// ListColumns returns the columns of the device list that the expressions name,
+// as in $columns.site. With whole set, they may read any other as well.
+func (d Decoding) ListColumns() (named []string, whole bool) {
+	expressions := strings.Join([]string{d.Records, d.Time, d.Device, d.Key, d.Values}, "\n")
+	for _, use := range columnsUse.FindAllStringSubmatch(expressions, -1) {
+		if name := use[1] + use[2]; name == "" {
+			whole = true
+		} else if !slices.Contains(named, name) {
+			named = append(named, name)
+		}
+	}
+	return named, whole
+}
+
 // CompiledDecoding is a Decoding ready for use. What is optional may be nil.
 type CompiledDecoding struct {
 	Records, Time, Device, Key, Values *expr.Expr
@@ -75,7 +94,7 @@ func (d Decoding) Compile() (c CompiledDecoding, err error) {
 		{"key", d.Key, &c.Key},
 		{"values", cmp.Or(d.Values, "."), &c.Values},
 	} {
-		if *e.into, err = OptionalJQ(e.source, e.key, "device"); err != nil {
+		if *e.into, err = OptionalJQ(e.source, e.key, "device", "columns"); err != nil {
 			return c, err
 		}
 	}

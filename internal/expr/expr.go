@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/itchyny/gojq"
@@ -56,7 +57,7 @@ func Compile(source string, variables ...string) (*Expr, error) {
 	}
 	e.reshape = reshapeOf(query)
 	e.fields = fieldsRead(query)
-	if e.rest, err = gojq.Compile(query, gojq.WithVariables(names)); err != nil {
+	if e.rest, err = gojq.Compile(withNumber(query), gojq.WithVariables(names), numberFunction); err != nil {
 		if identifier.MatchString(source) {
 			return nil, fmt.Errorf("invalid jq: a field is written with a dot before it: .%s", source)
 		}
@@ -85,6 +86,12 @@ func syntaxError(source string, err error) error {
 
 // String returns the expression as it was written.
 func (e *Expr) String() string { return e.source }
+
+// Uses reports whether the expression names a variable, given without its "$".
+func (e *Expr) Uses(variable string) bool {
+	i := slices.Index(e.names, variable)
+	return 0 <= i && i < len(e.uses) && e.uses[i]
+}
 
 // Each calls yield with every result, and stops at the first error of either.
 func (e *Expr) Each(ctx context.Context, input []byte, yield func(result []byte) error, variables ...[]byte) error {

@@ -6,12 +6,14 @@ import (
 	"math"
 	"math/big"
 	"strconv"
+
+	"github.com/syncline/syncline/internal/numtext"
 )
 
 // ParseFloat reads a finite number in decimal notation.
 func ParseFloat(text []byte) (float64, error) {
 	number, err := strconv.ParseFloat(string(text), 64)
-	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) || bytes.ContainsAny(text, "xX_") {
+	if err != nil || numtext.Plain(string(text)) == "" {
 		return 0, fmt.Errorf("%.40q is not a number that a float can hold", text)
 	}
 	return number, nil

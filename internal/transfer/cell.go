@@ -1,12 +1,14 @@
 package transfer
 
 import (
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/numtext"
 )
 
 // guard before a cell makes a spreadsheet take it for text, not a formula.
@@ -17,7 +19,7 @@ func needsGuard(text string) bool {
 	case '=', '+', '@', '\'', '＝', '＋', '－', '＠':
 		return true
 	case '-':
-		return !isNumber(text)
+		return !numtext.IsJSON(text)
 	default:
 		return false
 	}
@@ -58,7 +60,7 @@ func idOf(cell string) string {
 }
 
 // appendTyped appends the JSON value that a cell spells. 007 is text.
-func appendTyped(dst []byte, cell string, decimal Decimal) ([]byte, error) {
+func appendTyped(dst []byte, cell string, decimal numtext.Decimal) ([]byte, error) {
 	switch {
 	case cell == "null", cell == "true", cell == "false":
 		return append(dst, cell...), nil
@@ -67,9 +69,12 @@ func appendTyped(dst []byte, cell string, decimal Decimal) ([]byte, error) {
 	case (cell[0] == '[' || cell[0] == '{') && jsontext.Value(cell).IsValid():
 		return append(dst, cell...), nil
 	}
-	number, err := decimal.number(cell)
+	number, err := decimal.Guess(cell)
+	if err != nil {
+		return dst, fmt.Errorf("%w: give --decimal point or --decimal comma", err)
+	}
 	if number == "" {
-		return expr.AppendQuote(dst, cell), err
+		return expr.AppendQuote(dst, cell), nil
 	}
 	return append(dst, number...), nil
 }

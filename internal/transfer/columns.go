@@ -10,6 +10,7 @@ import (
 
 	"github.com/syncline/syncline/internal/csvfile"
 	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/numtext"
 )
 
 // An exported sheet has these columns of its own. Every other one is a path
@@ -134,7 +135,7 @@ func (f *field) spread(object []byte, cells []string) (whole bool) {
 
 // gather appends the object that cells spell. Where the row came with its
 // original, an untouched cell keeps its exact value, and text stays text.
-func (f *field) gather(dst []byte, cells []string, original []byte, decimal Decimal) ([]byte, error) {
+func (f *field) gather(dst []byte, cells []string, original []byte, decimal numtext.Decimal) ([]byte, error) {
 	dst = append(dst, '{')
 	for _, child := range f.fields {
 		before, was := len(dst), expr.Member(original, child.name)

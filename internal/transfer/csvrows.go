@@ -10,6 +10,7 @@ import (
 
 	"github.com/syncline/syncline/internal/csvfile"
 	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/numtext"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -44,7 +45,7 @@ func newCSVRows(text io.Reader, reopen func() *bufio.Reader, options ImportOptio
 	}
 	exported := options.Naming == (Naming{}) && r.id >= 0 && r.json >= 0 && (r.updatedAt >= 0 || len(header) == 2)
 	if options.Decimal == 0 && exported && table.Separator() == ',' {
-		r.options.Decimal = Point
+		r.options.Decimal = numtext.Point
 	} else if options.Decimal == 0 {
 		sample, err := csvfile.NewReader(reopen(), csvfile.Options{Expect: named})
 		if err != nil {

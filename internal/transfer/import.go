@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding"
 
+	"github.com/syncline/syncline/internal/numtext"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/timetext"
 )
@@ -28,7 +29,7 @@ type ImportOptions struct {
 	// Times reads every time in the file.
 	Times timetext.Parser
 	// Decimal is by default what the numbers near the top of a table show.
-	Decimal Decimal
+	Decimal numtext.Decimal
 	// Prefix goes before every id.
 	Prefix string
 	// Progress, if set, is told now and then how many rows are read.

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/encoding/simplifiedchinese"
 
+	"github.com/syncline/syncline/internal/numtext"
 	"github.com/syncline/syncline/internal/timetext"
 	"github.com/syncline/syncline/internal/transfer"
 )
@@ -23,7 +24,7 @@ func TestFilesAsUsersBringThem(t *testing.T) {
 		{file: "Prices\n\nID;Price;PM2.5;on\n007;1.234,50;;TRUE\n", want: `007 {"id":"007","Price":1234.50,"on":true}`},
 		{file: "id;a;b;c;d\nx;1.200;0,5;1\u00a0200;10.100.200.100\n", want: `x {"id":"x","a":1200,"b":0.5,"c":1200,"d":"10.100.200.100"}`},
 		{file: "id;a;b\nx;1.200;0.5\n", want: `x {"id":"x","a":1.200,"b":0.5}`},
-		{file: "id;a\nx;1.200\n", want: `x {"id":"x","a":1.200}`, options: transfer.ImportOptions{Decimal: transfer.Point}},
+		{file: "id;a\nx;1.200\n", want: `x {"id":"x","a":1.200}`, options: transfer.ImportOptions{Decimal: numtext.Point}},
 		{file: "id,a,b,c,d\nx,\"1,200\",−0.5,１２,555 123\n", want: `x {"id":"x","a":1200,"b":-0.5,"c":12,"d":"555 123"}`},
 		{file: "id,data\na,\"{\"\"v\"\": 1}\"\n", want: `a {"v":1}`},
 		{file: "\ufeff[\n {\"id\": 1, \"v\": 1.0},\n {\"id\": \"b\"}\n]", want: `1 {"id":1,"v":1.0}; b {"id":"b"}`},

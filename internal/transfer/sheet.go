@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/numtext"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -64,7 +65,7 @@ func (s *sheet) appendRow(dst []byte, e store.Entry) []byte {
 	for _, cell := range s.cells {
 		dst = appendCSV(dst, cell)
 	}
-	s.rebuilt, _ = s.data.gather(s.rebuilt[:0], s.cells, nil, Point) // a failure leaves nothing, which differs too
+	s.rebuilt, _ = s.data.gather(s.rebuilt[:0], s.cells, nil, numtext.Point) // a failure leaves nothing, which differs too
 	if bytes.Equal(s.rebuilt, shown.Data) {
 		return endRow(appendCSV(dst, ""))
 	}

@@ -30,6 +30,9 @@ type Decoder struct {
 	device, key           *expr.Expr // optional
 	outer, unfiltered     *expr.Expr // optional views of records
 	times                 timetext.Parser
+
+	readsColumns bool
+	listed       func(device string) map[string]string // optional
 }
 
 // New returns a decoder, or an error that names the key at fault.
@@ -45,6 +48,8 @@ func New(cfg config.Decoding) (*Decoder, error) {
 		outer: compiled.Records.Outer(), unfiltered: compiled.Records.Unfiltered(),
 		lists: listsIn(cfg.Records, cfg.Time, cfg.Device, cfg.Key, cfg.Values),
 	}
+	named, whole := cfg.ListColumns()
+	d.readsColumns = whole || named != nil
 	d.stored = fieldsIn(cfg.Values)
 	d.expected = fieldsIn(cfg.Time, cfg.Device, cfg.Key, cfg.Values, cfg.Records)
 	if cmp.Or(cfg.Records, config.DefaultRecords) == config.DefaultRecords {
@@ -53,12 +58,14 @@ func New(cfg config.Decoding) (*Decoder, error) {
 	return d, nil
 }
 
+var listColumn = regexp.MustCompile(`\$columns\.(\w+|\[?"[^"]+")`)
+
 var jqFields = regexp.MustCompile(`\.([A-Za-z_]\w*)|\.\[?"([^"]+)"|[{,]\s*(?:([A-Za-z_]\w*)|"([^"]+)")\s*(:?)`)
 
 // fieldsIn lists the names that expressions read, as .name or as {name}.
 func fieldsIn(expressions ...string) (names []string) {
 	for _, source := range expressions {
-		for _, m := range jqFields.FindAllStringSubmatch(source, -1) {
+		for _, m := range jqFields.FindAllStringSubmatch(listColumn.ReplaceAllString(source, "null"), -1) {
 			if name := m[1] + m[2] + m[3] + m[4]; m[5] == "" && !slices.Contains(names, name) {
 				names = append(names, name)
 			}

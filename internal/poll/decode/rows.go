@@ -60,7 +60,7 @@ func (d *Decoder) Rows(ctx context.Context, doc []byte, asked string, from time.
 		}
 		r, later, err := mapper.read(ctx, row)
 		if err != nil {
-			batch.Rejected = append(batch.Rejected, Rejected{mapper.row.JSON(), r.Device, err.Error()})
+			batch.Rejected = append(batch.Rejected, Rejected{mapper.row.JSON(), mapper.owner, err.Error()})
 			return ctx.Err()
 		}
 		if later != r.Time {
@@ -72,7 +72,7 @@ func (d *Decoder) Rows(ctx context.Context, doc []byte, asked string, from time.
 		}
 		batch.Readings = append(batch.Readings, r)
 		return nil
-	}, mapper.variables...)
+	}, mapper.askedVariables...)
 	if ctx.Err() != nil {
 		return Batch{}, ctx.Err()
 	}
@@ -95,35 +95,33 @@ func (d *Decoder) Row(ctx context.Context, row []byte, asked string) (reading.Re
 // mapper makes readings of one response's rows.
 type mapper struct {
 	*Decoder
-	asked     string
-	variables [][]byte
-	row       expr.Value
+	asked string
+	// owner is the device under which the row is set aside, and tried again.
+	owner string
+	// The expressions that come before a row's device is known read
+	// askedVariables. The others read variables, with the columns of columnsOf.
+	askedVariables, variables [][]byte
+	columnsOf                 string
+	row                       expr.Value
 	// Neighbouring rows mostly share these, and so share one string.
 	lastDevice, lastKey string
 }
 
 func (d *Decoder) newMapper(asked string) *mapper {
-	return &mapper{Decoder: d, asked: asked, variables: [][]byte{expr.Quote(asked)}}
+	variables := [][]byte{expr.Quote(asked), d.columnsJSON(asked)}
+	return &mapper{Decoder: d, asked: asked, askedVariables: variables, variables: variables, columnsOf: asked}
 }
 
-// read also returns the later meaning of the row's time. Even with an error,
-// the reading has its device.
+// read also returns the later meaning of the row's time.
 func (m *mapper) read(ctx context.Context, row expr.Value) (r reading.Reading, later time.Time, err error) {
-	m.row, r.Device = row, m.asked
-	if m.device != nil {
-		device, err := m.text(ctx, "device", m.device)
-		if err != nil {
-			return r, later, err
-		} else if len(device) == 0 {
-			return r, later, fmt.Errorf("device: %s gives nothing", m.device)
-		}
-		r.Device = share(&m.lastDevice, device)
+	if r.Device, err = m.start(ctx, row); err != nil {
+		return r, later, err
 	}
 	if r.Time, later, err = m.readTime(ctx); err != nil {
 		return r, later, err
 	}
 	if m.key != nil {
-		key, err := m.text(ctx, "key", m.key)
+		key, err := m.text(ctx, "key", m.key, m.variables)
 		if err != nil {
 			return r, later, err
 		}
@@ -138,8 +136,30 @@ func (m *mapper) read(ctx context.Context, row expr.Value) (r reading.Reading, l
 	return r, later, nil
 }
 
-func (m *mapper) text(ctx context.Context, key string, e *expr.Expr) ([]byte, error) {
-	value, err := e.OneOf(ctx, &m.row, m.variables...)
+// start turns to a row, and returns its device.
+func (m *mapper) start(ctx context.Context, row expr.Value) (string, error) {
+	m.row, m.owner = row, m.asked
+	if m.device == nil {
+		return m.asked, nil
+	}
+	text, err := m.text(ctx, "device", m.device, m.askedVariables)
+	if err != nil {
+		return "", err
+	} else if len(text) == 0 {
+		return "", fmt.Errorf("device: %s gives nothing", m.device)
+	}
+	device := share(&m.lastDevice, text)
+	if !m.isAlias(device) {
+		m.owner = device
+	}
+	if m.readsColumns && m.columnsOf != m.owner {
+		m.variables, m.columnsOf = [][]byte{m.variables[0], m.columnsJSON(m.owner)}, m.owner
+	}
+	return device, nil
+}
+
+func (m *mapper) text(ctx context.Context, key string, e *expr.Expr, variables [][]byte) ([]byte, error) {
+	value, err := e.OneOf(ctx, &m.row, variables...)
 	if err == nil {
 		value, err = expr.TextBytes(value)
 	}
@@ -158,7 +178,7 @@ func share(last *string, text []byte) string {
 }
 
 func (m *mapper) readTime(ctx context.Context) (earlier, later time.Time, err error) {
-	text, err := m.text(ctx, "time", m.time)
+	text, err := m.text(ctx, "time", m.time, m.variables)
 	if err != nil {
 		return earlier, later, err
 	} else if len(text) == 0 {

@@ -51,11 +51,11 @@ func (d *Decoder) count(ctx context.Context, rows *expr.Expr, doc []byte, asked 
 		if sent.Rows++; sent.Rows > MaxRows {
 			return errTooManyRows
 		}
-		m.row = row
+		_, _ = m.start(ctx, row) // a row without a device may still have a time
 		if at, _, err := m.readTime(ctx); err == nil {
 			sent.Times = append(sent.Times, at)
 		}
 		return nil
-	}, m.variables...)
+	}, m.askedVariables...)
 	return sent
 }
