@@ -61,9 +61,10 @@ export, or any table or JSON whose rows have an id, or a device and a time.`,
 	flags.StringVar(&f.Key, "key", "", "the `COLUMN` that tells apart readings of one device and time, or jq")
 	flags.StringVar(&f.Prefix, "prefix", "", "`TEXT` to put before every id")
 	flags.StringVar(&f.timezone, "timezone", "", "the `ZONE` of times that name none")
-	flags.StringVar(&f.timeFormat, "time-format", "", "how times are written, as a strftime `PATTERN`")
+	flags.StringVar(&f.timeFormat, "time-format", "", "how times are written, as a strftime `PATTERN`, unix or spreadsheet")
 	flags.StringVar(&f.encoding, "encoding", "", "the file's `CHARSET`, such as gbk (default utf-8)")
 	flags.StringVar(&f.decimal, "decimal", "", "the decimal `SIGN` of a table, point or comma (default: as its numbers show)")
+	flags.IntVar(&f.UnitRows, "unit-rows", 0, "skip `N` rows of units under a table's header")
 	jsonFlag(cmd, &f.asJSON)
 	for _, ofReadings := range []string{"device", "time", "key"} {
 		atMostOneFlag(cmd, "id", ofReadings)
@@ -80,6 +81,9 @@ func (f *importFlags) read() (err error) {
 	}
 	if f.Decimal = map[string]numtext.Decimal{"point": numtext.Point, "comma": numtext.Comma}[f.decimal]; f.Decimal == 0 && f.decimal != "" {
 		return badFlag("decimal", errors.New("use point or comma"))
+	}
+	if f.UnitRows < 0 {
+		return badFlag("unit-rows", errors.New("must not be negative"))
 	}
 	// The UTF-8 decoder would replace bad bytes, where the default refuses them.
 	if f.encoding != "" && !strings.EqualFold(strings.ReplaceAll(f.encoding, "-", ""), "utf8") {

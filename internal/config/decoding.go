@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,10 +19,14 @@ import (
 // The formats of a response.
 const (
 	FormatJSON   = "json"
+	FormatJSONP  = "jsonp"
 	FormatNDJSON = "ndjson"
 	FormatCSV    = "csv"
 	FormatXML    = "xml"
 )
+
+// SeparatorSpaces is the separator of a table whose columns are lined up.
+const SeparatorSpaces = "spaces"
 
 // DefaultRecords takes the response for an array of rows.
 const DefaultRecords = ".[]"
@@ -41,18 +46,25 @@ type Decoding struct {
 	Key string `yaml:"key"`
 	// jq that gives what is stored of a row. The default is all of it.
 	Values string `yaml:"values"`
-	// json, ndjson, csv or xml. By default each response shows its own.
+	// json, jsonp, ndjson, csv or xml. By default each response shows its own.
 	Format string `yaml:"format"`
 	// The names of the columns of CSV that has no header row.
 	Columns []string `yaml:"columns"`
-	// The charset of responses, such as gbk. The default is the one
-	// that a response names, or else UTF-8.
+	// spaces, for a table whose columns are parted by spaces. Commas,
+	// semicolons, tabs and bars are recognised without it.
+	Separator string `yaml:"separator"`
+	// How many rows under a table's header hold units or the like, and are skipped.
+	UnitRows int `yaml:"unit_rows"`
+	// The name of the file to read in a zip file of several, or a pattern such as data_*.csv.
+	Unzip string `yaml:"unzip"`
+	// The charset of responses, such as gbk. The default is UTF-8 for JSON
+	// that is valid as such, then the one that a response names, or else UTF-8.
 	Encoding string `yaml:"encoding"`
 	// The zone of the platform's local times, as a name such as
 	// Asia/Shanghai or an offset such as +08:00.
 	Timezone string `yaml:"timezone"`
 	// How rows write their time, where that is ambiguous: a
-	// strftime pattern, or unix, unix_ms, unix_us or unix_ns.
+	// strftime pattern, or unix, unix_ms, unix_us, unix_ns or spreadsheet.
 	RowTimeFormat string `yaml:"row_time_format"`
 }
 
@@ -98,11 +110,8 @@ func (d Decoding) Compile() (c CompiledDecoding, err error) {
 			return c, err
 		}
 	}
-	if !slices.Contains([]string{"", FormatJSON, FormatNDJSON, FormatCSV, FormatXML}, d.Format) {
-		return c, At(fmt.Errorf("%q is not one of json, ndjson, csv and xml", d.Format), "format")
-	}
-	if d.Columns != nil && (len(d.Columns) == 0 || cmp.Or(d.Format, FormatCSV) != FormatCSV) {
-		return c, At(errors.New("must list the columns of a csv response"), "columns")
+	if err := d.checkFormat(); err != nil {
+		return c, err
 	}
 	if d.Encoding != "" {
 		if c.Encoding, err = htmlindex.Get(d.Encoding); err != nil {
@@ -116,4 +125,23 @@ func (d Decoding) Compile() (c CompiledDecoding, err error) {
 		err = c.Times.Format.CheckReadable()
 	}
 	return c, At(err, "row_time_format")
+}
+
+func (d Decoding) checkFormat() error {
+	isTable := cmp.Or(d.Format, FormatCSV) == FormatCSV
+	_, badPattern := path.Match(d.Unzip, "")
+	switch {
+	case !slices.Contains([]string{"", FormatJSON, FormatJSONP, FormatNDJSON, FormatCSV, FormatXML}, d.Format):
+		return At(fmt.Errorf("%q is not one of json, jsonp, ndjson, csv and xml", d.Format), "format")
+	case d.Columns != nil && (len(d.Columns) == 0 || !isTable):
+		return At(errors.New("must list the columns of a csv response"), "columns")
+	case d.Separator != "" && (d.Separator != SeparatorSpaces || !isTable):
+		return At(errors.New("can only be spaces, for a csv response: the other separators are recognised"), "separator")
+	case d.UnitRows < 0, d.UnitRows > 0 && !isTable:
+		return At(errors.New("must be a number of rows of a csv response"), "unit_rows")
+	case badPattern != nil:
+		return At(errors.New("must be a file's name, or a pattern such as data_*.csv"), "unzip")
+	default:
+		return nil
+	}
 }

@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/syncline/syncline/internal/numtext"
+	"github.com/syncline/syncline/internal/timetext"
 )
 
 // The header must start within this many bytes and rows.
@@ -18,8 +21,20 @@ type layout struct {
 }
 
 type sampleRow struct {
-	start int
-	cells []string
+	start   int
+	cells   []string
+	comment bool // of a table parted by spaces; the cells lack the "#"
+}
+
+func (r sampleRow) isData() bool { return !r.comment && holdsData(r.cells) }
+
+// holdsData tells a row with a number or a time from one of names or units.
+// A bare 1 is the unit of a ratio.
+func holdsData(cells []string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool {
+		number, _ := numtext.Comma.Read(cell) // only the zero Decimal fails
+		return cell != "1" && (number != "" || timetext.MayBeTime(cell))
+	})
 }
 
 var separatorLine = regexp.MustCompile(`^(?i)"?sep=([^"\r\n])"?[,;\t]*\r?\n`)
@@ -27,6 +42,9 @@ var separatorLine = regexp.MustCompile(`^(?i)"?sep=([^"\r\n])"?[,;\t]*\r?\n`)
 // findLayout prefers the separator that shows an expected column, and then the
 // one that cuts the most rows to one length.
 func findLayout(sample []byte, options Options) (layout, error) {
+	if options.Spaces {
+		return spacedLayout(sample, options)
+	}
 	separators, start := []rune{'\t', ';', ',', '|'}, 0
 	if m := separatorLine.FindSubmatch(sample); m != nil {
 		separators, start = bytes.Runes(m[1]), len(m[0])
@@ -79,7 +97,7 @@ func readSample(sample []byte, start int, separator rune) []sampleRow {
 			cells[i] = strings.TrimSpace(cell)
 		}
 		if span(cells) > 0 && !isComment(cells[0]) {
-			rows = append(rows, sampleRow{offset, cells})
+			rows = append(rows, sampleRow{start: offset, cells: cells})
 		}
 	}
 	return rows
@@ -99,19 +117,24 @@ func headerByNames(rows []sampleRow, names []string) int {
 		score := 0
 		if !slices.ContainsFunc(row.cells, startsAsNumber) {
 			score++
-		} else if header >= 0 && most%2 == 1 && span(rows[header].cells) >= width {
+		} else if header >= 0 && span(rows[header].cells) >= width && (most%2 == 1 || row.isData()) {
 			break // the data has begun
 		}
-		for _, name := range names {
-			if findColumn(row.cells, name) >= 0 {
-				score += 2
-			}
-		}
+		score += 2 * countNames(row.cells, names)
 		if score > most {
 			header, most = i, score
 		}
 	}
 	return header
+}
+
+func countNames(cells, names []string) (n int) {
+	for _, name := range names {
+		if findColumn(cells, name) >= 0 {
+			n++
+		}
+	}
+	return n
 }
 
 // headerByShape returns the first row that is as wide as the table. If that

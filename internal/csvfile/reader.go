@@ -33,6 +33,11 @@ type Options struct {
 	Expect []string
 	// Header names the columns of a file that has no header row.
 	Header []string
+	// Spaces says that runs of spaces or tabs part the columns.
+	Spaces bool
+	// UnitRows is how many rows under the header describe the columns. They are
+	// skipped, but never one that holds a number or a time.
+	UnitRows int
 }
 
 // RowError reports a row that does not fit the header. Reading can go on after it.
@@ -52,6 +57,10 @@ type Reader struct {
 	written []string // the header as the file has it
 	skipped int      // lines above the first that csv reads
 	line    int
+
+	unitRows, unitsLeft int
+	spaces              bool
+	joinsClock          bool // one name stands above a date and a time of day
 }
 
 // NewReader reads up to and including the header. The text is UTF-8, or UTF-16
@@ -67,6 +76,10 @@ func NewReader(file io.Reader, options Options) (*Reader, error) {
 		sample = bytes.ReplaceAll(sample, []byte("\r"), []byte("\n"))
 		rest = transform.NewReader(text, runes.Map(returnToNewline))
 	}
+	if options.Spaces {
+		sample = bytes.ReplaceAll(sample, []byte("\t"), []byte(" "))
+		rest = transform.NewReader(rest, runes.Map(tabToSpace))
+	}
 	found, err := findLayout(sample, options)
 	if err != nil {
 		return nil, err
@@ -77,14 +90,19 @@ func NewReader(file io.Reader, options Options) (*Reader, error) {
 	}
 	r.csv = newParser(r.budget, found.separator)
 	r.csv.ReuseRecord = true
+	r.unitRows, r.unitsLeft, r.spaces = options.UnitRows, options.UnitRows, options.Spaces
 	if r.header = options.Header; r.header == nil {
 		cells, err := r.next()
 		if err != nil {
 			return nil, err
 		}
+		if r.spaces {
+			cells, _ = uncommented(cells)
+		}
 		r.written = slices.Clone(cells[:span(cells)])
 		r.header = columnNames(cells[:max(span(cells), min(len(cells), found.width))], options.Expect)
 	}
+	r.joinsClock = r.spaces && found.width == len(r.header)+1
 	return r, nil
 }
 
@@ -146,10 +164,16 @@ func (r *Reader) Read() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		filled := span(cells)
-		switch {
-		case filled == 0, slices.Equal(cells[:filled], r.written): // files joined end to end repeat the header
-		case filled == 1 && r.isRemark(cells[0]):
+		if r.skips(cells[:span(cells)]) {
+			continue
+		}
+		if r.joinsClock {
+			cells = joinClock(cells)
+		}
+		switch filled := span(cells); {
+		case r.spaces && filled != len(r.header):
+			return nil, &RowError{r.line, slices.Clone(cells), fmt.Sprintf(
+				"%d cells under a header of %d, and spaces do not show which is which", filled, len(r.header))}
 		case filled > len(r.header):
 			return nil, &RowError{r.line, slices.Clone(cells), fmt.Sprintf(
 				"%d cells under a header of %d; a cell that holds %q needs double quotes around it", filled, len(r.header), r.csv.Comma)}
@@ -159,6 +183,23 @@ func (r *Reader) Read() ([]string, error) {
 			}
 			return cells[:len(r.header)], nil
 		}
+	}
+}
+
+// skips reports whether a row, given without its last empty cells, is not one of the table's.
+func (r *Reader) skips(cells []string) bool {
+	switch {
+	case len(cells) == 0, len(cells) == 1 && r.isRemark(cells[0]), r.spaces && strings.HasPrefix(cells[0], "#"):
+		return true
+	case slices.Equal(cells, r.written): // files joined end to end repeat the header
+		r.unitsLeft = r.unitRows
+		return true
+	case r.unitsLeft > 0 && !holdsData(cells):
+		r.unitsLeft--
+		return true
+	default:
+		r.unitsLeft = 0
+		return false
 	}
 }
 

@@ -122,3 +122,10 @@ func TestLongFileStreams(t *testing.T) {
 		}
 	}
 }
+
+func TestDataThatSpellsColumnNamesIsNoHeader(t *testing.T) {
+	got, err := table("id,007,note\nid,2026-01-02,time\n", csvfile.Options{Expect: []string{"id", "time"}})
+	if got != "id|007|note / id|2026-01-02|time" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

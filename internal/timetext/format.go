@@ -16,6 +16,7 @@ type Format struct {
 	layout  string        // a layout of package time
 	unit    time.Duration // of a count from 1970
 	pattern string        // strftime
+	days    bool          // a spreadsheet's count
 
 	hasClock, hasOffset, hasZoneName bool // what the pattern holds
 }
@@ -30,12 +31,14 @@ var namedFormats = map[string]Format{
 	"unix_ms":    {unit: time.Millisecond},
 	"unix_us":    {unit: time.Microsecond},
 	"unix_ns":    {unit: time.Nanosecond},
+	Spreadsheet:  {days: true},
 }
 
 var directive = regexp.MustCompile(`%[-_0^#:]*\d*(.?)`)
 
 // ParseFormat returns the format called rfc3339, rfc3339_ms, datetime, date,
-// unix, unix_ms, unix_us or unix_ns, or the one that a strftime pattern gives.
+// unix, unix_ms, unix_us, unix_ns or spreadsheet, or the one that a strftime
+// pattern gives.
 func ParseFormat(text string) (Format, error) {
 	if f, ok := namedFormats[strings.ToLower(text)]; ok {
 		return f, nil
@@ -48,7 +51,8 @@ func ParseFormat(text string) (Format, error) {
 		letters += m[1]
 	}
 	if letters == "" {
-		return Format{}, fmt.Errorf("unknown time format %q: use rfc3339, rfc3339_ms, datetime, date, unix, unix_ms, unix_us, unix_ns, or a strftime pattern such as %%Y-%%m-%%d %%H:%%M:%%S", text)
+		return Format{}, fmt.Errorf("unknown time format %q: use rfc3339, rfc3339_ms, datetime, date, unix, unix_ms, unix_us, unix_ns, "+
+			"spreadsheet, or a strftime pattern such as %%Y-%%m-%%d %%H:%%M:%%S", text)
 	}
 	return Format{
 		pattern:     text,
@@ -67,6 +71,8 @@ func (f Format) Format(t time.Time, zone *time.Location) string {
 	switch {
 	case f.unit != 0:
 		return strconv.FormatInt(t.Unix()*int64(time.Second/f.unit)+int64(t.Nanosecond())/int64(f.unit), 10)
+	case f.days:
+		return formatDays(t)
 	case f.pattern != "":
 		return timefmt.Format(t, f.pattern)
 	case f.layout != "":
@@ -76,8 +82,8 @@ func (f Format) Format(t time.Time, zone *time.Location) string {
 	}
 }
 
-// IsNumber reports whether the format writes a count from 1970.
-func (f Format) IsNumber() bool { return f.unit != 0 }
+// IsNumber reports whether the format writes a count, of days or from 1970.
+func (f Format) IsNumber() bool { return f.unit != 0 || f.days }
 
 // Step returns the smallest difference between two times that the format
 // shows, up to a day.
@@ -100,7 +106,27 @@ func (f Format) CheckReadable() error {
 	return nil
 }
 
+// readPattern also reads 24:00, the end of a day, which timefmt refuses.
 func (f Format) readPattern(text string, c *civil) error {
+	err := f.readStrictly(text, c)
+	if err == nil {
+		return nil
+	}
+	for i := range min(len(text), maxText) {
+		if !strings.HasPrefix(text[i:], "24") {
+			continue
+		}
+		var before civil
+		if f.readStrictly(text[:i]+"23"+text[i+2:], &before) == nil && before.hour == 23 {
+			*c = before
+			c.hour = 24
+			return nil
+		}
+	}
+	return err
+}
+
+func (f Format) readStrictly(text string, c *civil) error {
 	t, err := timefmt.ParseInLocation(text, f.pattern, time.UTC)
 	if err != nil {
 		return fmt.Errorf("does not match the time format %q", f.pattern)

@@ -51,6 +51,8 @@ func readNumber(text, whole string, c *civil) error {
 		}
 	}
 	switch len(whole) {
+	case 5:
+		return ErrDayNumber
 	case 9, 10:
 		return readEpoch(text, time.Second, c)
 	case 12, 13:

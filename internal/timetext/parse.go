@@ -20,6 +20,9 @@ var (
 	errNoDate  = errors.New("is not a date and time of the calendar")
 )
 
+// maxText is more than any time needs, in bytes.
+const maxText = 64
+
 // Parser reads times. The zero Parser reads every unambiguous form that
 // carries its own zone, and dates as midnight UTC.
 type Parser struct {
@@ -31,6 +34,13 @@ type Parser struct {
 
 // Parse reads text with the zero Parser.
 func Parse(text string) (time.Time, error) { return Parser{}.Parse(text) }
+
+// MayBeTime reports whether text is a time, or could be with a zone or a format.
+// That includes every number without a sign.
+func MayBeTime(text string) bool {
+	_, err := Parse(text)
+	return err == nil || errors.Is(err, ErrNoZone) || errors.Is(err, ErrAmbiguous)
+}
 
 // Parse returns the instant that text names, in UTC and in the years 1 to
 // 9999. In the hour that repeats when daylight saving ends, that is the earlier
@@ -71,7 +81,9 @@ func (p Parser) read(text string, c *civil) error {
 		return readEpoch(text, p.Format.unit, c)
 	case p.Format.pattern != "":
 		return p.Format.readPattern(text, c)
-	case len(text) > 64:
+	case p.Format.days:
+		return readDays(text, c)
+	case len(text) > maxText:
 		return errUnknown
 	}
 	s := scanner{text: text}
@@ -80,6 +92,9 @@ func (p Parser) read(text string, c *civil) error {
 	}
 	if whole, _, ok := splitDecimal(text); ok {
 		return readNumber(text, whole, c)
+	}
+	if dayNumber.MatchString(text) { // with a decimal comma
+		return ErrDayNumber
 	}
 	return readWritten(text, c)
 }

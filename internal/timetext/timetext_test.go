@@ -83,7 +83,7 @@ func TestRefusalsNameTheFix(t *testing.T) {
 		{"", "UTC", "13/02/2024", "ambiguous"},
 		{"", "UTC", "2099010203", "%Y%m%d%H"},
 		{"", "UTC", "0", "unix"},
-		{"", "UTC", "45293.5", "unix"},
+		{"", "UTC", "45293.5", "spreadsheet"},
 		{"", "UTC", "2023-02-29", "calendar"},
 		{"", "UTC", "0000-00-00 00:00:00", "calendar"},
 		{"", "UTC", "9999-12-31T23:00:00-05:00", "calendar"},

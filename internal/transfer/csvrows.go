@@ -34,7 +34,8 @@ type csvRows struct {
 
 func newCSVRows(text io.Reader, reopen func() *bufio.Reader, options ImportOptions) (*csvRows, error) {
 	named := options.columns()
-	table, err := csvfile.NewReader(text, csvfile.Options{Expect: named})
+	layout := csvfile.Options{Expect: named, UnitRows: options.UnitRows}
+	table, err := csvfile.NewReader(text, layout)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func newCSVRows(text io.Reader, reopen func() *bufio.Reader, options ImportOptio
 	if options.Decimal == 0 && exported && table.Separator() == ',' {
 		r.options.Decimal = numtext.Point
 	} else if options.Decimal == 0 {
-		sample, err := csvfile.NewReader(reopen(), csvfile.Options{Expect: named})
+		sample, err := csvfile.NewReader(reopen(), layout)
 		if err != nil {
 			return nil, err
 		}

@@ -30,6 +30,8 @@ type ImportOptions struct {
 	Times timetext.Parser
 	// Decimal is by default what the numbers near the top of a table show.
 	Decimal numtext.Decimal
+	// UnitRows is how many rows under a table's header hold units or the like.
+	UnitRows int
 	// Prefix goes before every id.
 	Prefix string
 	// Progress, if set, is told now and then how many rows are read.

@@ -15,6 +15,7 @@ import (
 func TestFilesAsUsersBringThem(t *testing.T) {
 	n := newNode(t)
 	shanghai, _ := timetext.LoadZone("Asia/Shanghai")
+	days, _ := timetext.ParseFormat(timetext.Spreadsheet)
 	gbk, _ := simplifiedchinese.GBK.NewEncoder().String("站,v\n水库,1\n")
 	for _, c := range []struct {
 		file, want string
@@ -30,6 +31,12 @@ func TestFilesAsUsersBringThem(t *testing.T) {
 		{file: "\ufeff[\n {\"id\": 1, \"v\": 1.0},\n {\"id\": \"b\"}\n]", want: `1 {"id":1,"v":1.0}; b {"id":"b"}`},
 		{file: "{\"id\":\"a\",\"data\":{}}\r\n\r\n{\n\"data\":{\"v\":2},\"id\":\"a\"}", want: `p/a {"v":2}`, options: transfer.ImportOptions{Prefix: "p/"}},
 		{file: gbk, want: `水库 {"站":"水库","v":1}`, options: transfer.ImportOptions{Encoding: simplifiedchinese.GBK, Naming: transfer.Naming{ID: "站"}}},
+		{file: "id,level\nname,m\na,1.5\n", want: `a {"id":"a","level":1.5}`, options: transfer.ImportOptions{UnitRows: 1}},
+		{
+			file:    "device,time\nd,46023.5\n",
+			options: transfer.ImportOptions{Times: timetext.Parser{Zone: shanghai, Format: days}},
+			want:    `d/2026-01-01T04:00:00.000Z {"device":"d","time":"2026-01-01T04:00:00Z","values":{"device":"d","time":"46023.5"}}`,
+		},
 		{file: `{"a":1,"b":2}`, want: `1-2 {"a":1,"b":2}`, options: transfer.ImportOptions{Naming: transfer.Naming{ID: `"\(.a)-\(.b)"`}}},
 		{
 			file: "Device,Time,v\nd1,2024-01-02 08:00,1\n", options: transfer.ImportOptions{Times: timetext.Parser{Zone: shanghai}},

@@ -18,7 +18,7 @@ const maxGrowth = 100
 // fromCSV gives each row as an object of strings: CSV has no types, and station
 // 01491000 is no number.
 func (d *Decoder) fromCSV(text []byte) ([]byte, error) {
-	table, err := csvfile.NewReader(bytes.NewReader(text), csvfile.Options{Expect: d.expected, Header: d.columns})
+	table, err := csvfile.NewReader(bytes.NewReader(text), d.table)
 	if errors.Is(err, csvfile.ErrEmpty) {
 		return []byte("[]"), nil
 	} else if err != nil {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/csvfile"
 	"github.com/syncline/syncline/internal/expr"
 	"github.com/syncline/syncline/internal/timetext"
 )
@@ -20,8 +21,9 @@ import (
 type Decoder struct {
 	format   string            // or "" to go by the response
 	encoding encoding.Encoding // or nil to go by the response
-	columns  []string
-	expected []string // CSV columns that the expressions name
+	unzip    string
+	limit    int64 // of what is unpacked
+	table    csvfile.Options
 	stored   []string // fields that values names
 	required string   // the column without which CSV is not what was asked for
 	lists    xmlLists
@@ -42,7 +44,7 @@ func New(cfg config.Decoding) (*Decoder, error) {
 		return nil, fmt.Errorf("decode: %w", err)
 	}
 	d := &Decoder{
-		format: cfg.Format, encoding: compiled.Encoding, columns: cfg.Columns,
+		format: cfg.Format, encoding: compiled.Encoding, unzip: cfg.Unzip,
 		records: compiled.Records, time: compiled.Time, values: compiled.Values,
 		device: compiled.Device, key: compiled.Key, times: compiled.Times,
 		outer: compiled.Records.Outer(), unfiltered: compiled.Records.Unfiltered(),
@@ -51,7 +53,10 @@ func New(cfg config.Decoding) (*Decoder, error) {
 	named, whole := cfg.ListColumns()
 	d.readsColumns = whole || named != nil
 	d.stored = fieldsIn(cfg.Values)
-	d.expected = fieldsIn(cfg.Time, cfg.Device, cfg.Key, cfg.Values, cfg.Records)
+	d.table = csvfile.Options{
+		Expect: fieldsIn(cfg.Time, cfg.Device, cfg.Key, cfg.Values, cfg.Records),
+		Header: cfg.Columns, Spaces: cfg.Separator == config.SeparatorSpaces, UnitRows: cfg.UnitRows,
+	}
 	if cmp.Or(cfg.Records, config.DefaultRecords) == config.DefaultRecords {
 		d.required = d.time.FirstField()
 	}

@@ -36,7 +36,14 @@ func (d *Decoder) Parse(body []byte, contentType string) ([]byte, error) {
 // Detect is Parse that also names the response's format.
 func (d *Decoder) Detect(body []byte, contentType string) (doc []byte, format string, err error) {
 	mediaType, parameters, _ := mime.ParseMediaType(contentType) // a malformed type says nothing
-	text, err := d.utf8Text(body, parameters["charset"])
+	if body, err = d.unpack(body); err != nil {
+		return nil, "", err
+	}
+	charset := parameters["charset"]
+	if charset != "" && !strings.EqualFold(charset, "utf-8") && d.isUTF8JSON(body, mediaType) {
+		charset = ""
+	}
+	text, err := d.utf8Text(body, charset)
 	if err != nil {
 		return nil, "", err
 	}
@@ -52,6 +59,8 @@ func (d *Decoder) Detect(body []byte, contentType string) (doc []byte, format st
 	switch format = d.formatOf(trimmed, mediaType); format {
 	case config.FormatNDJSON:
 		doc, err = fromNDJSON(text)
+	case config.FormatJSONP:
+		doc, err = fromJSONP(trimmed)
 	case config.FormatCSV:
 		doc, err = d.fromCSV(text)
 	case config.FormatXML:
@@ -60,6 +69,19 @@ func (d *Decoder) Detect(body []byte, contentType string) (doc []byte, format st
 		doc, err = fromJSON(text)
 	}
 	return doc, format, err
+}
+
+// isUTF8JSON recognises JSON for which a header's charset is to be ignored, since
+// many servers add their default to whatever they send. UTF-16 and ISO-2022 pass
+// for UTF-8, but with control characters that JSON cannot have.
+func (d *Decoder) isUTF8JSON(body []byte, mediaType string) bool {
+	body = bytes.TrimSpace(body)
+	if len(body) == 0 {
+		return false
+	}
+	format := d.formatOf(body, mediaType)
+	return format != config.FormatCSV && format != config.FormatXML && utf8.Valid(body) &&
+		!bytes.ContainsAny(body, "\x00\x1b")
 }
 
 func (d *Decoder) utf8Text(body []byte, charset string) ([]byte, error) {
@@ -97,6 +119,8 @@ func (d *Decoder) formatOf(text []byte, mediaType string) string {
 		return d.format
 	case text[0] == '<':
 		return config.FormatXML
+	case !bracket && isJSONP(text):
+		return config.FormatJSONP
 	case strings.HasSuffix(mediaType, "ndjson"), strings.Contains(mediaType, "jsonl"), bracket && hasJSONLines(text):
 		return config.FormatNDJSON
 	case bracket, string(text) == noContent:

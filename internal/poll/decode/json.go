@@ -27,7 +27,7 @@ func fromJSON(text []byte) ([]byte, error) {
 	if doc := bytes.TrimSuffix(text, []byte("\n")); isCompact(doc) {
 		return doc, nil
 	}
-	doc, err := jsontext.AppendFormat(make([]byte, 0, len(text)), text, verbatim...)
+	doc, err := appendCompact(make([]byte, 0, len(text)), text)
 	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case !malformed:
@@ -44,7 +44,8 @@ func fromJSON(text []byte) ([]byte, error) {
 // first line and more after it.
 func hasJSONLines(text []byte) bool {
 	first, _, more := bytes.Cut(text, []byte("\n"))
-	return more && jsontext.Value(first).IsValid(verbatim...)
+	isValid := func(line []byte) bool { return jsontext.Value(line).IsValid(verbatim...) }
+	return more && (isValid(first) || isValid(nonFiniteToNull(first)))
 }
 
 func fromNDJSON(text []byte) ([]byte, error) {
@@ -54,7 +55,7 @@ func fromNDJSON(text []byte) ([]byte, error) {
 		if number++; len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		grown, err := jsontext.AppendFormat(rows.good, line, verbatim...)
+		grown, err := appendCompact(rows.good, line)
 		if err == nil {
 			rows.good = append(grown, ',')
 			continue

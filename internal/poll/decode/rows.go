@@ -188,6 +188,8 @@ func (m *mapper) readTime(ctx context.Context) (earlier, later time.Time, err er
 		err = fmt.Errorf("time: %w (the key is row_time_format)", err)
 	} else if err != nil {
 		err = fmt.Errorf("time: %w", err)
+	} else if earlier.Year() == 1 {
+		err = fmt.Errorf("time: %.64q is in the year 1, which platforms write for no time", string(text))
 	}
 	return earlier, later, err
 }

@@ -4,21 +4,17 @@ package draft
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/expr"
 	"github.com/syncline/syncline/internal/outbound"
-	"github.com/syncline/syncline/internal/poll/decode"
 	"github.com/syncline/syncline/internal/reading"
-	"github.com/syncline/syncline/internal/timetext"
 )
 
 // blank stands for a value that only the user can give. No key accepts it, so
@@ -74,7 +70,7 @@ func From(ctx context.Context, request Request) (*Draft, error) {
 	defer client.Close()
 	// Inside Inspect, so that an error which quotes the response has its secrets masked.
 	_, err = client.Do(ctx, outbound.Request{URL: request.URL, Inspect: func(response *outbound.Response) error {
-		doc, err := d.readResponse(ctx, response.Body, response.Header.Get("Content-Type"))
+		doc, err := d.readResponse(ctx, answer{response.Body, response.Header.Get("Content-Type")})
 		if err == nil {
 			d.write(address, request.Headers, doc)
 		}
@@ -99,47 +95,8 @@ func nameOf(address *url.URL) string {
 	return "readings"
 }
 
-// readResponse finds the mapping, and tries it as the poller would.
-func (d *drafter) readResponse(ctx context.Context, body []byte, contentType string) (doc []byte, err error) {
-	decoder, err := decode.New(d.mapping)
-	if err != nil {
-		return nil, err
-	}
-	if doc, d.mapping.Format, err = decoder.Detect(body, contentType); err != nil {
-		return nil, err
-	}
-	parse := func() (doc []byte, err error) {
-		if decoder, err = decode.New(d.mapping); err != nil {
-			return nil, err
-		}
-		return decoder.Parse(body, contentType)
-	}
-	if err := guessMapping(ctx, doc, &d.mapping, parse); err != nil {
-		return nil, fmt.Errorf("%w, which starts %s: try a URL that gives a few readings, or write records and time by hand", err, decode.Excerpt(body))
-	}
-	if doc, err = parse(); err != nil {
-		return nil, err
-	}
-	batch, err := decoder.Rows(ctx, doc, "", time.Time{})
-	if err != nil {
-		return nil, err
-	}
-	d.Readings = batch.Readings
-	if len(batch.Rejected) == 0 {
-		return doc, nil
-	}
-	first := batch.Rejected[0]
-	switch _, err := decoder.Row(ctx, first.Row, ""); {
-	case errors.Is(err, timetext.ErrNoZone):
-		d.mapping.Timezone = blank
-		d.Left = append(d.Left, "Fill in timezone. "+first.Cause)
-	case errors.Is(err, timetext.ErrAmbiguous) && len(batch.Readings) == 0:
-		d.mapping.RowTimeFormat = blank
-		d.Left = append(d.Left, "Fill in row_time_format. "+first.Cause)
-	default:
-		d.Doubts = append(d.Doubts, fmt.Sprintf("%d of %d rows would be set aside; the first because of %s", len(batch.Rejected), batch.Len(), first.Cause))
-	}
-	return doc, nil
+func (d *drafter) doubt(format string, arguments ...any) {
+	d.Doubts = append(d.Doubts, fmt.Sprintf(format, arguments...))
 }
 
 func (d *drafter) write(address *url.URL, headers config.Headers, doc []byte) {
@@ -167,8 +124,17 @@ func (d *drafter) write(address *url.URL, headers config.Headers, doc []byte) {
 	}
 	m := d.mapping
 	for _, key := range [][2]string{
-		{"format", m.Format}, {"encoding", m.Encoding}, {"records", m.Records}, {"time", m.Time},
+		{"unzip", m.Unzip}, {"format", m.Format}, {"encoding", m.Encoding}, {"separator", m.Separator},
+	} {
+		d.set(key[0], literal(key[1]))
+	}
+	if m.UnitRows > 0 {
+		d.lines = append(d.lines, "unit_rows: "+strconv.Itoa(m.UnitRows))
+	}
+	for _, key := range [][2]string{
+		{"records", m.Records}, {"time", m.Time},
 		{"row_time_format", m.RowTimeFormat}, {"timezone", m.Timezone}, {"device", m.Device}, {"key", m.Key},
+		{"values", m.Values},
 	} {
 		d.set(key[0], literal(key[1]))
 	}

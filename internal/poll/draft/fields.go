@@ -1,14 +1,12 @@
 package draft
 
 import (
-	"errors"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/syncline/syncline/internal/expr"
-	"github.com/syncline/syncline/internal/timetext"
 )
 
 // maxFieldDepth is how far below a row its time, device or key is looked for.
@@ -18,6 +16,10 @@ const maxFieldDepth = 4
 type field struct {
 	path  string   // jq
 	texts []string // "" where a row has none
+	// quoted says that some row has a string there, not a number.
+	quoted bool
+	// parts are the paths of the fields that a time is joined from.
+	parts []string
 }
 
 // fieldsOf lists the scalars in rows, in order of appearance. Of a nested list
@@ -29,10 +31,11 @@ func fieldsOf(rows [][]byte) []*field {
 	visit = func(row int, path string, value []byte, depth int) {
 		if text, err := expr.Text(value); err == nil && depth > 0 {
 			if byPath[path] == nil {
-				byPath[path] = &field{"." + strings.TrimPrefix(path, "."), make([]string, len(rows))}
+				byPath[path] = &field{path: "." + strings.TrimPrefix(path, "."), texts: make([]string, len(rows))}
 				fields = append(fields, byPath[path])
 			}
 			byPath[path].texts[row] = text
+			byPath[path].quoted = byPath[path].quoted || expr.KindOf(value) == expr.String
 		}
 		if depth == maxFieldDepth || len(fields) >= maxSample {
 			return
@@ -68,7 +71,7 @@ func hints(weights map[string]int) []hint {
 
 var (
 	timeHints = hints(map[string]int{
-		`time|date|stamp|(\b|_)(ts|tm|t|dt|at)\b|period|interval|epoch|时间|日期`:                    4,
+		`time|date|stamp|(\b|_)(ts|tm|t|dt|at)\b|period|interval|epoch|datum|zeit|fecha|时间|日期`:   4,
 		`measur|observ|sampl|record|collect|start|from|begin|utc|gmt`:                            2,
 		`creat|updat|modif|insert|receiv|publish|upload|request|expir|coverage|local|end\b|to\b`: -3,
 	})
@@ -114,33 +117,4 @@ func naming(hints []hint) func(*field) int {
 		}
 		return weigh(f.path, hints)
 	}
-}
-
-// timeScore is positive if most of a field's texts are times. A number could
-// be anything, so it needs a telling name too, or to be a cell without one.
-func timeScore(f *field) int {
-	times, score := 0, weigh(f.path, timeHints)
-	for _, text := range f.texts {
-		if _, err := strconv.ParseFloat(text, 64); looksLikeTime(text) && (err != nil || score > 0 || strings.HasSuffix(f.path, "]")) {
-			times++
-		}
-	}
-	if 2*times <= len(f.texts) {
-		return 0
-	}
-	if f.distinct() > 1 {
-		score += 5
-	}
-	return 10 + score
-}
-
-// looksLikeTime also allows a time that needs a setting to be read.
-func looksLikeTime(text string) bool {
-	_, err := timetext.Parse(text)
-	return err == nil || errors.Is(err, timetext.ErrNoZone) || errors.Is(err, timetext.ErrAmbiguous) && !isShortNumber(text)
-}
-
-func isShortNumber(text string) bool {
-	n, err := strconv.ParseFloat(text, 64)
-	return err == nil && (n < 1e9 || n >= 1e10)
 }

@@ -20,6 +20,8 @@ type route struct {
 	rows  int
 	// objects is false where a row is an array or a scalar.
 	objects bool
+	// stations marks rows whose time is about a station, not a reading.
+	stations bool
 }
 
 // step is a piece of jq, and what the values that it passes say about their rows.
@@ -37,10 +39,24 @@ type label struct {
 }
 
 func (r *route) after(s step) *route {
-	return &route{append([]step{s}, r.steps...), r.rows, r.objects}
+	longer := *r
+	longer.steps = append([]step{s}, r.steps...)
+	return &longer
 }
 
-func (r *route) shape() string { return fmt.Sprint(r.steps) }
+// beats prefers readings to stations, and then more rows. Either may be nil.
+func (r *route) beats(other *route) bool {
+	switch {
+	case r == nil || other == nil:
+		return r != nil
+	case r.stations != other.stations:
+		return other.stations
+	default:
+		return r.rows > other.rows
+	}
+}
+
+func (r *route) shape() string { return fmt.Sprint(r.steps, r.stations) }
 
 // findRows returns the route to the most rows with a time, or nil. The values
 // are those that one place in a response holds.
@@ -66,8 +82,14 @@ func findInArrays(arrays [][]byte, depth int) *route {
 	}
 	fields := fieldsOf(elements)
 	nested := findRows(elements, depth+1)
-	if best(fields, ownTimeScore) != nil && (nested == nil || nested.rows < count) {
-		return &route{[]step{{jq: "[]"}}, count, expr.KindOf(elements[0]) == expr.Object}
+	if nested != nil { // it has seen only the sample
+		nested.rows = nested.rows * count / len(elements)
+	}
+	if when := cmp.Or(best(fields, ownTimeScore), joinParts(fields)); when != nil {
+		own := &route{[]step{{jq: "[]"}}, count, expr.KindOf(elements[0]) == expr.Object, datesStations(when, fields)}
+		if own.beats(nested) {
+			return own
+		}
 	}
 	if nested == nil {
 		return nil
@@ -102,10 +124,11 @@ func findInObjects(objects [][]byte, depth int) *route {
 		return nil
 	}
 	if !slices.ContainsFunc(names, func(name string) bool { return !looksLikeTime(name) || !strings.ContainsAny(name, "-/:") }) {
-		return &route{[]step{{jq: " | to_entries[] | {time: .key, value}"}}, len(names), true}
-	}
-	if columns := findColumns(objects[0], len(objects)); columns != nil {
-		return columns
+		entries := &route{steps: []step{{jq: " | to_entries[] | {time: .key, value}"}}, objects: true}
+		for _, values := range members {
+			entries.rows += len(values)
+		}
+		return entries
 	}
 	var most *route
 	var mostName string
@@ -115,13 +138,13 @@ func findInObjects(objects [][]byte, depth int) *route {
 		all = append(all, members[name]...)
 		if found := findRows(members[name], depth+1); found != nil {
 			alike[found.shape()]++
-			if most == nil || found.rows > most.rows {
+			if found.beats(most) {
 				most, mostName = found, name
 			}
 		}
 	}
-	if most == nil {
-		return nil
+	if columns := findColumns(objects); most == nil || columns.beats(most) {
+		return columns
 	}
 	// Names are data where they look like ids, or where several hold rows alike.
 	ofOtherKind := func(value []byte) bool { return expr.KindOf(value) != expr.KindOf(all[0]) }
@@ -130,9 +153,13 @@ func findInObjects(objects [][]byte, depth int) *route {
 			return found.after(step{entries: true, labels: []label{{".key", looksLikeID(mostName)}}})
 		}
 	}
+	isNull := func(value []byte) bool { return expr.KindOf(value) == expr.Null }
+	if held := members[mostName]; len(held) < len(objects) || slices.ContainsFunc(held, isNull) {
+		most = most.after(step{jq: " | values | ."}) // some series have no rows
+	}
 	if header := headerBeside(most, members); header != "" {
-		return &route{[]step{{jq: " | " + header + " as $columns | " + expr.Field(mostName) +
-			"[] | [$columns, .] | transpose | map({(.[0]): .[1]}) | add"}}, most.rows, true}
+		return &route{[]step{{jq: " | " + header + " as $names | " + expr.Field(mostName) +
+			"[] | [$names, .] | transpose | map({(.[0]): .[1]}) | add"}}, most.rows, true, most.stations}
 	}
 	return most.after(step{jq: expr.Field(mostName)})
 }
@@ -196,24 +223,3 @@ func membersOf(objects [][]byte) (names []string, members map[string][][]byte) {
 }
 
 var looksLikeID = regexp.MustCompile(`\d{3}|^\d|[-_]\d`).MatchString
-
-// findColumns recognises a table that is laid out as one list for each column.
-func findColumns(object []byte, objects int) *route {
-	timeColumn, length := "", -1
-	for name, value := range expr.Members(object) {
-		cells := slices.Collect(expr.Elements(value))
-		if len(cells) == 0 || length >= 0 && len(cells) != length {
-			return nil
-		}
-		length = len(cells)
-		if first, err := expr.Text(cells[0]); err != nil {
-			return nil
-		} else if timeScore(&field{expr.Field(string(name)), []string{first}}) > 0 {
-			timeColumn = expr.Field(string(name))
-		}
-	}
-	if timeColumn == "" {
-		return nil
-	}
-	return &route{[]step{{jq: " | range(" + timeColumn + " | length) as $i | map_values(.[$i])"}}, length * objects, true}
-}

@@ -1,9 +1,11 @@
 package draft
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,9 +19,10 @@ var (
 	errSampled = errors.New("enough rows")
 )
 
-// guessMapping fills in records, time, device and key.
-// It has the response parsed again once records is known, which decides the lists in XML.
-func guessMapping(ctx context.Context, doc []byte, mapping *config.Decoding, parse func() ([]byte, error)) error {
+// guessMapping fills in records, time, device, key and values. It has the
+// response parsed again once records is known, which decides the lists in XML.
+func (d *drafter) guessMapping(ctx context.Context, doc []byte, parse func() ([]byte, error)) error {
+	mapping := &d.mapping
 	found := findRows([][]byte{doc}, 0)
 	if found == nil {
 		found = findOneRow(doc, mapping.Format == config.FormatXML)
@@ -40,15 +43,14 @@ func guessMapping(ctx context.Context, doc []byte, mapping *config.Decoding, par
 		return nil
 	})
 	fields := fieldsOf(rows)
-	when := best(fields, timeScore)
+	when := findTime(fields)
 	if when == nil {
 		if err != nil && !errors.Is(err, errSampled) {
 			return fmt.Errorf("%w: %w", errNoRows, err)
 		}
 		return errNoRows
 	}
-	mapping.Time = when.path
-	joinClock(when, fields, mapping)
+	d.setTime(when)
 
 	take := func(path string) *field {
 		i := slices.IndexFunc(fields, func(f *field) bool { return f.path == path })
@@ -59,7 +61,9 @@ func guessMapping(ctx context.Context, doc []byte, mapping *config.Decoding, par
 		fields = slices.Delete(fields, i, i+1)
 		return taken
 	}
-	take(when.path)
+	for _, path := range append(when.parts, when.path) {
+		take(path)
+	}
 	if device := best(fields, deviceScore); mapping.Device == "" && device != nil {
 		mapping.Device = device.path
 	}
@@ -67,7 +71,39 @@ func guessMapping(ctx context.Context, doc []byte, mapping *config.Decoding, par
 	if key := keyFor(instant, fields); mapping.Key == "" && key != nil {
 		mapping.Key = key.path
 	}
+	take(mapping.Key)
+	d.doubtSharedTimes(ctx, rows, when)
+	d.setValues(fields)
 	return nil
+}
+
+// doubtSharedTimes notes rows that the draft does not tell apart.
+func (d *drafter) doubtSharedTimes(ctx context.Context, rows [][]byte, when *field) {
+	ids := &field{texts: slices.Clone(when.texts)}
+	for _, source := range []string{d.mapping.Device, d.mapping.Key} {
+		part, err := expr.Compile(cmp.Or(source, "null"))
+		if err != nil {
+			return // the trial of the draft reports it
+		}
+		for i, row := range rows {
+			text, _ := part.Text(ctx, row) // such a row is set aside, with a note of its own
+			ids.texts[i] += "\n" + text
+		}
+	}
+	counts, most := map[string]int{}, 0
+	for i, id := range ids.texts {
+		if when.texts[i] != "" {
+			counts[id]++
+			most = max(most, counts[id])
+		}
+	}
+	switch {
+	case most > 1:
+		d.doubt("Up to %d rows get one time from %s, with nothing to tell them apart. "+
+			"Check time, or set device or key.", most, when.path)
+	case len(rows) > 2 && when.distinct() == 1:
+		d.doubt("All rows get one time from %s. Check that it is when they were measured.", when.path)
+	}
 }
 
 // deviceScore passes over a bare id that differs in every row, which is the row's own.
@@ -79,16 +115,7 @@ func deviceScore(f *field) int {
 	return score
 }
 
-// joinClock adds the time of day, where that has a column apart from the date.
-func joinClock(date *field, fields []*field, mapping *config.Decoding) {
-	for _, f := range fields {
-		if len(date.texts[0]) <= len("2026-01-02") && strings.Contains(f.texts[0], ":") && looksLikeTime("2026-01-02 "+f.texts[0]) && weigh(f.path, timeHints) > 0 {
-			mapping.Time = date.path + ` + " " + ` + f.path
-			date.texts = together(date, f).texts
-			return
-		}
-	}
-}
+var seriesName = regexp.MustCompile(`(?i)^\.(name|label|series)$`)
 
 // keyFor returns a field that tells apart the rows of an instant, or nil if they
 // need none or only their values do.
@@ -97,8 +124,15 @@ func keyFor(instant *field, fields []*field) *field {
 		if together(instant, f).distinct() == instant.distinct() {
 			return 0
 		}
-		return naming(keyHints)(f)
+		return keyScore(f)
 	})
+}
+
+func keyScore(f *field) int {
+	if seriesName.MatchString(f.path) {
+		return 1
+	}
+	return naming(keyHints)(f)
 }
 
 func together(a, b *field) *field {

@@ -1,0 +1,77 @@
+package decode
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// appendCompact appends JSON without its spaces. Only text that is not valid
+// as it stands is searched for NaN and Infinity.
+func appendCompact(dst, text []byte) ([]byte, error) {
+	compact, err := jsontext.AppendFormat(dst, text, verbatim...)
+	if err == nil {
+		return compact, nil
+	}
+	if mended := nonFiniteToNull(text); mended != nil {
+		return jsontext.AppendFormat(dst, mended, verbatim...)
+	}
+	return nil, err
+}
+
+// nonFiniteToNull returns text with null for each bare NaN and Infinity in an
+// array or an object, or nil if it has none.
+func nonFiniteToNull(text []byte) (mended []byte) {
+	copied, inString := 0, false
+	var previous byte // the last that is not space
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			i++
+		case inString, c <= ' ':
+			continue
+		case previous == ':' || previous == ',' || previous == '[':
+			if size := nonFiniteSize(text[i:]); size > 0 {
+				mended = append(append(mended, text[copied:i]...), "null"...)
+				copied = i + size
+			}
+		}
+		previous = text[min(i, len(text)-1)]
+	}
+	if mended == nil {
+		return nil
+	}
+	return append(mended, text[copied:]...)
+}
+
+// nonFiniteSize returns the length of the NaN or Infinity that text starts with, or 0.
+func nonFiniteSize(text []byte) int {
+	sign := 0
+	if text[0] == '-' || text[0] == '+' {
+		sign = 1
+	}
+	for _, word := range [...]string{"nan", "infinity", "inf"} {
+		if end := sign + len(word); end <= len(text) && strings.EqualFold(string(text[sign:end]), word) {
+			return end
+		}
+	}
+	return 0
+}
+
+// jsonpCall also matches the guard that some servers put first: typeof f === 'function' && f(.
+var jsonpCall = regexp.MustCompile(`^(?:/\*\*/)?[\w$. ='&]+\(\s*[\[{]`)
+
+func isJSONP(trimmed []byte) bool { return jsonpCall.Match(trimmed[:min(len(trimmed), 512)]) }
+
+// fromJSONP also takes plain JSON, in which a platform may report its errors.
+func fromJSONP(trimmed []byte) ([]byte, error) {
+	if !isJSONP(trimmed) {
+		return fromJSON(trimmed)
+	}
+	_, argument, _ := bytes.Cut(trimmed, []byte("("))
+	return fromJSON(bytes.TrimSuffix(bytes.TrimRight(argument, "; \t\r\n"), []byte(")")))
+}
