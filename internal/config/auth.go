@@ -13,11 +13,13 @@ import (
 type Auth struct {
 	// HTTP basic authentication.
 	Basic *Basic `yaml:"basic"`
+	// HTTP digest authentication.
+	Digest *Basic `yaml:"digest"`
 	// A fixed token, sent as "Authorization: Bearer".
 	Bearer Secret `yaml:"bearer"`
 	// A fixed key, sent in a header or the query.
 	APIKey *APIKey `yaml:"api_key"`
-	// OAuth2 client credentials.
+	// OAuth2, with client credentials or a refresh token.
 	OAuth2 *OAuth2 `yaml:"oauth2"`
 	// A request that gives a token or a session cookie.
 	Login *Login `yaml:"login"`
@@ -34,10 +36,18 @@ func (a *Auth) Validate() error {
 		return errors.New("give one of oauth2 and login")
 	case a.Basic != nil && a.Bearer != "":
 		return errors.New("give one of basic and bearer, which use the same header")
+	case a.Digest != nil && a.needsAuthorizationHeader():
+		return At(errors.New("uses the Authorization header, as another kind given here does"), "digest")
 	case a.Expired != "" && a.OAuth2 == nil && a.Login == nil:
 		return At(errors.New("needs login or oauth2, to get a new token with"), "expired")
 	}
 	return checkJQ(a.Expired, "expired")
+}
+
+// needsAuthorizationHeader reports whether a kind other than digest fills that header.
+func (a *Auth) needsAuthorizationHeader() bool {
+	bearerLogin := a.Login != nil && a.Login.Token != "" && a.Login.Send.IsZero()
+	return a.Basic != nil || a.Bearer != "" || a.OAuth2 != nil || bearerLogin
 }
 
 // Basic is a user name and a password.
@@ -66,7 +76,7 @@ func (k *APIKey) Validate() error {
 	return mustBeGiven(k.Value.Reveal(), "value")
 }
 
-// OAuth2 is the client credentials grant.
+// OAuth2 is the client credentials grant, or the refresh token grant.
 type OAuth2 struct {
 	// Where tokens are issued.
 	TokenURL Secret `yaml:"token_url"`
@@ -74,6 +84,8 @@ type OAuth2 struct {
 	ClientID string `yaml:"client_id"`
 	// The client's secret.
 	ClientSecret Secret `yaml:"client_secret"`
+	// A refresh token, to use in place of client credentials. Its successors are kept in the store.
+	RefreshToken Secret `yaml:"refresh_token"`
 	// The scopes to ask for.
 	Scopes []string `yaml:"scopes"`
 	// Further fields of the token request, such as audience.
@@ -82,6 +94,11 @@ type OAuth2 struct {
 
 // Validate implements the loader's hook.
 func (o *OAuth2) Validate() error {
+	// A refresh token among the params is spent like any other, so it needs the same care.
+	if o.RefreshToken == "" && o.Params["grant_type"] == "refresh_token" {
+		o.RefreshToken = Secret(o.Params["refresh_token"])
+	}
+	o.RefreshToken = Secret(strings.TrimSpace(o.RefreshToken.Reveal()))
 	_, err := ParseURL(o.TokenURL.Reveal())
 	return errors.Join(At(err, "token_url"), mustBeGiven(o.ClientID, "client_id"))
 }

@@ -28,7 +28,7 @@ type HTTP struct {
 	Headers Headers `yaml:"headers"`
 	// Credentials. Kinds may be combined.
 	Auth Auth `yaml:"auth"`
-	// A private CA, or a client certificate.
+	// A private CA, a pinned certificate, or a client certificate.
 	TLS TLS `yaml:"tls"`
 	// An http://, https:// or socks5:// proxy. Default: HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
 	Proxy Secret `yaml:"proxy"`
@@ -76,26 +76,6 @@ func (h Headers) Header() http.Header {
 		header.Set(name, strings.TrimSpace(value))
 	}
 	return header
-}
-
-// TLS names PEM files.
-type TLS struct {
-	// A private CA to trust, beside the system's.
-	CA Path `yaml:"ca"`
-	// A client certificate.
-	Cert Path `yaml:"cert"`
-	// The client certificate's private key.
-	Key Path `yaml:"key"`
-	// The name that the server's certificate must have. Default: the host.
-	ServerName string `yaml:"server_name"`
-}
-
-// Validate implements the loader's hook.
-func (t *TLS) Validate() error {
-	if (t.Cert == "") != (t.Key == "") {
-		return errors.New("cert and key go together")
-	}
-	return nil
 }
 
 // Request is one HTTP request.

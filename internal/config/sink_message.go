@@ -78,7 +78,7 @@ type MQTTSink struct {
 	Bare bool `yaml:"bare"`
 	// The client's name at the broker. Default: one of its own for each sink and store.
 	ClientID string `yaml:"client_id"`
-	// A private CA, or a client certificate.
+	// A private CA, a pinned certificate, or a client certificate.
 	TLS *TLS `yaml:"tls"`
 	// The time allowed for connecting, and for each acknowledgement. Default 1m.
 	Timeout Duration `yaml:"timeout"`

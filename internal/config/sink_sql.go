@@ -30,7 +30,7 @@ type SQLSink struct {
 	Columns Named[Column] `yaml:"columns"`
 	// The columns of an index to create with the table.
 	Index []string `yaml:"index"`
-	// For MySQL: a private CA, or a client certificate. PostgreSQL takes sslmode and the like in its URL.
+	// For MySQL: a private CA, a pin, or a client certificate. PostgreSQL takes sslmode and the like in its URL.
 	TLS *TLS `yaml:"tls"`
 	// The time allowed for connecting, and for one batch. Default 1m.
 	Timeout Duration `yaml:"timeout"`

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/sink/http"
 	"github.com/syncline/syncline/internal/sink/mqtt"
@@ -37,7 +38,8 @@ func (n *Node) newSink(name string, cfg config.Sink) (*sink.Sink, error) {
 		destination, err = sql.New(spec, cfg.SQL, n.Config.Dir())
 		err = config.At(err, "sql")
 	case cfg.HTTP != nil:
-		destination, err = http.New(spec, cfg.HTTP, n.Config.FromEnvironment())
+		options := outbound.Options{Store: n.Store, Secrets: n.Config.FromEnvironment()}
+		destination, err = http.New(spec, cfg.HTTP, options)
 		err = config.At(err, "http")
 	default:
 		destination, err = mqtt.New(spec, cfg.MQTT)

@@ -3,6 +3,7 @@ package outbound
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -13,7 +14,39 @@ import (
 	"github.com/syncline/syncline/internal/config"
 )
 
-// authorize returns a copy of m that carries every configured credential.
+// sendAuthorized sends m, which its caller has paced, with every configured credential.
+func (c *Client) sendAuthorized(ctx context.Context, m message, g grant, secrets *secrets) (*Response, error) {
+	repeated := false
+	send := func(asked *challenge) (*Response, error) {
+		if repeated {
+			if err := c.pace(ctx); err != nil {
+				return nil, err
+			}
+		}
+		repeated = true
+		signed, err := c.authorize(m, g.tokenFor(m.url, secrets), secrets)
+		if err != nil {
+			return nil, err
+		}
+		if asked != nil {
+			header, proof := asked.answer(c.auth.Digest, signed.method, signed.url.RequestURI())
+			signed.header.Set("Authorization", header)
+			secrets.add(proof)
+		}
+		resp, err := c.exchange(ctx, c.trusted, signed)
+		if err != nil {
+			return nil, err
+		}
+		g.cookies.update(resp, secrets)
+		return resp, nil
+	}
+	if c.auth.Digest == nil {
+		return send(nil)
+	}
+	return c.digests.of(m.url.Host).do(ctx, send)
+}
+
+// authorize returns a copy of m that carries every credential but a digest.
 func (c *Client) authorize(m message, token string, secrets *secrets) (message, error) {
 	target := *m.url
 	m.url, m.header = &target, m.header.Clone()
@@ -41,7 +74,7 @@ func (c *Client) authorize(m message, token string, secrets *secrets) (message, 
 	}
 	if a.Sign != nil {
 		signature, err := m.sign(a.Sign, token)
-		secrets.known = append(secrets.known, signature)
+		secrets.add(signature)
 		return m, err
 	}
 	return m, nil

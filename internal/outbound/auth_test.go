@@ -22,23 +22,51 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/outbound"
+	"github.com/syncline/syncline/internal/store"
 )
 
 // ask returns a function that makes the request of a source with the given keys.
 func ask(t *testing.T, url, keys string) func() (*outbound.Response, error) {
+	t.Helper()
+	client, req := newClient(t, url, keys, nil)
+	return func() (*outbound.Response, error) { return client.Do(t.Context(), req) }
+}
+
+// newClient returns the client and the request of a source with the given keys.
+func newClient(t *testing.T, url, keys string, tokens *store.Store) (*outbound.Client, outbound.Request) {
 	t.Helper()
 	cfg, err := config.Parse("syncline.yaml", fmt.Appendf(nil, "sources: {s: {time: .t, url: %q, %s}}", url, keys))
 	if err != nil {
 		t.Fatal(err)
 	}
 	source := &cfg.Sources[0].Value
-	client, err := outbound.New(source.HTTP, outbound.Options{MaxResponse: int64(source.MaxResponse)})
+	options := outbound.Options{URL: url, Store: tokens, MaxResponse: int64(source.MaxResponse)}
+	client, err := outbound.New(source.HTTP, options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(client.Close)
-	return func() (*outbound.Response, error) {
-		return client.Do(t.Context(), outbound.RequestOf(&source.Request, nil))
+	return client, outbound.RequestOf(&source.Request, nil)
+}
+
+// mustGet returns the body of a request that has to succeed.
+func mustGet(t *testing.T, request func() (*outbound.Response, error)) string {
+	t.Helper()
+	resp, err := request()
+	if err != nil {
+		t.Error(err)
+		return ""
+	}
+	return string(resp.Body)
+}
+
+// wantError checks that err has each of the given parts.
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got %v, want an error with %q", err, part)
+		}
 	}
 }
 

@@ -15,9 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/store"
 )
 
 // Defaults for what the configuration leaves out.
@@ -29,6 +28,12 @@ const (
 // Options are the settings of a client that come from its caller. The zero
 // value is ready to use.
 type Options struct {
+	// URL is the configured address, whose host tls.pin speaks for. Without it,
+	// every host needs a pin.
+	URL string
+	// Store keeps the successors of a refresh token, which is refused without it.
+	// It must be the node's lasting store, even in a dry run.
+	Store *store.Store
 	// MaxResponse is the largest body accepted, in bytes after decompression.
 	MaxResponse int64
 	// Pace is called before each request, logins and redirects included, and
@@ -81,6 +86,7 @@ type Client struct {
 	opts               Options
 	auth               config.Auth
 	session            *session // nil without a token to obtain
+	digests            digestHosts
 	secrets            []string
 }
 
@@ -94,11 +100,12 @@ func New(cfg config.HTTP, opts Options) (*Client, error) {
 		timeout:   cmp.Or(cfg.Timeout.Std(), DefaultTimeout),
 		opts:      opts,
 		auth:      cfg.Auth,
+		digests:   digestHosts{byHost: map[string]*digestHost{}},
 		secrets:   configuredSecrets(cfg, opts.Secrets),
 	}
 	var err error
 	if opts.Transport == nil {
-		if c.trusted, c.anonymous, err = newTransports(cfg); err != nil {
+		if c.trusted, c.anonymous, err = newTransports(cfg, opts.URL); err != nil {
 			return nil, err
 		}
 	}
@@ -127,23 +134,24 @@ func (c *Client) Close() {
 
 // Do sends a request and reads the whole response. A status other than 2xx is
 // a *StatusError, and a failure of the network an *UnreachableError. Do repeats
-// a request only to follow a redirect or, once, after renewing a token. No
-// error holds a secret.
+// a request only to follow a redirect, to answer a digest challenge, or after
+// renewing a token. No error holds a secret.
 func (c *Client) Do(ctx context.Context, req Request) (*Response, error) {
 	if c.session != nil {
 		return c.session.do(ctx, req)
 	}
-	return c.attempt(ctx, req, "")
+	return c.attempt(ctx, req, grant{})
 }
 
-// attempt sends req with its credentials and the given token, if any.
-func (c *Client) attempt(ctx context.Context, req Request, token string) (*Response, error) {
+// attempt sends req with its credentials and the given grant, which may be zero.
+func (c *Client) attempt(ctx context.Context, req Request, g grant) (*Response, error) {
 	first, err := c.prepare(req)
 	if err != nil {
 		return nil, err
 	}
-	secrets := c.secretsOf(first, req.Public, token)
-	resp, err := c.follow(ctx, first, &req, token, secrets)
+	secrets := c.secretsOf(first, req.Public)
+	secrets.add(g.tokenFor(first.url, secrets))
+	resp, err := c.follow(ctx, first, &req, g, secrets)
 	if err == nil && resp.Status/100 != 2 && !isRedirect(resp) {
 		err = statusError(resp, secrets)
 	}
@@ -210,7 +218,7 @@ func (c *Client) exchange(ctx context.Context, via http.RoundTripper, m message)
 	case limited.Err() != nil:
 		err = fmt.Errorf("no whole answer within the timeout of %s", c.timeout)
 	}
-	return nil, &UnreachableError{Host: m.url.Host, Cause: err}
+	return nil, &UnreachableError{Host: m.url.Host, Cause: ExplainTLS(err)}
 }
 
 func (c *Client) read(via http.RoundTripper, req *http.Request, stream *Stream) (*Response, error) {
@@ -223,16 +231,9 @@ func (c *Client) read(via http.RoundTripper, req *http.Request, stream *Stream) 
 		_, err := io.Copy(stream.Answer, resp.Body)
 		return &Response{resp.StatusCode, resp.Header, nil, req.URL}, err
 	}
-	limit := c.opts.MaxResponse
-	var body bytes.Buffer
-	if resp.ContentLength <= limit {
-		body.Grow(int(max(resp.ContentLength, 0)) + bytes.MinRead)
-		if _, err := body.ReadFrom(io.LimitReader(resp.Body, limit+1)); err != nil {
-			return nil, err
-		}
+	body, err := readBody(resp, c.opts.MaxResponse)
+	if err != nil {
+		return nil, err
 	}
-	if resp.ContentLength > limit || int64(body.Len()) > limit {
-		return nil, fmt.Errorf("%w of %s", ErrTooLarge, humanize.IBytes(uint64(limit)))
-	}
-	return &Response{resp.StatusCode, resp.Header, body.Bytes(), req.URL}, nil
+	return &Response{resp.StatusCode, resp.Header, body, req.URL}, nil
 }

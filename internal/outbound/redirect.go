@@ -13,7 +13,7 @@ const maxRedirects = 10
 
 // follow sends first, or goes to req's link in its place, and follows redirects.
 // Only first's own origin ever gets its headers, body and credentials.
-func (c *Client) follow(ctx context.Context, first message, req *Request, token string, secrets *secrets) (*Response, error) {
+func (c *Client) follow(ctx context.Context, first message, req *Request, g grant, s *secrets) (*Response, error) {
 	next := first
 	if req.Link != nil {
 		next.url = withKeysOf(first.url, upgraded(first.url, req.Link))
@@ -24,7 +24,7 @@ func (c *Client) follow(ctx context.Context, first message, req *Request, token 
 		if err := c.pace(ctx); err != nil {
 			return nil, err
 		}
-		resp, err := c.hop(ctx, first.url, next, token, secrets)
+		resp, err := c.hop(ctx, first.url, next, g, s)
 		switch {
 		case err != nil:
 			return nil, err
@@ -81,17 +81,14 @@ func samePage(a, b *url.URL) bool {
 	return strings.TrimSuffix(a.Path, "/") == strings.TrimSuffix(b.Path, "/")
 }
 
-func (c *Client) hop(ctx context.Context, home *url.URL, m message, token string, secrets *secrets) (*Response, error) {
+func (c *Client) hop(ctx context.Context, home *url.URL, m message, g grant, s *secrets) (*Response, error) {
 	if sameOrigin(home, m.url) {
 		m.url.User = home.User
-		signed, err := c.authorize(m, token, secrets)
-		if err != nil {
-			return nil, err
-		}
-		return c.exchange(ctx, c.trusted, signed)
+		return c.sendAuthorized(ctx, m, g, s)
 	}
-	if m.method != http.MethodGet || len(m.body) > 0 || m.stream != nil || secrets.foundIn(m.url.String()) {
-		return nil, fmt.Errorf("%s points to another host, %s, which would get parts of the request that may be secret; if you trust it, put it in url",
+	if m.method != http.MethodGet || len(m.body) > 0 || m.stream != nil || s.foundIn(m.url.String()) {
+		return nil, fmt.Errorf("%s points to another host, %s, "+
+			"which would get parts of the request that may be secret; if you trust it, put it in url",
 			home.Host, m.url.Host)
 	}
 	return c.exchange(ctx, c.anonymous, message{method: http.MethodGet, url: m.url, header: http.Header{}})

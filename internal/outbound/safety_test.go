@@ -72,6 +72,38 @@ func TestAnotherHostGetsNoSecret(t *testing.T) {
 	}
 }
 
+func TestAPlatformThatHasMovedMayRepeatAllButKeys(t *testing.T) {
+	other := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) })
+	moved := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, other+r.RequestURI, http.StatusMovedPermanently)
+	})
+	for _, address := range []string{
+		"/nwis/iv/?format=json&parameterCd=00060,00065&siteStatus=active",
+		"/flood-monitoring/id/measures/E1660-level-stage-i-15_min-mASD/readings.csv",
+		"/NL_hourly_hydrometric.csv?site=USGS-01646500&station=09AA001",
+		"/KiWIS?request=getTimeseriesValues&ts_path=1/116011/SG/15m.Cmd&returnfields=Timestamp,Value",
+		"/v1?hourly=temperature_2m,wind_speed_10m,pm25,pm10&latitude=52.520008&tz=Europe%2FBerlin",
+		"/v1?start=2024-01-01T00:00:00Z&end=20240102T000000Z&since=1704067200000&p=2",
+	} {
+		if got := mustGet(t, ask(t, moved+address, "")); got != address {
+			t.Errorf("%s arrived as %s", address, got)
+		}
+	}
+	for _, template := range []string{"/?id=%s", "/v1/%s/rows", "/?%s", "/?ids=1,%s"} {
+		for _, key := range []string{
+			"9f86d081884c7d65", "3fa85f64-5717-4562-b3fc-2c963f66afa6", "XkPqRRzLmW", "qzvmtkwplxhdnbrj",
+			"AB12-CD34-EF56", "83746291058374629105", "sk_live_Zk4v9QpL",
+		} {
+			_, err := ask(t, moved+fmt.Sprintf(template, key), "")()
+			wantError(t, err, "another host")
+		}
+	}
+	for _, address := range []string{"/?user=ops&password=swordfish", "/?u=ops&p=swordfish", "/?token=1234"} {
+		_, err := ask(t, moved+address, "")()
+		wantError(t, err, "another host")
+	}
+}
+
 func TestARedirectOnTheSameHostKeepsTheRequest(t *testing.T) {
 	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/new" {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html"
 	"maps"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -27,8 +28,10 @@ const (
 )
 
 var (
-	secretName  = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|sign|^sig$|auth|credential|cookie|session|^appid$`)
-	plainHeader = regexp.MustCompile(`^(Accept.*|Content-.*|User-Agent|Host|Idempotency-Key)$`)
+	secretName = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|sign|^sig$|auth|credential|cookie|session|^appid$`)
+	// secretInitial matches names that may stand for a key or a password, but also for a page.
+	secretInitial = regexp.MustCompile(`(?i)^(k|p|pw|pin)$`)
+	plainHeader   = regexp.MustCompile(`^(Accept.*|Content-.*|User-Agent|Host|Idempotency-Key)$`)
 	// bodyField finds a named value in JSON, a form or XML.
 	bodyField = regexp.MustCompile(`"([\w.-]+)"\s*:\s*"((?:[^"\\]|\\.)*)"|([\w.-]+)=([^&\s"]+)|<([\w.:-]+)>([^<]+)`)
 )
@@ -41,9 +44,10 @@ func NamesSecret(name string) bool { return secretName.MatchString(name) }
 // URL, a header or a body, so all that could be one counts. The search runs
 // only when there is something to report.
 type secrets struct {
-	known  []string
-	sent   message
-	public []string
+	known   []string
+	cookies []*http.Cookie
+	sent    message
+	public  []string
 }
 
 func configuredSecrets(cfg config.HTTP, further []string) []string {
@@ -52,11 +56,14 @@ func configuredSecrets(cfg config.HTTP, further []string) []string {
 	if a.Basic != nil {
 		found = append(found, string(a.Basic.Password), basicCredentials(a.Basic.User, string(a.Basic.Password)))
 	}
+	if a.Digest != nil {
+		found = append(found, string(a.Digest.Password))
+	}
 	if a.APIKey != nil {
 		found = append(found, string(a.APIKey.Value))
 	}
 	if a.OAuth2 != nil {
-		found = append(found, string(a.OAuth2.ClientSecret))
+		found = append(found, string(a.OAuth2.ClientSecret), string(a.OAuth2.RefreshToken))
 	}
 	if a.Sign != nil {
 		found = append(found, string(a.Sign.Secret))
@@ -67,9 +74,11 @@ func configuredSecrets(cfg config.HTTP, further []string) []string {
 	return append(found, string(a.Bearer))
 }
 
-func (c *Client) secretsOf(m message, public []string, token string) *secrets {
-	return &secrets{known: append(slices.Clip(c.secrets), token), sent: m, public: public}
+func (c *Client) secretsOf(m message, public []string) *secrets {
+	return &secrets{known: slices.Clip(c.secrets), sent: m, public: public}
 }
+
+func (s *secrets) add(secret string) { s.known = append(s.known, secret) }
 
 func basicCredentials(user, password string) string {
 	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
@@ -83,39 +92,36 @@ func userSecrets(user *url.Userinfo) []string {
 	return []string{cmp.Or(password, user.Username()), basicCredentials(user.Username(), password)}
 }
 
-// opaque reports whether a value looks more like a key than a word.
-func opaque(value string) bool {
-	return len(value) >= 16 || len(value) >= 8 && strings.ContainsAny(value, "0123456789")
-}
-
-// values lists the secrets. With wary set, every value of some length in the
-// query or a header is one; without, it takes a telling name or look.
-func (s *secrets) values(wary bool) []string {
+// values lists the secrets: those known, those with a telling name, and those that g takes for one.
+func (s *secrets) values(g guess) []string {
 	found := append(slices.Clone(s.known), userSecrets(s.sent.url.User)...)
-	consider := func(name, value string, wary bool) {
-		guessed := opaque(value) || wary && len(value) >= minGuessed
-		if (guessed || secretName.MatchString(name)) && !slices.Contains(s.public, value) {
+	consider := func(name, value string, suspect func(string) bool) {
+		named := secretName.MatchString(name) || secretInitial.MatchString(name) && isLong(value)
+		if (named || suspect(value)) && !slices.Contains(s.public, value) {
 			found = append(found, value)
 		}
 	}
+	for _, cookie := range s.cookies {
+		consider("", cookie.Value, g.header)
+	}
 	for segment := range strings.SplitSeq(s.sent.url.Path, "/") {
-		consider("", segment, false)
+		consider("", segment, g.path)
 	}
 	for pair := range strings.SplitSeq(s.sent.url.RawQuery, "&") {
 		name, value, named := strings.Cut(pair, "=")
 		if !named {
 			name, value = "", name
 		}
-		consider(name, unescaped(value), wary)
+		consider(name, unescaped(value), g.query)
 		if strings.Contains(value, "+") && !slices.Contains(s.public, unescaped(value)) {
-			consider(name, value, wary)
+			consider(name, value, g.query)
 		}
 	}
 	for name, values := range s.sent.header {
 		if !plainHeader.MatchString(name) {
 			for _, value := range values {
-				consider(name, value, wary)
-				consider(name, value[strings.LastIndexAny(value, " =")+1:], wary)
+				consider(name, value, g.header)
+				consider(name, value[strings.LastIndexAny(value, " =")+1:], g.header)
 			}
 		}
 	}
@@ -153,11 +159,12 @@ func hide(text string, values []string) string {
 }
 
 func (s *secrets) foundIn(text string) bool {
-	return hide(text, s.values(true)) != text
+	values := s.values(forOtherHosts)
+	return hide(text, values) != text || hide(unescaped(text), values) != unescaped(text)
 }
 
 func (s *secrets) excerpt(text string, limit int) string {
-	return oneLine(hide(text[:min(len(text), maxScrubbed)], s.values(true)), limit)
+	return oneLine(hide(text[:min(len(text), maxScrubbed)], s.values(forErrors)), limit)
 }
 
 // scrub returns err with a text that is free of secrets. Its causes stay
@@ -186,7 +193,7 @@ func (c *Client) Describe(req Request) string {
 	if err != nil {
 		return err.Error()
 	}
-	secrets := c.secretsOf(m, req.Public, "")
+	secrets := c.secretsOf(m, req.Public)
 	if req.Link != nil {
 		m.url = req.Link
 	}
@@ -201,5 +208,5 @@ func (c *Client) Describe(req Request) string {
 	if len(m.body) > 0 {
 		fmt.Fprintf(&text, "\n\n%s", m.body)
 	}
-	return hide(text.String(), secrets.values(false))
+	return hide(text.String(), secrets.values(forDisplay))
 }

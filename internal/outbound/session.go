@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
@@ -19,22 +20,51 @@ const (
 	blipPause = 400 * time.Millisecond
 	// futilePause follows a login that did not cure the refusal that led to it.
 	futilePause = time.Minute
+	// maxRenewals allows one request an inherited token, and then a new one.
+	maxRenewals = 2
 	// maxNotice is the largest body that is tested for word of an expired token.
 	maxNotice = 64 << 10
 )
 
 // A grant is a token and what is known of its life.
 type grant struct {
-	token   string
+	token string
+	// cookies, if set, give each request its token: what they have become since the login.
+	cookies *cookieJar
 	renewAt time.Time // zero if unknown
-	serial  int
+	// inherited marks a token that another client obtained, and which may be long dead.
+	inherited bool
+	serial    int
 }
+
+// A loginFunc obtains a grant, all but its serial.
+type loginFunc = func(context.Context) (grant, error)
+
+// tokenFor returns the token of a request for target, and counts its cookies among the secrets.
+func (g grant) tokenFor(target *url.URL, secrets *secrets) string {
+	if g.cookies == nil {
+		return g.token
+	}
+	cookies := g.cookies.cookiesFor(target)
+	secrets.cookies = append(secrets.cookies, cookies...)
+	return cookieHeader(cookies)
+}
+
+// renewalTime returns when to replace a token that has this long to live, or zero if that is unknown.
+func renewalTime(lifetime time.Duration) time.Time {
+	if lifetime <= 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(lifetime - min(lifetime/10, time.Minute))
+}
+
+func isDue(renewAt time.Time) bool { return !renewAt.IsZero() && time.Now().After(renewAt) }
 
 // A session holds the token that a client's requests share. However many of
 // them find it stale at once, one logs in and the rest wait for it.
 type session struct {
 	client  *Client
-	obtain  tokenFunc
+	obtain  loginFunc
 	send    config.Placement
 	expired *expr.Expr
 
@@ -52,7 +82,7 @@ func newSession(c *Client) (*session, error) {
 	var err error
 	switch login := c.auth.Login; {
 	case c.auth.OAuth2 != nil:
-		s.obtain = c.clientCredentials()
+		s.obtain = c.oauth2(c.auth.OAuth2)
 	case login != nil:
 		if !login.Send.IsZero() {
 			s.send = login.Send
@@ -77,25 +107,33 @@ func (s *session) do(ctx context.Context, req Request) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	resp, err := s.client.attempt(ctx, req, used.token)
+	resp, err := s.client.attempt(ctx, req, used)
 	suspected := s.expiryIn(err)
 	if suspected == noExpiry {
 		return resp, err
 	}
-	renewed, loginErr := s.grant(ctx, used.serial, suspected)
-	if loginErr != nil {
-		return nil, loginErr
+	for range maxRenewals {
+		renewed, loginErr := s.grant(ctx, used.serial, suspected)
+		if loginErr != nil {
+			return nil, loginErr
+		}
+		if renewed.serial == used.serial {
+			return nil, err
+		}
+		used = renewed
+		resp, err = s.client.attempt(ctx, req, used)
+		suspected = s.expiryIn(err)
+		if suspected == noExpiry {
+			return resp, err
+		}
+		if !used.inherited {
+			break
+		}
 	}
-	if renewed.serial == used.serial {
-		return nil, err
-	}
-	resp, err = s.client.attempt(ctx, req, renewed.token)
-	if again := s.expiryIn(err); again != noExpiry {
-		s.turn <- struct{}{}
-		s.trustUntil[again] = time.Now().Add(futilePause)
-		<-s.turn
-	}
-	return resp, err
+	s.turn <- struct{}{}
+	s.trustUntil[suspected] = time.Now().Add(futilePause)
+	<-s.turn
+	return nil, err
 }
 
 func (s *session) watchForExpiry(ctx context.Context, inspect func(*Response) error) func(*Response) error {
@@ -145,15 +183,14 @@ func (s *session) grant(ctx context.Context, refused int, why expiry) (grant, er
 		return grant{}, ctx.Err()
 	}
 	now, held := time.Now(), s.current
-	stale := held.token == "" || !held.renewAt.IsZero() && now.After(held.renewAt) ||
-		held.serial == refused && !now.Before(s.trustUntil[why])
+	stale := held.token == "" || isDue(held.renewAt) || held.serial == refused && !now.Before(s.trustUntil[why])
 	if !stale {
 		return held, nil
 	}
 	if now.Before(s.retryAt) {
 		return grant{}, s.failure
 	}
-	token, lifetime, err := s.obtain(ctx)
+	obtained, err := s.obtain(ctx)
 	if ctx.Err() != nil {
 		return grant{}, ctx.Err()
 	}
@@ -165,9 +202,7 @@ func (s *session) grant(ctx context.Context, refused int, why expiry) (grant, er
 		s.current.token, s.failure, s.retryAt = "", fmt.Errorf("%w: %w", ErrLogin, err), time.Now().Add(pause)
 		return grant{}, s.failure
 	}
-	s.current = grant{token: token, serial: held.serial + 1}
-	if lifetime > 0 {
-		s.current.renewAt = now.Add(lifetime - min(lifetime/10, time.Minute))
-	}
-	return s.current, nil
+	obtained.serial = held.serial + 1
+	s.current = obtained
+	return obtained, nil
 }

@@ -1,34 +1,38 @@
 package outbound
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/template"
 )
 
 // newTransports returns a transport for the configured host, and one without
-// the client certificate for any other.
-func newTransports(cfg config.HTTP) (trusted, anonymous *http.Transport, err error) {
+// the client certificate for any other. The configured address may be empty.
+func newTransports(cfg config.HTTP, address string) (trusted, anonymous *http.Transport, err error) {
 	trusted = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{KeepAlive: 30 * time.Second}).DialContext,
-		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     90 * time.Second,
 
 		MaxResponseHeaderBytes: 1 << 20,
+		// HTTP/2 forbids the renegotiation by which some servers ask for a client certificate.
+		ForceAttemptHTTP2: cfg.TLS.Cert == "",
 	}
 	if trusted.TLSClientConfig, err = TLSConfig(&cfg.TLS); err != nil {
 		return nil, nil, err
+	}
+	if home, err := config.ParseURL(template.Blank(address)); err == nil && len(cfg.TLS.Pin) > 0 {
+		if home.Scheme != "https" {
+			return nil, nil, errors.New("tls.pin: needs a url that starts with https://")
+		}
+		confinePin(trusted.TLSClientConfig, home.Hostname())
 	}
 	if cfg.Proxy != "" {
 		proxy, err := url.Parse(string(cfg.Proxy))
@@ -40,34 +44,4 @@ func newTransports(cfg config.HTTP) (trusted, anonymous *http.Transport, err err
 	anonymous = trusted.Clone()
 	anonymous.TLSClientConfig.Certificates = nil
 	return trusted, anonymous, nil
-}
-
-// TLSConfig loads the files that cfg, which may be nil, names. A private CA is
-// trusted beside the system's.
-func TLSConfig(cfg *config.TLS) (*tls.Config, error) {
-	result := &tls.Config{MinVersion: tls.VersionTLS12}
-	if cfg == nil {
-		return result, nil
-	}
-	result.ServerName = cfg.ServerName
-	if cfg.CA != "" {
-		pem, err := os.ReadFile(string(cfg.CA))
-		if err != nil {
-			return nil, fmt.Errorf("tls.ca: %w", err)
-		}
-		if result.RootCAs, err = x509.SystemCertPool(); err != nil {
-			return nil, fmt.Errorf("tls.ca: %w", err)
-		}
-		if !result.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("tls.ca: %s holds no PEM certificate", cfg.CA)
-		}
-	}
-	if cfg.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(string(cfg.Cert), string(cfg.Key))
-		if err != nil {
-			return nil, fmt.Errorf("tls.cert: %w", err)
-		}
-		result.Certificates = []tls.Certificate{pair}
-	}
-	return result, nil
 }

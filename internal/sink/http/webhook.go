@@ -27,13 +27,14 @@ type Webhook struct {
 	contentType string
 }
 
-// New returns the webhook that cfg describes. The secrets are kept out of errors.
-func New(spec sink.Spec, cfg *config.HTTPSink, secrets []string) (w *Webhook, err error) {
+// New returns the webhook that cfg describes.
+func New(spec sink.Spec, cfg *config.HTTPSink, opts outbound.Options) (w *Webhook, err error) {
 	w = &Webhook{cfg: cfg, contentType: config.JSONType}
 	if w.address, err = config.ParseURL(cfg.URL.Reveal()); err != nil {
 		return nil, config.At(err, "url")
 	}
-	if w.client, err = outbound.New(cfg.HTTP, outbound.Options{Secrets: secrets}); err != nil {
+	opts.URL = cfg.URL.Reveal()
+	if w.client, err = outbound.New(cfg.HTTP, opts); err != nil {
 		return nil, err
 	}
 	switch cfg.Format {

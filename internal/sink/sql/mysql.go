@@ -15,6 +15,7 @@ import (
 	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/sink"
 )
 
@@ -67,6 +68,9 @@ func newMySQL(address *url.URL, secure *tls.Config) (database, error) {
 	cfg.InterpolateParams, cfg.MultiStatements, cfg.MaxAllowedPacket = true, true, 0
 	cfg.Logger = &driver.NopLogger{}
 	cfg.TLS = cmp.Or(secure, cfg.TLS)
+	if secure != nil && secure.VerifyConnection != nil {
+		cfg.AllowFallbackToPlaintext = false // The URL's tls=preferred would let an impostor get around the pin.
+	}
 	return mysql{name: "mysql://" + address.Host + address.Path, cfg: cfg}, nil
 }
 
@@ -83,7 +87,7 @@ func (m mysql) connect(ctx context.Context, stream string) (conn, error) {
 	}
 	if err != nil {
 		c.close()
-		return nil, err
+		return nil, outbound.ExplainTLS(err)
 	}
 	return c, nil
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/syncline/syncline/internal/sink/sinktest"
+	"github.com/syncline/syncline/internal/testenv"
 )
 
 // mysqlDoor speaks MySQL as far as the login, which it turns down. It offers TLS if it has the settings.
@@ -43,4 +44,17 @@ func TestMySQLOverTLS(t *testing.T) {
 	} {
 		_ = sinktest.New(t, "sql: {"+keys+"}").Fail(want)
 	}
+}
+
+func TestMySQLWithAPinnedCertificate(t *testing.T) {
+	own, other := testenv.CommonNameCertificate(t), testenv.CommonNameCertificate(t)
+	secure, plain := sinktest.Serve(t, mysqlDoor(own.Server)), sinktest.Serve(t, mysqlDoor(nil))
+	fails := func(address, key, value, want string) {
+		t.Helper()
+		_ = sinktest.New(t, fmt.Sprintf("sql: {url: 'mysql://%s', tls: {%s: %q}}", address, key, value)).Fail(want)
+	}
+	fails(secure+"/db", "pin", own.Fingerprint, "the login came over TLS")
+	fails(secure+"/db", "pin", other.Fingerprint, "not the one in tls.pin")
+	fails(secure+"/db", "ca", own.CertFile, "Common Name, set tls.pin")
+	fails(plain+"/db?tls=preferred", "pin", own.Fingerprint, "does not support TLS")
 }
