@@ -61,7 +61,7 @@ export, or any table or JSON whose rows have an id, or a device and a time.`,
 	flags.StringVar(&f.Key, "key", "", "the `COLUMN` that tells apart readings of one device and time, or jq")
 	flags.StringVar(&f.Prefix, "prefix", "", "`TEXT` to put before every id")
 	flags.StringVar(&f.timezone, "timezone", "", "the `ZONE` of times that name none")
-	flags.StringVar(&f.timeFormat, "time-format", "", "how times are written, as a strftime `PATTERN`, unix or spreadsheet")
+	flags.StringVar(&f.timeFormat, "time-format", "", "the `FORMAT` of times: a strftime pattern, unix or spreadsheet")
 	flags.StringVar(&f.encoding, "encoding", "", "the file's `CHARSET`, such as gbk (default utf-8)")
 	flags.StringVar(&f.decimal, "decimal", "", "the decimal `SIGN` of a table, point or comma (default: as its numbers show)")
 	flags.IntVar(&f.UnitRows, "unit-rows", 0, "skip `N` rows of units under a table's header")
@@ -79,7 +79,8 @@ func (f *importFlags) read() (err error) {
 	if f.Times.Format, err = timetext.ParseFormat(f.timeFormat); err != nil {
 		return badFlag("time-format", err)
 	}
-	if f.Decimal = map[string]numtext.Decimal{"point": numtext.Point, "comma": numtext.Comma}[f.decimal]; f.Decimal == 0 && f.decimal != "" {
+	f.Decimal = map[string]numtext.Decimal{"point": numtext.Point, "comma": numtext.Comma}[f.decimal]
+	if f.Decimal == 0 && f.decimal != "" {
 		return badFlag("decimal", errors.New("use point or comma"))
 	}
 	if f.UnitRows < 0 {

@@ -66,7 +66,11 @@ type Reader struct {
 // NewReader reads up to and including the header. The text is UTF-8, or UTF-16
 // with a byte order mark.
 func NewReader(file io.Reader, options Options) (*Reader, error) {
-	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), sampleSize)
+	file = transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	if options.Spaces {
+		file = transform.NewReader(file, runes.Map(toPlainSpace))
+	}
+	text := bufio.NewReaderSize(file, sampleSize)
 	sample, err := text.Peek(sampleSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -75,10 +79,6 @@ func NewReader(file io.Reader, options Options) (*Reader, error) {
 	if !bytes.Contains(sample, []byte("\n")) && bytes.Contains(sample, []byte("\r")) { // as Excel for Mac ends lines
 		sample = bytes.ReplaceAll(sample, []byte("\r"), []byte("\n"))
 		rest = transform.NewReader(text, runes.Map(returnToNewline))
-	}
-	if options.Spaces {
-		sample = bytes.ReplaceAll(sample, []byte("\t"), []byte(" "))
-		rest = transform.NewReader(rest, runes.Map(tabToSpace))
 	}
 	found, err := findLayout(sample, options)
 	if err != nil {

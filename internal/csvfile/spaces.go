@@ -5,10 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
-func tabToSpace(r rune) rune {
-	if r == '\t' {
+func toPlainSpace(r rune) rune {
+	if r == '\t' || unicode.Is(unicode.Zs, r) {
 		return ' '
 	}
 	return r

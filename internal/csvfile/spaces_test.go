@@ -10,7 +10,7 @@ import (
 func TestColumnsPartedBySpaces(t *testing.T) {
 	const day = "time|level / 2026-01-02|1.5"
 	for text, want := range map[string]string{
-		"  time       level \r\n 2026-01-02 \t 1.5\r\n":                              day,
+		"  time\u00a0level \r\n 2026-01-02 \t 1.5\r\n":                               day,
 		"The time of each level, for gauge 7\n\ntime level\n2026-01-02 1.5\n":        day,
 		"# about time\n# more on the time\n#time level\n#UTC m\n2026-01-02 1.5\n#\n": day,
 		strings.Repeat("# a b c\n", 300) + "# time level\n2026-01-02 1.5\n":          day,

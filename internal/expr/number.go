@@ -82,7 +82,7 @@ func numberOf(value any, decimal numtext.Decimal) (any, error) {
 		case numtext.IsMissing(value):
 			return nil, nil
 		default:
-			return nil, fmt.Errorf("%.40q is not a number: if it means that there is none, write number(%.40[1]q)", value)
+			return nil, fmt.Errorf("%.40q is not a number: if it stands for none, write number(%.40[1]q)", value)
 		}
 	}
 	return value, nil

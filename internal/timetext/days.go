@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/syncline/syncline/internal/numtext"
 )
 
 // Spreadsheet names the format that counts days on the local clock, as
@@ -24,11 +24,18 @@ const firstDay, unixDay, endDay = 61, 25569, 2958466
 
 const secondsInDay = 24 * 60 * 60
 
-var dayNumber = regexp.MustCompile(`^\d{5}([.,]\d*)?$`)
+// splitDays returns a day number's digits, however it is spelled.
+func splitDays(text string) (whole, fraction string, ok bool) {
+	number, err := numtext.Decimal(0).Read(text)
+	if err != nil { // 46,023 can only be whole days
+		number, _ = numtext.Point.Read(text)
+	}
+	return splitDecimal(number)
+}
 
 // readDays takes the roundest time that the digits allow, so that 46023.04167 is 01:00.
 func readDays(text string, c *civil) error {
-	whole, fraction, ok := splitDecimal(strings.Replace(text, ",", ".", 1))
+	whole, fraction, ok := splitDays(text)
 	day, err := strconv.ParseInt(whole, 10, 64)
 	if !ok || err != nil || day < firstDay || day >= endDay {
 		return errors.New("is not a spreadsheet's day number, such as 46023.5")

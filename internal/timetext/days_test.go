@@ -13,6 +13,9 @@ func TestDayNumbersAndTheEndOfADay(t *testing.T) {
 	for _, c := range []struct{ format, text, want string }{
 		{"spreadsheet", "46023", "2026-01-01 00:00:00"},
 		{"spreadsheet", "46023,5", "2026-01-01 12:00:00"},
+		{"spreadsheet", "46,023.25", "2026-01-01 06:00:00"},
+		{"spreadsheet", "46.023,25", "2026-01-01 06:00:00"},
+		{"spreadsheet", "46023,125", "2026-01-01 03:00:00"},
 		{"spreadsheet", "46023.0417", "2026-01-01 01:00:00"},
 		{"spreadsheet", "46023.04168", "2026-01-01 01:00:01"},
 		{"spreadsheet", "46023.041666666664", "2026-01-01 01:00:00"},
@@ -44,7 +47,8 @@ func TestDayNumbersAndTheEndOfADay(t *testing.T) {
 
 func TestADayNumberIsNeverAdvisedToBeUnix(t *testing.T) {
 	for _, text := range []string{"46023", "46023.5", "46023,5", "4.60235E4"} {
-		if _, err := timetext.Parse(text); !errors.Is(err, timetext.ErrDayNumber) || strings.Contains(err.Error(), "unix") {
+		_, err := timetext.Parse(text)
+		if !errors.Is(err, timetext.ErrDayNumber) || strings.Contains(err.Error(), "unix") {
 			t.Errorf("%s gives %v", text, err)
 		}
 	}

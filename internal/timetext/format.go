@@ -51,8 +51,8 @@ func ParseFormat(text string) (Format, error) {
 		letters += m[1]
 	}
 	if letters == "" {
-		return Format{}, fmt.Errorf("unknown time format %q: use rfc3339, rfc3339_ms, datetime, date, unix, unix_ms, unix_us, unix_ns, "+
-			"spreadsheet, or a strftime pattern such as %%Y-%%m-%%d %%H:%%M:%%S", text)
+		return Format{}, fmt.Errorf("unknown time format %q: use rfc3339, rfc3339_ms, datetime, date, "+
+			"unix, unix_ms, unix_us, unix_ns, spreadsheet, or a strftime pattern such as %%Y-%%m-%%d %%H:%%M:%%S", text)
 	}
 	return Format{
 		pattern:     text,

@@ -93,8 +93,11 @@ func (p Parser) read(text string, c *civil) error {
 	if whole, _, ok := splitDecimal(text); ok {
 		return readNumber(text, whole, c)
 	}
-	if dayNumber.MatchString(text) { // with a decimal comma
-		return ErrDayNumber
+	err := readWritten(text, c)
+	if errors.Is(err, errUnknown) {
+		if whole, _, _ := splitDays(text); len(whole) == 5 {
+			return ErrDayNumber
+		}
 	}
-	return readWritten(text, c)
+	return err
 }

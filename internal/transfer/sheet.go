@@ -65,7 +65,8 @@ func (s *sheet) appendRow(dst []byte, e store.Entry) []byte {
 	for _, cell := range s.cells {
 		dst = appendCSV(dst, cell)
 	}
-	s.rebuilt, _ = s.data.gather(s.rebuilt[:0], s.cells, nil, numtext.Point) // a failure leaves nothing, which differs too
+	// A failure leaves nothing, which differs too.
+	s.rebuilt, _ = s.data.gather(s.rebuilt[:0], s.cells, nil, numtext.Point)
 	if bytes.Equal(s.rebuilt, shown.Data) {
 		return endRow(appendCSV(dst, ""))
 	}

@@ -12,7 +12,8 @@ func TestColumnsAreThoseOfTheRowsDevice(t *testing.T) {
 	list := map[string]map[string]string{"a": {"site": "Alder", "zone": "Z"}, "b": {"site": "Birch", "zone": "+01:00"}}
 	mapping := func(device, values string) *decode.Decoder {
 		d, err := decode.New(config.Decoding{
-			Records: `.[] | select($columns.site == "Alder")`, Time: ".t + $columns.zone", Device: device, Values: values,
+			Records: `.[] | select($columns.site == "Alder")`, Time: ".t + $columns.zone",
+			Device: device, Values: values,
 		})
 		if err != nil {
 			t.Fatal(err)

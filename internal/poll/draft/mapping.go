@@ -51,6 +51,9 @@ func (d *drafter) guessMapping(ctx context.Context, doc []byte, parse func() ([]
 		return errNoRows
 	}
 	d.setTime(when)
+	// A row without a time, such as a total, says nothing about the fields of readings.
+	rows = withTimes(rows, when)
+	fields, when.texts = fieldsOf(rows), withTimes(when.texts, when)
 
 	take := func(path string) *field {
 		i := slices.IndexFunc(fields, func(f *field) bool { return f.path == path })
@@ -77,6 +80,16 @@ func (d *drafter) guessMapping(ctx context.Context, doc []byte, parse func() ([]
 	return nil
 }
 
+// withTimes returns the items of those rows that have a time.
+func withTimes[T any](items []T, when *field) (kept []T) {
+	for i, text := range when.texts {
+		if looksLikeTime(text) || isDayNumber(text) {
+			kept = append(kept, items[i])
+		}
+	}
+	return kept
+}
+
 // doubtSharedTimes notes rows that the draft does not tell apart.
 func (d *drafter) doubtSharedTimes(ctx context.Context, rows [][]byte, when *field) {
 	ids := &field{texts: slices.Clone(when.texts)}
@@ -91,11 +104,9 @@ func (d *drafter) doubtSharedTimes(ctx context.Context, rows [][]byte, when *fie
 		}
 	}
 	counts, most := map[string]int{}, 0
-	for i, id := range ids.texts {
-		if when.texts[i] != "" {
-			counts[id]++
-			most = max(most, counts[id])
-		}
+	for _, id := range ids.texts {
+		counts[id]++
+		most = max(most, counts[id])
 	}
 	switch {
 	case most > 1:

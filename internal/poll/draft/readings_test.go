@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
-	"slices"
 	"strings"
 	"testing"
 
@@ -43,6 +42,7 @@ func TestTimesOfReadingsAreFound(t *testing.T) {
 		"Date;Klo;v\n2026-01-01;06:00;1\n2026-01-01;12:00;2\n":                            both,
 		"Date;Heure;v\n1 Jan 2026;06:00;1\n":                                              "/D1",
 		`[{"date":20260101,"hour":6},{"date":20260101,"hour":12}]`:                        both,
+		"t,site,v\nD1,a,1\nD2,a,2\nTotal,,3\n":                                            "a/D1 a/D2",
 		"date,sunrise\n2026-01-01,08:01\n":                                                "/2026-01-01T00:00:00.000Z",
 		"Date,v\n46023.25,1\n46023.5,2\n":                                                 both,
 		"time,v\nUTC,m\n,Avg\nD1,1\nD2,2\n":                                               both,
@@ -57,7 +57,8 @@ func TestTimesOfReadingsAreFound(t *testing.T) {
 		`{"sites":[{"opened":"2011-04-27"},{"opened":"2012-04-27"}],"rows":[{"t":"D1"}]}`: "/D1",
 	} {
 		d := drafted(t, shorthand.Replace(body))
-		if got := idsOf(d); got != shorthand.Replace(want) || strings.Contains(strings.Join(d.Doubts, ""), "aside") {
+		setsAside := strings.Contains(strings.Join(d.Doubts, ""), "aside")
+		if got := idsOf(d); got != shorthand.Replace(want) || setsAside != strings.Contains(body, "Total") {
 			t.Errorf("%q gives %s, with %q:\n%s", body, got, d.Doubts, d.YAML)
 		}
 	}
@@ -108,7 +109,7 @@ func TestManyRowsWithOneTimeAreNoted(t *testing.T) {
 		"t,v\nD1,1\nD1,2\nD2,3\n": true, "t,site\nD1,a\nD1,b\nD1,c\n": true, "t,site\nD1,a\nD1,b\nD2,a\n": false,
 	} {
 		d := drafted(t, shorthand.Replace(body))
-		if slices.ContainsFunc(d.Doubts, func(doubt string) bool { return strings.Contains(doubt, "one time") }) != noted {
+		if strings.Contains(strings.Join(d.Doubts, ""), "one time") != noted {
 			t.Errorf("%q gives %q", body, d.Doubts)
 		}
 	}

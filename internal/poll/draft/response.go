@@ -95,8 +95,8 @@ func (d *drafter) readAs(ctx context.Context, a answer) (doc []byte, err error) 
 		doc = d.skipUnits(a, doc)
 	}
 	if err := d.guessMapping(ctx, doc, parse); err != nil {
-		return nil, fmt.Errorf("%w, which starts %s: try a URL that gives a few readings, or write records and time by hand",
-			err, decode.Excerpt(startOf(a, doc)))
+		return nil, fmt.Errorf("%w, which starts %s: try a URL that gives a few readings, "+
+			"or write records and time by hand", err, decode.Excerpt(startOf(a, doc)))
 	}
 	if doc, err = parse(); err != nil {
 		return nil, err
@@ -150,7 +150,8 @@ func (d *drafter) try(ctx context.Context, doc []byte) error {
 		d.mapping.RowTimeFormat = blank
 		d.Left = append(d.Left, "Fill in row_time_format. "+first.Cause)
 	default:
-		d.doubt("%d of %d rows would be set aside; the first because of %s", len(batch.Rejected), batch.Len(), first.Cause)
+		d.doubt("%d of %d rows would be set aside; the first because of %s",
+			len(batch.Rejected), batch.Len(), first.Cause)
 	}
 	return nil
 }

@@ -6,18 +6,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/syncline/syncline/internal/timetext"
 )
 
 var (
 	// stationEvent matches the names of times in a station's own life.
-	stationEvent = regexp.MustCompile(`(?i)opened|open[ _]?date|opening|closed|establish|install|commission|built|founded`)
+	stationEvent = regexp.MustCompile(`(?i)open(ed|ing|[ _]?date)|closed|establish|install|commission|built|founded`)
 	clockName    = regexp.MustCompile(`(?i)time|clock|hour|heure|zeit|stunde|\bh?ora\b|\btijd\b|\btid\b|hh:?mm|时`)
 	clockText    = regexp.MustCompile(`^\d\d?:\d\d`)
 	hourText     = regexp.MustCompile(`^(\d\d?|\d{4})$`)
-	// dayText matches a spreadsheet's day numbers from 1982 to 2064.
-	dayText = regexp.MustCompile(`^[3-5]\d{4}([.,]\d+)?$`)
 	// partNames are those of a year, a month, a day, an hour, a minute and a second.
 	partNames = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)^\.(year|yy|yyyy|yr)$`), regexp.MustCompile(`(?i)^\.(month|mm|mo|mon)$`),
@@ -40,7 +39,7 @@ func findTime(fields []*field) *field {
 
 func (d *drafter) setTime(when *field) {
 	d.mapping.Time = when.path
-	if d.mapping.RowTimeFormat == "" && when.mostly(dayText.MatchString) {
+	if d.mapping.RowTimeFormat == "" && when.mostly(isDayNumber) {
 		d.mapping.RowTimeFormat = timetext.Spreadsheet
 		d.doubt("%s is taken for a spreadsheet's day numbers. Check the dates that this gives.", when.path)
 	}
@@ -69,7 +68,7 @@ func timeScore(f *field) int {
 		return looksLikeTime(text) && (err != nil || score > 0 || strings.HasSuffix(f.path, "]"))
 	}
 	switch {
-	case !f.mostly(isTime) && score >= 4 && f.mostly(dayText.MatchString):
+	case !f.mostly(isTime) && score >= 4 && f.mostly(isDayNumber):
 		return 2
 	case !f.mostly(isTime):
 		return 0
@@ -89,6 +88,13 @@ func looksLikeTime(text string) bool {
 		return !errors.Is(err, timetext.ErrDayNumber) && !isShortNumber(text)
 	}
 	return err == nil || errors.Is(err, timetext.ErrNoZone)
+}
+
+// isDayNumber recognises a spreadsheet's number for a day of our times.
+func isDayNumber(text string) bool {
+	days, _ := timetext.ParseFormat(timetext.Spreadsheet) // a constant
+	day, err := timetext.Parser{Format: days, Zone: time.UTC}.Parse(text)
+	return err == nil && day.Year() >= 1980 && day.Year() < 2070
 }
 
 func isShortNumber(text string) bool {

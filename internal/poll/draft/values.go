@@ -16,7 +16,8 @@ const undecidedSign = `("." // "` + blank + `")`
 var (
 	// labelName matches the names of ids, codes and flags, whose digits are no quantity.
 	labelName = regexp.MustCompile(`(?i:(\b|_)(id|code|no|nr|sn|ref|zip|qa|qc|name|version)|` +
-		`(number|serial|phone|imei|flag|grade|status|symbol|quality|station|site|device)s?)"?$|[a-z](I[dD]|Code|No|Name)"?$`)
+		`(number|serial|phone|imei|flag|grade|status|symbol|quality|station|site|device)s?)(_\d+)?"?$|` +
+		`[a-z](I[dD]|Code|No|Name)"?$`)
 	paddedOrLong = regexp.MustCompile(`^0\d+$|^\d{15,}$`)
 	// These match what platforms write for no value: MM or ***, and -9999.
 	marker   = regexp.MustCompile(`^\D{1,4}$`)
@@ -35,12 +36,19 @@ type column struct {
 	eitherWithPoint, eitherWithComma bool
 }
 
+// mayBeQuantity goes by a field's name and place. Of a list within a row only
+// the first element is a field.
+func mayBeQuantity(f *field) bool {
+	return f.quoted && !inList.MatchString(strings.TrimPrefix(f.path, ".row")) && !labelName.MatchString(f.path)
+}
+
+func isQuantity(text string) bool {
+	number, _ := numtext.Comma.Read(text) // only the zero Decimal fails
+	return number != ""
+}
+
 // columnOf returns nil for a field of ids or words.
 func columnOf(f *field) *column {
-	isCell := !inList.MatchString(strings.TrimPrefix(f.path, ".row"))
-	if !f.quoted || !isCell || labelName.MatchString(f.path) {
-		return nil
-	}
 	c := &column{field: f}
 	missing := map[string]bool{}
 	for _, text := range f.texts {
@@ -110,8 +118,14 @@ func (d *drafter) setValues(fields []*field) {
 	var point, comma bool
 	var missing []string
 	for _, f := range fields {
+		if !mayBeQuantity(f) {
+			continue
+		}
 		c := columnOf(f)
 		if c == nil {
+			if f.mostly(isQuantity) && !slices.ContainsFunc(f.texts, paddedOrLong.MatchString) {
+				d.doubt("%s stays text, since not all of it is numbers.", f.path)
+			}
 			continue
 		}
 		columns, point, comma = append(columns, c), point || c.point, comma || c.comma
