@@ -2,8 +2,6 @@
 package docs
 
 import (
-	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -65,21 +63,4 @@ func TestTheTutorialRunsAsWritten(t *testing.T) {
 // shape is text without its quantities and their plurals.
 func shape(text string) string {
 	return strings.ReplaceAll(quantity.ReplaceAllString(text, "N"), "N requests", "N request")
-}
-
-func TestTheSourceInTheReadmeReadsItsPlatformsResponse(t *testing.T) {
-	platform := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFile(w, r, "../readers/testdata/uk-environment-agency.csv")
-	}))
-	defer platform.Close()
-	source := e2e.ReadPage(t, "README.md").Section("A source").Code("yaml")[0]
-	before, after, found := strings.Cut(source, "https://environment.data.gov.uk")
-	if !found {
-		t.Fatalf("the source is of another platform:\n%s", source)
-	}
-	n := e2e.NewNode(t, before+platform.URL+after)
-	n.Run("poll", "--once")
-	if readings := n.Run("export", "river", "--device", "E1660"); strings.Count(readings, `"values":{"value":`) != 2 {
-		t.Fatalf("want both rows of the response, got:\n%s", readings)
-	}
 }

@@ -20,17 +20,20 @@ var examples = map[string]struct {
 	readings   []string
 }{
 	"usgs": {"usgs", []string{
-		`01491000/2024-03-01T05:00:00.000Z/00060-11 {"variable":"00060","value":12.5,"unit":"ft3/s","qualifiers":["P"]}`,
-		`01491000/2024-03-01T05:00:00.000Z/00065-12 {"variable":"00065","value":3.1,"unit":"ft","qualifiers":["P"]}`,
-		`01491000/2024-03-01T05:15:00.000Z/00060-11 {"variable":"00060","value":null,"unit":"ft3/s","qualifiers":["P","Ice"]}`,
+		`USGS-01491000/2024-03-01T05:00:00.000Z/00060-a1 ` +
+			`{"approval":"Provisional","parameter":"00060","qualifier":null,"unit":"ft^3/s","value":12.5}`,
+		`USGS-01491000/2024-03-01T05:00:00.000Z/00065-b2 ` +
+			`{"approval":"Provisional","parameter":"00065","qualifier":null,"unit":"ft","value":3.10}`,
+		`USGS-01491000/2024-03-01T05:15:00.000Z/00060-a1 ` +
+			`{"approval":"Provisional","parameter":"00060","qualifier":["ICE"],"unit":"ft^3/s","value":null}`,
 	}},
 	"uk-environment-agency": {"ea", []string{
-		`E1660/2024-03-01T05:00:00.000Z/flow-stage-i-15_min-m3_s {"value":"1.5"}`,
-		`E1660/2024-03-01T05:00:00.000Z/level-stage-i-15_min-mASD {"value":"0.250"}`,
+		`E1660/2024-03-01T05:00:00.000Z/flow-stage-i-15_min-m3_s {"value":1.5}`,
+		`E1660/2024-03-01T05:00:00.000Z/level-stage-i-15_min-mASD {"value":0.250}`,
 	}},
 	"canada-hydrometric": {"eccc", []string{
-		`09AA001/2024-03-01T05:00:00.000Z {"level":"2.050","levelGrade":"","discharge":"7.25","dischargeGrade":"10"}`,
-		`09AA002/2024-03-01T05:00:00.000Z {"level":"0.5","levelGrade":"","discharge":"","dischargeGrade":""}`,
+		`09AA001/2024-03-01T05:00:00.000Z {"discharge":7.25,"dischargeGrade":"10","level":2.050,"levelGrade":""}`,
+		`09AA002/2024-03-01T05:00:00.000Z {"discharge":null,"dischargeGrade":"","level":0.5,"levelGrade":""}`,
 	}},
 	"sepa": {"sepa", []string{
 		`10048/2024-03-01T05:00:00.000Z/Level {"value":0.700,"unit":"m"}`,

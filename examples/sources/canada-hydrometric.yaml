@@ -12,6 +12,6 @@ sources:
     # The header has Grade twice; the second, of the discharge, is Grade_2.
     values: |
       {
-        level: ."Water Level / Niveau d'eau (m)", levelGrade: .Grade,
-        discharge: ."Discharge / Débit (cms)", dischargeGrade: .Grade_2
+        level: (."Water Level / Niveau d'eau (m)" | number), levelGrade: .Grade,
+        discharge: (."Discharge / Débit (cms)" | number), dischargeGrade: .Grade_2
       }

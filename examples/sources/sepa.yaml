@@ -9,9 +9,9 @@ sources:
     rate: 1/s
     records: |
       .[] as $series
-      | ($series.columns | split(",")) as $columns
+      | ($series.columns | split(",")) as $names
       | $series.data[]
-      | [$columns, .] | transpose | map({(.[0]): .[1]}) | add
+      | [$names, .] | transpose | map({(.[0]): .[1]}) | add
       | . + {station: $series.station_no, parameter: $series.stationparameter_name, unit: $series.ts_unitsymbol}
     time: .Timestamp
     device: .station

@@ -6,10 +6,11 @@ sources:
     url: https://environment.data.gov.uk/flood-monitoring/id/stations/{device}/readings.csv?since={from}&_limit={limit}&_offset={offset}
     devices: [E1660, 2432TH]
     period: 15m
+    silent_after: 36h # gauges upload once or twice a day, unless a flood threatens
     limit: 10000
     rate: 2/s
     format: csv
     time: .dateTime
     device: .measure | split("/")[-1] | split("-")[0]
     key: .measure | split("/")[-1] | split("-")[1:] | join("-")
-    values: "{value}"
+    values: "{value: (.value | number)}"

@@ -1,25 +1,22 @@
-# River flow and stage from the US Geological Survey's instantaneous values.
-# The response has a series for each site and variable, with its points inside.
+# River flow (00060) and stage (00065) from the US Geological Survey's OGC API,
+# as GeoJSON with a feature for each reading. It allows about 50 requests an hour;
+# for more, get a key at https://api.waterdata.usgs.gov/signup and set auth.api_key.
 sources:
   usgs:
-    url: https://waterservices.usgs.gov/nwis/iv/?format=json&sites={devices}&parameterCd=00060,00065&startDT={from}&endDT={to}
-    devices: ["01491000", "01645000"]
+    url: https://api.waterdata.usgs.gov/ogcapi/v1/collections/continuous/items?f=json&monitoring_location_id={devices}&parameter_code=00060,00065&time={from}/{to}&limit={limit}
+    devices: [USGS-01491000, USGS-01645000]
     period: 15m
+    silent_after: 6h # readings are published an hour or two late
+    limit: 10000
     rate: 2/s
-    records: |
-      .value.timeSeries[]
-      | .sourceInfo.siteCode[0].value as $site
-      | .variable as $variable
-      | .values[]
-      | .method[0].methodID as $method
-      | .value[]
-      | {
-          $site, $method, dateTime, qualifiers,
-          variable: $variable.variableCode[0].value,
-          unit: $variable.unit.unitCode,
-          value: (.value | tonumber | if . == $variable.noDataValue then null end)
-        }
-    time: .dateTime
-    device: .site
-    key: '"\(.variable)-\(.method)"' # a site may measure one variable with two sensors
-    values: "{variable, value, unit, qualifiers}"
+    paging:
+      next: .links | map(select(.rel == "next")) | .[0].href
+    records: .features[].properties
+    time: .time
+    device: .monitoring_location_id
+    key: '"\(.parameter_code)-\(.time_series_id)"' # a site may measure one parameter with two sensors
+    values: |
+      {
+        parameter: .parameter_code, value: (.value | number), unit: .unit_of_measure,
+        approval: .approval_status, qualifier
+      }
