@@ -66,6 +66,16 @@ func exactlyOneFlag(cmd *cobra.Command, names ...string) {
 	})
 }
 
+// flagsNeed refuses any of the flags without one of those needed.
+func flagsNeed(cmd *cobra.Command, names []string, needed ...string) {
+	checkAfterArgs(cmd, func() error {
+		if given := givenFlags(cmd, names); len(given) > 0 && len(givenFlags(cmd, needed)) == 0 {
+			return fmt.Errorf("--%s needs %s", given[0], english.WordSeries(dashed(needed), "or"))
+		}
+		return nil
+	})
+}
+
 func checkAfterArgs(cmd *cobra.Command, check func() error) {
 	checkArgs := cmd.Args
 	if checkArgs == nil {

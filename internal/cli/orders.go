@@ -9,6 +9,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/poll"
 	"github.com/syncline/syncline/internal/poll/control"
 )
 
@@ -32,17 +33,28 @@ func (a *app) pollNowCommand() *cobra.Command {
 func (a *app) refetchCommand() *cobra.Command {
 	var from config.Since
 	to := config.SinceAgo(0)
+	var replace bool
+	var flags repairFlags
 	cmd := &cobra.Command{
 		Use:   "refetch SOURCE [DEVICE...] --from TIME",
 		Short: "Have a range of readings fetched again",
+		Long: `Refetch orders a range to be fetched again, which adds and corrects readings.
+
+With --replace the command fetches the range itself, and makes it equal what the
+platform and the present configuration give: it also deletes, and undoes edits.
+It deletes nothing where the platform gives nothing around that time.`,
 		Example: `  syncline refetch river --from 30d
+  syncline refetch river --from 30d --replace --dry-run
   syncline refetch river dam-1 --from 2026-03-01T00:00:00Z --to 2026-03-08T00:00:00Z`,
 		Args: argsFrom(1),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 			devices := patterns(args[1:])
-			source, err := n.FindSource(cmd.Context(), args[0], true, devices...)
-			if err == nil {
-				now, zone := time.Now(), n.SourceZone(args[0])
+			source, err := n.FindSource(cmd.Context(), args[0], !replace, devices...)
+			now, zone := time.Now(), n.SourceZone(args[0])
+			if err == nil && replace {
+				order := poll.ReplaceOrder{Devices: devices, From: from.At(now, zone), To: to.At(now, zone), DryRun: flags.dryRun}
+				return a.replace(cmd.Context(), n, args[0], order, flags)
+			} else if err == nil {
 				err = source.Refetch(cmd.Context(), from.At(now, zone), to.At(now, zone), devices...)
 			}
 			return a.ordered(err)
@@ -50,7 +62,10 @@ func (a *app) refetchCommand() *cobra.Command {
 	}
 	cmd.Flags().Var(&from, "from", "the start: a time, or how long ago; a time without a zone is in the source's, or UTC")
 	cmd.Flags().Var(&to, "to", "the end, in the same way (default now)")
+	cmd.Flags().BoolVar(&replace, "replace", false, "fetch it now, and delete what the platform and the configuration no longer give")
+	flags.add(cmd)
 	exactlyOneFlag(cmd, "from")
+	flagsNeed(cmd, []string{"dry-run", "json"}, "replace")
 	return cmd
 }
 

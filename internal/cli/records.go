@@ -24,12 +24,7 @@ func (a *app) recordCommands() []*cobra.Command {
 		Short: "Print one record's data",
 		Args:  collectionArgs(2),
 		RunE:  a.withNode(a.get),
-	}, {
-		Use:   "delete COLLECTION ID",
-		Short: "Delete one record, here and on every node that syncs it",
-		Args:  collectionArgs(2),
-		RunE:  a.withNode(a.delete),
-	}}
+	}, a.deleteCommand()}
 }
 
 func (a *app) put(cmd *cobra.Command, n *node.Node, args []string) error {

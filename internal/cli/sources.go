@@ -53,7 +53,7 @@ func (a *app) devicesCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().StringVar((*string)(&state), "state", "", "only those in a `STATE`: online, late, silent, unreachable or waiting")
+	cmd.Flags().StringVar((*string)(&state), "state", "", "only those in a `STATE`: online, late, silent, unreachable, waiting or retired")
 	cmd.Flags().BoolVar(&failing, "failing", false, "only those whose queries fail")
 	jsonFlag(cmd, &asJSON)
 	return cmd
@@ -87,6 +87,11 @@ func (a *app) asideCommand() *cobra.Command {
 			revise, outcome := source.RetryAside, "stored"
 			if drop {
 				revise, outcome = source.DropAside, "dropped"
+			}
+			if retry {
+				if err := a.opened.CheckReloaded(ctx, source); err != nil {
+					return err
+				}
 			}
 			rows, err := revise(ctx)
 			fmt.Fprintln(a.stdout, counted(rows, "row"), outcome)

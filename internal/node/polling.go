@@ -18,7 +18,16 @@ import (
 func (n *Node) sourceWarnings() (warnings []Problem) {
 	for name, settings := range n.Config.Sources.All() {
 		source, err := n.Source(name)
-		if err != nil || settings.Budget.Requests == 0 {
+		if err != nil {
+			continue
+		}
+		all, _ := source.OldReadings(context.Background())
+		for _, old := range all {
+			if !old.Accepted {
+				warnings = append(warnings, Problem{Subject: "source " + name, Message: old.String(), Advice: old.Advice()})
+			}
+		}
+		if settings.Budget.Requests == 0 {
 			continue
 		}
 		if survey, err := source.Survey(context.Background()); err == nil && survey.Status.Shortfall != "" {

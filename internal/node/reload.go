@@ -37,6 +37,7 @@ func (s *service) reload(load Loader) error {
 	}
 	next.inForce.Store(cfg)
 	stopped, started := s.reconcile(jobs)
+	next.running.RetryNow()
 	next.Log.Info("reloaded the configuration", "stopped", stopped, "started", started)
 	return nil
 }

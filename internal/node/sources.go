@@ -15,10 +15,16 @@ import (
 // Source returns the configured source called name.
 func (n *Node) Source(name string) (*poll.Source, error) {
 	source, err := poll.NewSource(n.Config, name, n.Store, n.Log)
-	if err == nil {
-		source.Running = n.running
+	if err != nil {
+		return nil, err
 	}
-	return source, err
+	source.Running = n.running
+	for other, settings := range n.Config.Sources.All() {
+		if collection, prefix := settings.Destination(other, n.Config.Node); other != name && collection == source.Collection {
+			source.Neighbours = append(source.Neighbours, prefix)
+		}
+	}
+	return source, nil
 }
 
 // Sources returns the named sources, or with no names all, once their files have been checked.
@@ -91,6 +97,9 @@ func (status *Status) reportSource(s *poll.Status) {
 	if silent := s.States[poll.Silent]; silent > 0 {
 		add(english.Plural(silent, "device is", "devices are")+" silent",
 			"The platform answers, but has nothing new from them. List them with: syncline devices --state silent "+s.Name)
+	}
+	for _, old := range s.OldReadings {
+		add(old.String(), old.Advice())
 	}
 	if s.ListError != "" {
 		add("cannot list the devices: "+s.ListError, "The last list that could be read stays in use.")

@@ -4,17 +4,20 @@ import (
 	"context"
 	"time"
 
-	"github.com/syncline/syncline/internal/poll/decode"
 	"github.com/syncline/syncline/internal/store"
 )
 
 // RetryAside reads the rows set aside again, and returns how many it has stored.
 func (s *Source) RetryAside(ctx context.Context) (int, error) {
-	decoder, err := decode.New(s.config.Decoding)
+	r, ledger, err := s.newRepairer(ctx, Options{}, false)
 	if err != nil {
 		return 0, err
 	}
-	stored, err := s.Target.RetryAside(ctx, decoder)
+	return r.retryAside(ctx, ledger.Changed)
+}
+
+func (s *Source) retryAside(ctx context.Context, mapped time.Time) (int, error) {
+	stored, err := s.Target.RetryAside(ctx, mapped)
 	if err != nil {
 		return stored, err
 	}

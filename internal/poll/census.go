@@ -2,21 +2,42 @@ package poll
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/syncline/syncline/internal/store"
 )
 
-// Running knows the runners of a process that poll a whole source. Its zero value is ready.
-type Running struct{ bySource sync.Map }
+// Running knows the runners of a process. Its zero value is ready.
+type Running struct {
+	runners sync.Map
+	// bySource holds those that poll a whole source.
+	bySource sync.Map
+}
 
 func (all *Running) add(r *Runner) (remove func()) {
-	if all == nil || r.opts.Part.Owns != nil {
+	if all == nil {
 		return func() {}
 	}
-	all.bySource.Store(r.Name, r)
-	return func() { all.bySource.CompareAndDelete(r.Name, r) }
+	all.runners.Store(r, r)
+	if r.opts.Part.Owns == nil {
+		all.bySource.Store(r.Name, r)
+	}
+	return func() {
+		all.runners.Delete(r)
+		all.bySource.CompareAndDelete(r.Name, r)
+	}
+}
+
+// RetryNow calls that method of every runner.
+func (all *Running) RetryNow() {
+	for _, found := range all.runners.Range {
+		if runner, ok := found.(*Runner); ok {
+			runner.RetryNow()
+		}
+	}
 }
 
 func (all *Running) find(source string) *Runner {
@@ -34,7 +55,7 @@ func (all *Running) find(source string) *Runner {
 func (s *Source) Census(ctx context.Context, visit func(DeviceStatus)) (Status, error) {
 	if runner := s.Running.find(s.Name); runner != nil {
 		if status, listed := runner.census(visit); listed {
-			err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) error { return s.describeAside(snap, &status) })
+			err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) error { return s.describeStored(snap, &status) })
 			return status, err
 		}
 	}
@@ -83,14 +104,16 @@ func (r *Runner) census(visit func(DeviceStatus)) (_ Status, listed bool) {
 // view needs r.mu, for as long as the survey is used.
 func (r *Runner) view(now time.Time) Survey {
 	return Survey{
-		Scheduler: r.scheduler, delay: r.scheduler.Delay(), Names: r.roster.names, failures: r.journal.failures, at: now, silentAfter: r.config.SilentAfter.Std(),
+		Scheduler: r.scheduler, delay: r.scheduler.Delay(), Names: r.roster.names, retired: r.roster.retired,
+		failures: r.journal.failures, at: now, silentAfter: r.config.SilentAfter.Std(),
 		Status: Status{Name: r.Name, Collection: r.Collection, Health: r.journal.health},
 	}
 }
 
-// addUp fills in the part of Status that follows from the devices.
+// addUp puts the retired devices among Names, and fills in the part of Status that follows from the devices.
 func (v *Survey) addUp(visit func(DeviceStatus)) {
 	status, failures := &v.Status, map[string]Failure{}
+	v.Names = slices.Concat(v.Names, slices.Sorted(maps.Keys(v.retired)))
 	status.Devices, status.States = len(v.Names), make(map[State]int, len(States))
 	for _, state := range States {
 		status.States[state] = 0
@@ -99,7 +122,7 @@ func (v *Survey) addUp(visit func(DeviceStatus)) {
 		d := v.Device(name)
 		status.States[d.State]++
 		status.Newest = later(status.Newest, d.Newest)
-		if status.NextQuery.IsZero() || d.NextQuery.Before(status.NextQuery) {
+		if d.State != Retired && (status.NextQuery.IsZero() || d.NextQuery.Before(status.NextQuery)) {
 			status.NextQuery = d.NextQuery
 		}
 		if d.Failure.Error != "" {
@@ -108,6 +131,9 @@ func (v *Survey) addUp(visit func(DeviceStatus)) {
 		if visit != nil {
 			visit(d)
 		}
+	}
+	if status.Devices > 0 && status.States[Retired] == status.Devices {
+		status.DownSince = time.Time{} // Nothing is asked that could show the platform to be back.
 	}
 	status.NextQuery = later(status.NextQuery, status.PausedUntil)
 	if status.Failing = len(failures); status.Failing > 0 {

@@ -59,14 +59,29 @@ func (s *Source) requestColumns() (columns []string) {
 	return columns
 }
 
+// wantedColumns tells which columns of the device list the requests and the
+// expressions read. It returns nil if they read none.
+func (s *Source) wantedColumns() func(column string) bool {
+	named, whole := s.config.ListColumns()
+	// A former mapping may read any.
+	whole = whole || s.Reader.HasFormers()
+	named = append(named, s.requestColumns()...)
+	if !whole && len(named) == 0 {
+		return nil
+	}
+	return func(column string) bool { return whole || slices.Contains(named, column) }
+}
+
 // discover asks the platform for a listing of its devices.
 func (s *Source) discover(ctx context.Context, fetcher *fetch.Fetcher) ([]byte, error) {
 	wanted := append(s.requestColumns(), "period", "priority")
 	for _, rule := range s.config.Priorities {
 		wanted = append(wanted, rule.Where.Names()...)
 	}
+	read := s.wantedColumns()
 	return devices.Discover(ctx, fetcher, func(column string) bool {
-		return slices.ContainsFunc(wanted, func(name string) bool { return strings.EqualFold(name, column) })
+		return read != nil && read(column) ||
+			slices.ContainsFunc(wanted, func(name string) bool { return strings.EqualFold(name, column) })
 	})
 }
 

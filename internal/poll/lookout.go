@@ -93,6 +93,9 @@ func (l *lookout) changes(names []string) (alerts []Alert) {
 	now := time.Now().Round(0)
 	v := l.view(now)
 	judge := func(device, asked string, d *schedule.Description) {
+		if _, retired := l.roster.retired[device]; retired {
+			return
+		}
 		state, cause := l.settled(&v, device, asked, d)
 		if previous := l.recorded[device]; state != Waiting && state != previous {
 			alerts = append(alerts, Alert{

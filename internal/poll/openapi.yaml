@@ -115,7 +115,7 @@ components:
         application/json:
           schema: {type: object, required: [rows], properties: {rows: {type: integer}}}
   schemas:
-    DeviceState: {type: string, enum: [online, late, silent, unreachable, waiting]}
+    DeviceState: {type: string, enum: [online, late, silent, unreachable, waiting, retired]}
     DeviceStatus:
       type: object
       required: [device, state, why, priority, gaps, backlog]

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/poll/control"
 	"github.com/syncline/syncline/internal/poll/fetch"
 	"github.com/syncline/syncline/internal/poll/schedule"
 	"github.com/syncline/syncline/internal/sleep"
@@ -15,14 +16,16 @@ import (
 // A roster is the devices that a runner polls. It is replaced, never changed.
 type roster struct {
 	names []string
-	// devices holds the columns of each that requests need.
+	// devices holds the columns of each that requests and expressions need.
 	devices map[string]map[string]string
+	// retired holds those that are not polled, whether or not they are listed.
+	retired control.Retired
 }
 
-func newRoster(listed []schedule.Device, columns []string) roster {
+func newRoster(listed []schedule.Device, wanted func(column string) bool) roster {
 	r := roster{names: make([]string, len(listed)), devices: make(map[string]map[string]string, len(listed))}
 	for i, device := range listed {
-		r.names[i], r.devices[device.Name] = device.Name, only(device.Columns, columns)
+		r.names[i], r.devices[device.Name] = device.Name, only(device.Columns, wanted)
 	}
 	return r
 }
@@ -80,7 +83,7 @@ func (r *Runner) followDevices(ctx context.Context, listed func()) error {
 		} else {
 			failures = 0
 		}
-		if err := sleep.For(ctx, pause); err != nil {
+		if err := sleep.Unless(ctx, pause, r.relist); err != nil {
 			return err
 		}
 	}
@@ -140,13 +143,20 @@ func (r *Runner) noteListProblem(problem error) {
 // setDevices makes listed the devices that are polled. One that leaves keeps
 // its stored state, to resume from if it comes back.
 func (r *Runner) setDevices(ctx context.Context, listed []schedule.Device) error {
+	r.listing.Lock()
+	defer r.listing.Unlock()
+	retired, err := r.retiredOfPart(ctx)
+	if err != nil {
+		return err
+	}
+	listed = withoutRetired(listed, retired)
 	if owns := r.opts.Part.Owns; owns != nil {
 		listed = slices.DeleteFunc(listed, func(d schedule.Device) bool { return !owns(d.Name) })
 	}
-	// This is the roster's only writer, so it needs no lock to read it.
-	last, next := r.roster, newRoster(listed, r.requestColumns())
+	last, next := r.roster, newRoster(listed, r.wantedColumns())
+	next.retired = retired
 	var states map[string][]byte
-	err := r.Store.View(ctx, r.Collection, func(snap *store.Snapshot) (err error) {
+	err = r.Store.View(ctx, r.Collection, func(snap *store.Snapshot) (err error) {
 		states, err = r.storedStates(snap, slices.DeleteFunc(slices.Clone(next.names), last.has))
 		return err
 	})
@@ -171,13 +181,23 @@ func (r *Runner) setDevices(ctx context.Context, listed []schedule.Device) error
 	return nil
 }
 
-func only(columns map[string]string, names []string) map[string]string {
-	if len(names) == 0 {
+// columnsOf returns what the list says of a device, which is nil if it is not polled.
+func (r *Runner) columnsOf(device string) map[string]string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.roster.devices[device]
+}
+
+// only returns nil if no column is wanted.
+func only(columns map[string]string, wanted func(column string) bool) map[string]string {
+	if wanted == nil {
 		return nil
 	}
-	kept := make(map[string]string, len(names))
-	for _, name := range names {
-		kept[name] = columns[name]
+	kept := map[string]string{}
+	for name, value := range columns {
+		if wanted(name) {
+			kept[name] = value
+		}
 	}
 	return kept
 }

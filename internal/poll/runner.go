@@ -42,9 +42,14 @@ type Runner struct {
 	opts    Options
 	gate    *gate
 	fetcher *fetch.Fetcher
+	// untested is set if the run starts with a change of mapping that may be a respelling.
+	untested bool
 	// changed wakes the dispatcher, and queried the lookout.
 	changed, queried chan struct{}
-	saving           sync.Mutex
+	// relist wakes the follower of the device list.
+	relist chan struct{}
+	// listing makes the roster have one writer at a time.
+	saving, listing sync.Mutex
 
 	mu        sync.Mutex // guards all below; never held while waiting for a write lock or the network
 	scheduler *schedule.Scheduler
@@ -83,8 +88,9 @@ type Report struct {
 // NewRunner returns a runner that has yet to start.
 func (s *Source) NewRunner(opts Options) *Runner {
 	opts.Part.Share = cmp.Or(opts.Part.Share, 1)
+	// The copy takes what this run learns of the source's mappings.
 	return &Runner{
-		Source: s, opts: opts, gate: newGate(s.config.Rate, opts.Part.Share),
+		Source: new(*s), relist: make(chan struct{}, 1), opts: opts, gate: newGate(s.config.Rate, opts.Part.Share),
 		changed: make(chan struct{}, 1), queried: make(chan struct{}, 1), members: map[string]bool{}, report: Report{Source: s.Name},
 		settling: map[string]chan struct{}{},
 	}
@@ -95,7 +101,7 @@ func (r *Runner) Report() Report {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	report := r.report
-	report.Requests, report.Devices = r.gate.passed.Load(), len(r.roster.devices)
+	report.Requests, report.Devices = r.gate.passed.Load(), len(r.roster.devices)+len(r.roster.retired)
 	if r.scheduler != nil {
 		done, total := r.scheduler.Progress(time.Now())
 		report.Done = done / max(total, 1)
@@ -143,14 +149,21 @@ func (r *Runner) start(ctx context.Context) (err error) {
 	if err := r.loadJournal(ctx); err != nil {
 		return err
 	}
+	ledger, err := r.adoptMapping(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.loadDevices(ctx); err != nil {
+		return err
+	}
 	// The configuration may have been mended since rows were set aside.
-	mended, err := r.RetryAside(ctx)
+	mended, err := r.retryAside(ctx, ledger.Changed)
 	if err != nil {
 		return err
 	} else if mended > 0 {
 		r.log.Info("stored rows that had been set aside", "rows", mended)
 	}
-	r.fetcher, err = r.newFetcher(ctx, fetch.Options{
+	r.fetcher, err = r.forReader().newFetcher(ctx, fetch.Options{
 		Options: outbound.Options{Pace: r.gate.pass, Transport: r.opts.Transport},
 		Trace:   r.opts.Trace,
 		Further: r.pay,
@@ -164,12 +177,10 @@ func (r *Runner) follower() control.Follower {
 }
 
 func (r *Runner) catchUp(ctx context.Context) error {
-	err := r.loadDevices(ctx)
-	if err == nil && r.config.Devices.URL != "" {
-		err = r.refreshDevices(ctx)
-	}
-	if err != nil {
-		return err
+	if r.config.Devices.URL != "" {
+		if err := r.refreshDevices(ctx); err != nil {
+			return err
+		}
 	}
 	// Orders are for every device, so a run over only some leaves them waiting.
 	if r.opts.Part.Owns == nil && len(r.roster.names) > 0 {
@@ -195,12 +206,14 @@ func (r *Runner) catchUp(ctx context.Context) error {
 }
 
 func (r *Runner) serve(ctx context.Context) error {
-	if err := r.loadDevices(ctx); err != nil {
-		return err
+	r.RetryNow()
+	if r.untested {
+		r.testMapping()
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	listed, lookout := make(chan struct{}), r.newLookout()
 	group.Go(func() error { return r.followDevices(ctx, sync.OnceFunc(func() { close(listed) })) })
+	group.Go(func() error { return r.followRetired(ctx) })
 	group.Go(func() error { return r.keepSaving(ctx, nil) })
 	group.Go(func() error { return lookout.run(ctx) })
 	group.Go(func() error { return r.dispatch(ctx) })
@@ -213,6 +226,21 @@ func (r *Runner) serve(ctx context.Context) error {
 		}
 	})
 	return group.Wait()
+}
+
+// RetryNow ends the wait of all that has failed, since its cause may have been mended.
+func (r *Runner) RetryNow() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	for device, failure := range r.journal.failures {
+		r.scheduler.RetryNow(now, device, failure.Lane)
+	}
+	r.breaker.probeAt = now
+	if r.journal.health.ListError != "" {
+		raise(r.relist)
+	}
+	r.wake()
 }
 
 // Steer lets change use the scheduler of a running source, and returns once

@@ -18,10 +18,12 @@ const (
 	Unreachable State = "unreachable"
 	// Waiting is for a device that has yet to be asked for all that it may have.
 	Waiting State = "waiting"
+	// Retired is for a device that an operator has taken out of service.
+	Retired State = "retired"
 )
 
 // States lists them all.
-var States = []State{Online, Late, Silent, Unreachable, Waiting}
+var States = []State{Online, Late, Silent, Unreachable, Waiting, Retired}
 
 // How many of its usual steps without a reading make a device late, and silent.
 const (

@@ -3,9 +3,11 @@ package poll
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/poll/control"
 	"github.com/syncline/syncline/internal/poll/schedule"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -30,6 +32,8 @@ type Status struct {
 	NextQuery time.Time `json:"nextQuery,omitzero"`
 	// History is the share, from 0 to 1, of the devices' past that has been fetched.
 	History float64 `json:"history"`
+	// OldReadings lists those that were stored under another mapping, and need an operator.
+	OldReadings []OldReadings `json:"oldReadings,omitempty"`
 	// Shortfall says why the budget cannot meet max_lag, if it cannot.
 	Shortfall string `json:"shortfall,omitempty"`
 }
@@ -62,11 +66,12 @@ type Survey struct {
 	// Scheduler holds every device, and nothing that is done to it is stored.
 	Scheduler *schedule.Scheduler
 	Status    Status
-	// Names lists the devices, in the order of their list.
+	// Names lists the devices, in the order of their list, and then the retired ones.
 	Names []string
 
 	// delay is the platform's, which is too dear to work out for each device.
 	delay       time.Duration
+	retired     control.Retired
 	failures    map[string]Failure
 	at          time.Time
 	silentAfter time.Duration
@@ -81,6 +86,10 @@ func (s *Source) survey(ctx context.Context, visit func(DeviceStatus)) (*Survey,
 		return nil, err
 	}
 	v := &Survey{Status: Status{Name: s.Name, Collection: s.Collection}, at: time.Now(), silentAfter: s.config.SilentAfter.Std()}
+	v.retired, err = s.Control().Retired(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) error { return v.load(s, snap) }); err != nil {
 		return nil, err
 	}
@@ -98,7 +107,7 @@ func (v *Survey) load(s *Source, snap *store.Snapshot) error {
 	for _, part := range parts {
 		v.Status.merge(part)
 	}
-	if err := s.describeAside(snap, &v.Status); err != nil {
+	if err := s.describeStored(snap, &v.Status); err != nil {
 		return err
 	}
 	shared, err := snap.Cursor(s.Cursor(sharedPrefix))
@@ -116,6 +125,7 @@ func (v *Survey) load(s *Source, snap *store.Snapshot) error {
 	if err != nil {
 		v.Status.ListError = err.Error()
 	}
+	listed = withoutRetired(listed, v.retired)
 	for _, device := range listed {
 		v.Names = append(v.Names, device.Name)
 	}
@@ -132,8 +142,21 @@ func (v *Survey) load(s *Source, snap *store.Snapshot) error {
 	return err
 }
 
+// describeStored adds what even a running source keeps in the store alone.
+func (s *Source) describeStored(snap *store.Snapshot, status *Status) error {
+	ledger, err := s.book().Read(snap)
+	if err != nil {
+		return err
+	}
+	status.OldReadings = slices.DeleteFunc(s.oldReadings(ledger), func(old OldReadings) bool { return old.Accepted })
+	return s.describeAside(snap, status)
+}
+
 // Device describes one of Names.
 func (v *Survey) Device(name string) DeviceStatus {
+	if retirement, retired := v.retired[name]; retired {
+		return DeviceStatus{Device: name, State: Retired, Newest: retirement.Newest, Why: "retired", Priority: config.PriorityNormal}
+	}
 	d, _ := v.Scheduler.Describe(name, v.at)
 	return DeviceStatus{
 		Device: name, State: v.state(name, &d), Newest: d.Newest, LastQuery: d.LastQuery, NextQuery: d.Next, Why: d.Reason,

@@ -1,5 +1,5 @@
 // Package control carries an operator's orders to whichever process polls a
-// source: priorities, "poll now" and "fetch this range again".
+// source: priorities, retirements, "poll now" and "fetch this range again".
 //
 // Orders are records of a system collection. So the command line, the API and
 // every node on a shared store see the same ones, and an order given while no

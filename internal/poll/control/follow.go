@@ -26,7 +26,7 @@ type Follower struct {
 
 // Run carries out the waiting orders and each new one, until ctx ends.
 func (f Follower) Run(ctx context.Context) error {
-	watcher, err := f.Store.Watch(collection)
+	watcher, err := f.Watch()
 	if err != nil {
 		return err
 	}

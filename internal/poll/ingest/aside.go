@@ -6,11 +6,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"time"
 
-	"github.com/syncline/syncline/internal/poll/decode"
+	"github.com/syncline/syncline/internal/poll/mapping"
 	"github.com/syncline/syncline/internal/reading"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -113,23 +114,36 @@ func (t Target) ListAside(ctx context.Context) iter.Seq2[[]Aside, error] {
 	}
 }
 
+// The causes of rows that a change of mapping keeps aside.
+const (
+	causeFormerID = "it was read under a former mapping: fetch its time again, and drop it"
+	causeStored   = "its instant is stored under a former mapping"
+)
+
 // RetryAside reads the rows set aside again, and stores those that now give a
 // reading beside any others of their instant. It returns how many those are.
-func (t Target) RetryAside(ctx context.Context, decoder *decode.Decoder) (stored int, err error) {
+// It needs the Reader, and the time at which the present mapping came into force.
+func (t Target) RetryAside(ctx context.Context, mapped time.Time) (stored int, err error) {
 	return t.reviseAside(ctx, func(row *Aside) (*Page, bool) {
-		var r reading.Reading
+		var r mapping.Row
 		var err error
-		if row.Reading != nil {
-			r = reading.Reading{Device: row.Device, Time: row.Reading.Time, Key: row.Reading.Key, Values: row.Row}
-		} else if r, err = decoder.Row(ctx, row.Row, row.Device); err != nil {
+		switch {
+		case row.Reading == nil:
+			r, err = t.Reader.Row(ctx, row.Row, row.Device)
+		case row.At.Before(mapped):
+			err = errors.New(causeFormerID)
+		default:
+			r.Reading = reading.Reading{Device: row.Device, Time: row.Reading.Time, Key: row.Reading.Key, Values: row.Row}
+		}
+		if err != nil {
 			row.Cause = err.Error()
 			return nil, false
 		}
-		page := t.Prepare(decode.Batch{Readings: []reading.Reading{r}}, true)
-		if len(page.rejected) > 0 {
+		page := t.PrepareRows([]mapping.Row{r}, nil, true)
+		if page.Rejects() {
 			row.Cause = page.rejected[0].Cause
 		}
-		return page, len(page.rejected) == 0
+		return page, !page.Rejects()
 	})
 }
 
@@ -138,28 +152,33 @@ func (t Target) DropAside(ctx context.Context) (dropped int, err error) {
 	return t.reviseAside(ctx, func(*Aside) (*Page, bool) { return &Page{}, true })
 }
 
+// A revision gives a row set aside another cause, or removes it in favour of rows to store.
+type revision struct {
+	Aside
+	remove bool
+	rows   []row
+}
+
 // reviseAside lets revise change each row's cause, or remove it in favour of a page.
 func (t Target) reviseAside(ctx context.Context, revise func(*Aside) (page *Page, remove bool)) (removed int, err error) {
 	for rows, err := range t.ListAside(ctx) {
 		if err != nil {
 			return removed, err
 		}
-		var mended []row
-		revised := map[string][]byte{}
+		var revisions []revision
 		for _, aside := range rows {
 			cause := aside.Cause
-			if page, remove := revise(&aside); remove {
-				mended, revised[aside.cursor] = append(mended, page.rows...), nil
+			page, remove := revise(&aside)
+			if remove {
+				revisions = append(revisions, revision{Aside: aside, remove: true, rows: page.rows})
 			} else if aside.Cause != cause {
-				if revised[aside.cursor], err = aside.encode(); err != nil {
-					return removed, err
-				}
+				revisions = append(revisions, revision{Aside: aside})
 			}
 		}
-		if len(revised) == 0 {
+		if len(revisions) == 0 {
 			continue
 		}
-		gone, err := t.commitRevision(ctx, inOrder(mended), revised)
+		gone, err := t.commitRevisions(ctx, revisions)
 		if err != nil {
 			return removed, err
 		}
@@ -168,30 +187,38 @@ func (t Target) reviseAside(ctx context.Context, revise func(*Aside) (page *Page
 	return removed, nil
 }
 
-func (t Target) commitRevision(ctx context.Context, mended []row, revised map[string][]byte) (removed int, err error) {
+func (t Target) commitRevisions(ctx context.Context, revisions []revision) (removed int, err error) {
+	w := t.NewWriter(time.Time{})
 	err = t.Store.Update(ctx, t.Collection, func(tx *store.Tx) error {
 		tally, err := t.loadTally(tx.Cursor)
 		if err != nil {
 			return err
 		}
-		for name, value := range revised {
-			current, err := tx.Cursor(name)
+		var mended []row
+		for _, r := range revisions {
+			current, err := tx.Cursor(r.cursor)
 			if err != nil {
 				return err
 			} else if current == nil {
 				continue // Another process got to it first.
 			}
-			tally.bytes += int64(len(value) - len(current))
-			if tx.SetCursor(name, value); value == nil {
-				tally.Rows, removed = tally.Rows-1, removed+1
+			rows, err := w.withoutFormer(tx, r.rows)
+			if err != nil {
+				return err
+			} else if len(rows) < len(r.rows) {
+				r.Cause, r.remove = causeStored, false
 			}
+			var value []byte
+			if r.remove {
+				mended, tally.Rows, removed = append(mended, rows...), tally.Rows-1, removed+1
+			} else if value, err = r.encode(); err != nil {
+				return err
+			}
+			tally.bytes += int64(len(value) - len(current))
+			tx.SetCursor(r.cursor, value)
 		}
 		t.storeTally(tx, tally)
-		var instants []*instant
-		for _, rows := range byInstant(mended) {
-			instants = append(instants, &instant{rows: rows})
-		}
-		_, err = reconcile(tx, instants, (*instant).add)
+		_, err = reconcile(tx, instantsOf(inOrder(mended)), (*instant).add)
 		return err
 	})
 	return removed, err

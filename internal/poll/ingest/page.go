@@ -3,6 +3,7 @@ package ingest
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"iter"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/poll/decode"
+	"github.com/syncline/syncline/internal/poll/mapping"
 	"github.com/syncline/syncline/internal/reading"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
@@ -30,11 +32,32 @@ type row struct {
 	id   string
 	data record.Data
 	time time.Time
+	// aliases is nil unless the source has former mappings.
+	aliases []mapping.Alias
 }
 
 // Prepare encodes a batch. With closes set, it and the pages since the last
 // that closed hold every row of their instants.
 func (t Target) Prepare(batch decode.Batch, closes bool) *Page {
+	if !t.Reader.HasFormers() {
+		return t.prepare(batch, nil, closes)
+	}
+	rows, rejected := t.Reader.Read(context.Background(), batch)
+	return t.PrepareRows(rows, rejected, closes)
+}
+
+// PrepareRows is Prepare for what the Reader has read.
+func (t Target) PrepareRows(rows []mapping.Row, rejected []decode.Rejected, closes bool) *Page {
+	batch := decode.Batch{Readings: make([]reading.Reading, len(rows)), Rejected: rejected}
+	aliases := make([][]mapping.Alias, len(rows))
+	for i, r := range rows {
+		batch.Readings[i], aliases[i] = r.Reading, r.Aliases
+	}
+	return t.prepare(batch, aliases, closes)
+}
+
+// prepare takes the aliases of each reading, or nil.
+func (t Target) prepare(batch decode.Batch, aliases [][]mapping.Alias, closes bool) *Page {
 	const envelope, timeWidth = 80, 32
 	page := &Page{rows: make([]row, 0, len(batch.Readings)), closes: closes}
 	for _, rejected := range batch.Rejected {
@@ -57,6 +80,9 @@ func (t Target) Prepare(batch decode.Batch, closes bool) *Page {
 		start := len(data)
 		data = r.AppendData(data)
 		encoded := row{id: ids.String()[ids.Len()-len(id):], data: slices.Clip(data[start:]), time: r.Time}
+		if aliases != nil {
+			encoded.aliases = aliases[i]
+		}
 		if err := check(rules, encoded); err != nil {
 			page.rejected = append(page.rejected, Aside{Device: r.Device, Cause: err.Error(), Reading: &Refused{r.Time, r.Key}, Row: r.Values})
 			continue

@@ -75,7 +75,7 @@ func (t Target) NotePruned(tx *store.Tx, entries []store.Entry, lookback time.Du
 			prints[series] = map[int64][]byte{}
 		}
 		days, day := prints[series], dayOf(at)
-		days[day] = binary.BigEndian.AppendUint64(days[day], fingerprint(rowNumber.ReplaceAllString(e.ID, ""), e.Versions))
+		days[day] = binary.BigEndian.AppendUint64(days[day], fingerprint(InstantID(e.ID), e.Versions))
 	}
 	for series, days := range prints {
 		m, err := t.loadMemory(tx, series)

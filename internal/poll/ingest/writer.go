@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline/syncline/internal/poll/mapping"
+	"github.com/syncline/syncline/internal/reading"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -24,6 +26,13 @@ type Target struct {
 	Name       string
 	Collection string
 	Prefix     string
+	Neighbours reading.Neighbours
+
+	// Mapping is the present one. History is set if the platform can be asked for the past.
+	Mapping mapping.Mapping
+	History bool
+	// Reader is set once the mapping is in force. Batches must then be fetched with its Decoding.
+	Reader *mapping.Reader
 }
 
 // Cursor returns the full name of one of the source's cursors.
@@ -87,7 +96,11 @@ func (w *Writer) Commit(ctx context.Context, page *Page, cursors []store.Cursor)
 // write takes a backfill's usual row, alone at an instant that has no record,
 // with a single lookup.
 func (w *Writer) write(tx *store.Tx, page *Page) (changed int, err error) {
-	fetched, err := w.withoutPruned(tx, page.rows)
+	fetched, err := w.withoutFormer(tx, page.rows)
+	if err != nil {
+		return 0, err
+	}
+	fetched, err = w.withoutPruned(tx, fetched)
 	if err != nil {
 		return 0, err
 	}

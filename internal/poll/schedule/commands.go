@@ -48,6 +48,15 @@ func (s *Scheduler) PollNow(now time.Time, devices []string) {
 	}
 }
 
+// RetryNow ends a device's wait after a failure in one lane.
+func (s *Scheduler) RetryNow(now time.Time, name string, lane Lane) {
+	if d := s.devices[name]; d != nil {
+		d.live.notBefore, d.history.notBefore = policy.Never, policy.Never
+		d.forced = d.forced || lane == Live
+		s.plan(d, seconds(now))
+	}
+}
+
 // Refetch has the history lane fetch a range of the named devices again, and
 // returns the states that remember it. A device with a query in flight may yet
 // be rolled back, so it is named in busy, and gets no further query until Refetch

@@ -14,6 +14,7 @@ const MEANINGS = {
   silent: "The platform answers, but has nothing new from this device.",
   unreachable: "Its queries fail, so nothing is known of the device itself.",
   waiting: "It has yet to be asked for all its readings.",
+  retired: "It has been retired, so it is not asked. To ask it again, run syncline device retire with --undo.",
 };
 
 export async function device(_, query) {
@@ -32,7 +33,7 @@ export async function device(_, query) {
   const pollNow = () => call("POST", [...path, "poll"], { body: { devices: name ? [name] : [] } }).then(() => "A query is on its way.");
   return [
     back,
-    heading(deviceName(name), badge(d.state), h("span.spacer"), action("Query now", pollNow)),
+    heading(deviceName(name), badge(d.state), h("span.spacer"), d.state !== "retired" && action("Query now", pollNow)),
     card(null, MEANINGS[d.state] && h("p.lead", MEANINGS[d.state]), summary(d)),
     card([
       h("div.row",

@@ -4,7 +4,7 @@ import { count, duration, plural, sum, when } from "../format.js";
 import { badge, card, chips, empty, errorText, heading, name, table, tone } from "../parts.js";
 import { amend, href } from "../route.js";
 
-export const STATES = ["online", "late", "silent", "unreachable", "waiting"];
+export const STATES = ["online", "late", "silent", "unreachable", "waiting", "retired"];
 
 const PAGE = 50;
 
