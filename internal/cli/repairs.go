@@ -65,8 +65,8 @@ func (a *app) replace(ctx context.Context, n *node.Node, name string, order poll
 	if report.Kept > 0 {
 		sentence += fmt.Sprintf(" %s kept where the platform gave nothing, or rows that cannot be stored.", counted(report.Kept, "reading"))
 	}
-	if report.Aside > 0 {
-		sentence += fmt.Sprintf(" %s set aside.", counted(report.Aside, "row"))
+	if report.Unusable > 0 {
+		sentence += fmt.Sprintf(" %s set aside.", counted(report.Unusable, "unusable row"))
 	}
 	if err := errors.Join(err, a.printRepair(flags, report, sentence)); err != nil || flags.dryRun {
 		return err

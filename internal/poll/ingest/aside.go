@@ -140,10 +140,10 @@ func (t Target) RetryAside(ctx context.Context, mapped time.Time) (stored int, e
 			return nil, false
 		}
 		page := t.PrepareRows([]mapping.Row{r}, nil, true)
-		if page.Rejects() {
+		if page.Unusable() > 0 {
 			row.Cause = page.rejected[0].Cause
 		}
-		return page, !page.Rejects()
+		return page, page.Unusable() == 0
 	})
 }
 

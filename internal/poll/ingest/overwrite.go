@@ -10,8 +10,8 @@ import (
 
 // Overwritten says what Overwrite did.
 type Overwritten struct {
-	// Stored counts the rows that no record held as they are, and Aside those newly set aside.
-	Stored, Aside int
+	// Stored counts the rows that no record held as they are.
+	Stored int
 	// Removed holds the entries, as they were, that have been deleted or written over.
 	Removed []store.Entry
 }
@@ -24,8 +24,8 @@ func (p *Page) IDs() (ids []string) {
 	return ids
 }
 
-// Rejects reports whether the page has a row that cannot be stored.
-func (p *Page) Rejects() bool { return len(p.rejected) > 0 }
+// Unusable counts the page's rows that cannot be stored.
+func (p *Page) Unusable() int { return len(p.rejected) }
 
 // InstantID returns the id that a record shares with the other rows of its instant.
 func InstantID(id string) string { return rowNumber.ReplaceAllString(id, "") }
@@ -53,7 +53,7 @@ func (t Target) Overwrite(tx *store.Tx, ledger *mapping.Ledger, page *Page, from
 	if err != nil {
 		return done, err
 	}
-	done.Aside, _, err = w.setAside(tx, page.rejected)
+	_, _, err = w.setAside(tx, page.rejected)
 	return done, err
 }
 

@@ -24,13 +24,13 @@ type Replaced struct {
 	Removed int `json:"removed"`
 	// Kept counts the readings of the range that stay, since the platform gave nothing around their time.
 	Kept int `json:"kept"`
-	// Aside counts the rows newly set aside.
-	Aside int `json:"aside"`
+	// Unusable counts the rows that could not be stored, as often as they came. They are set aside.
+	Unusable int `json:"unusable"`
 }
 
 // Add adds other's counts.
 func (r *Replaced) Add(other Replaced) {
-	r.Rows, r.Stored, r.Aside = r.Rows+other.Rows, r.Stored+other.Stored, r.Aside+other.Aside
+	r.Rows, r.Stored, r.Unusable = r.Rows+other.Rows, r.Stored+other.Stored, r.Unusable+other.Unusable
 	r.Removed, r.Kept = r.Removed+other.Removed, r.Kept+other.Kept
 }
 
@@ -140,9 +140,9 @@ func (r *Replacement) store(ctx context.Context, w Window, rows []mapping.Row, f
 		if err != nil {
 			return false, err
 		}
-		r.Add(Replaced{Rows: end, Stored: done.Stored, Aside: done.Aside})
+		r.Add(Replaced{Rows: end, Stored: done.Stored, Unusable: page.Unusable()})
 		r.countRemoved(done.Removed)
-		whole, rows = whole && !page.Rejects(), rows[end:]
+		whole, rows = whole && page.Unusable() == 0, rows[end:]
 	}
 	return whole, nil
 }
