@@ -31,8 +31,10 @@ func (a *app) renameCommand() *cobra.Command {
 			if err != nil {
 				return orderError(err)
 			}
-			sentence := fmt.Sprintf("%s: %s moved from %q to %q, which had %s more of them already.",
-				source.Name, counted(report.Moved, "reading"), from, to, count(report.Merged))
+			sentence := fmt.Sprintf("%s: %s moved from %q to %q.", source.Name, counted(report.Moved, "reading"), from, to)
+			if report.Merged > 0 {
+				sentence += fmt.Sprintf(" %s that both had became one.", counted(report.Merged, "reading"))
+			}
 			if err := a.printRepair(flags, report, sentence); err != nil {
 				return err
 			}

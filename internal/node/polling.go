@@ -11,6 +11,7 @@ import (
 	"github.com/syncline/syncline/internal/poll/control"
 	"github.com/syncline/syncline/internal/poll/schedule"
 	"github.com/syncline/syncline/internal/poll/simulate"
+	"github.com/syncline/syncline/internal/store"
 )
 
 // sourceWarnings uses what the devices have learned, where they have run before.
@@ -21,7 +22,10 @@ func (n *Node) sourceWarnings() (warnings []Problem) {
 		if err != nil {
 			continue
 		}
-		all, _ := source.OldReadings(context.Background())
+		all, err := source.OldReadings(context.Background())
+		if errors.Is(err, store.ErrUnavailable) {
+			break
+		}
 		for _, old := range all {
 			if !old.Accepted {
 				warnings = append(warnings, Problem{Subject: "source " + name, Message: old.String(), Advice: old.Advice()})

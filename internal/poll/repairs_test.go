@@ -178,6 +178,25 @@ func TestRenameMovesReadingsAndState(t *testing.T) {
 	})
 }
 
+func TestRenameKeepsEditsAndDeletes(t *testing.T) {
+	inGauge(t, 0, gaugeSource+inUTC, func(g *gauge) {
+		g.once()
+		at := g.times()
+		g.write(idOf("dam", at[90]), `{"n":-1}`)
+		g.delete(repair.Selection{Device: new("dam"), From: at[91], To: at[92]})
+		g.configure(strings.Replace(gaugeSource, "[dam]", "[weir]", 1) + inUTC)
+		if _, err := g.source.Rename(g.Context(), "dam", "weir", false); err != nil {
+			t.Fatal(err)
+		}
+		g.refetch(5 * day)
+		if stored := g.numbers(); len(stored) != len(at)-1 || stored[-1] != idOf("weir", at[90]) {
+			t.Fatalf("%d of %d are stored, and the edit is %q", len(stored), len(at), stored[-1])
+		}
+		g.replace(ago(5*day), time.Time{})
+		g.holdsAll("weir/%s")
+	})
+}
+
 func TestRenameLosesNothingThatEitherNameHas(t *testing.T) {
 	inGauge(t, 0, gaugeSource+inUTC, func(g *gauge) {
 		g.once()

@@ -81,6 +81,15 @@ func load(tx *store.Tx, instants []*instant) error {
 	return nil
 }
 
+// anyRow is what a record is an edit of if it is to stand for whichever row its instant has.
+var anyRow = record.Data(`{"anyRow":true}`)
+
+// Pinned returns the writes that store a user's edit or delete under a new id, so
+// that no fetch undoes it although the row that it was made to is not known.
+func Pinned(change store.Change) []store.Change {
+	return []store.Change{{ID: change.ID, Data: anyRow}, change}
+}
+
 // match pairs each record with at most one row that it reflects.
 func (in *instant) match() {
 	taken := make([]bool, len(in.rows))
@@ -111,7 +120,7 @@ func (in *instant) rowOf(versions record.Set, taken []bool) int {
 		edited = edited || version.Basis != 0
 	}
 	for at := 0; edited && at < len(in.rows); at++ {
-		if !taken[at] && versions.Reflects(in.rows[at].data) {
+		if !taken[at] && (versions.Reflects(in.rows[at].data) || versions.Reflects(anyRow)) {
 			return at
 		}
 	}

@@ -43,7 +43,7 @@ func (c Collection) update(ctx context.Context, change func(*store.Tx) error) er
 	return err
 }
 
-// eachBatch gives change the live entries of a range that choose takes, as they
+// eachBatch gives change the entries of a range that choose takes, as they
 // are under the write lock. No snapshot stays open between batches.
 func (c Collection) eachBatch(ctx context.Context, ids store.Range, choose func(store.Entry) bool,
 	change func(*store.Tx, []store.Entry) error,
@@ -57,7 +57,7 @@ func (c Collection) eachBatch(ctx context.Context, ids store.Range, choose func(
 				if err != nil {
 					return err
 				}
-				if entry.Live() && choose(entry) {
+				if choose(entry) {
 					chosen, size = append(chosen, entry.ID), size+len(entry.Data())
 				}
 				if len(chosen) == batchRecords || size > batchBytes {
@@ -75,7 +75,7 @@ func (c Collection) eachBatch(ctx context.Context, ids store.Range, choose func(
 			if err != nil {
 				return err
 			}
-			return change(tx, slices.DeleteFunc(entries, func(e store.Entry) bool { return !e.Live() || !choose(e) }))
+			return change(tx, slices.DeleteFunc(entries, func(e store.Entry) bool { return !choose(e) }))
 		})
 		if err != nil {
 			return err

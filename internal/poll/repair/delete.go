@@ -37,10 +37,12 @@ func seriesRange(series string, from, to time.Time) store.Range {
 	return ids
 }
 
-func (s Selection) takes(e store.Entry) bool {
-	_, t, isReading := reading.SplitID(e.ID)
+func (s Selection) takes(e store.Entry) bool { return e.Live() && s.names(e.ID) }
+
+func (s Selection) names(id string) bool {
+	_, t, isReading := reading.SplitID(id)
 	if s.Device != nil {
-		_, isReading = reading.CutID(e.ID, s.Prefix)
+		_, isReading = reading.CutID(id, s.Prefix)
 	} else if s.From.IsZero() && s.To.IsZero() {
 		return true
 	}

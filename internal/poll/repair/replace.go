@@ -231,7 +231,8 @@ func (r *Replacement) deleteUnfetched(ctx context.Context, w Window, rows []mapp
 
 // withdraw deletes as the poller does, so a row that the platform gives again is stored again.
 func (r *Replacement) withdraw(ctx context.Context, ids store.Range, choose func(store.Entry) bool) error {
-	return r.collection().eachBatch(ctx, ids, choose, func(tx *store.Tx, entries []store.Entry) error {
+	live := func(e store.Entry) bool { return e.Live() && choose(e) }
+	return r.collection().eachBatch(ctx, ids, live, func(tx *store.Tx, entries []store.Entry) error {
 		_, err := tx.Observe(deletesOf(entries)...)
 		if err == nil {
 			r.countRemoved(entries)
