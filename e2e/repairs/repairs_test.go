@@ -35,7 +35,8 @@ func newPlatform(t *testing.T) (*sim.Platform, string) {
 	platform, now := sim.New(sim.Config{}), time.Now().Truncate(time.Second)
 	for _, device := range []string{"a", "b", "c"} {
 		for i := range readings {
-			platform.Publish(sim.Row{Device: device, Time: now.Add(-time.Duration(i)*time.Hour - time.Minute), Fields: `"m":"level"`})
+			at := now.Add(-time.Duration(i)*time.Hour - time.Minute)
+			platform.Publish(sim.Row{Device: device, Time: at, Fields: `"m":"level"`})
 		}
 	}
 	server := httptest.NewServer(platform)
@@ -197,7 +198,8 @@ func TestRepairsBesideServe(t *testing.T) {
 
 func TestMistakesInRepairsAreRefused(t *testing.T) {
 	_, config := newPlatform(t)
-	n := e2e.NewNode(t, config+"  lake: {url: 'https://platform.example/', time: .ts, device: .id, collection: river, prefix: lake/}")
+	n := e2e.NewNode(t, config+
+		"  lake: {url: 'https://platform.example/', time: .ts, device: .id, collection: river, prefix: lake/}")
 	for command, want := range map[string]string{
 		"delete river":                              "give --device or --prefix",
 		"delete river --prefix=":                    "would delete every record",

@@ -35,8 +35,10 @@ func (a *app) deleteCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&flags.device, "device", "", "the readings of the device with this `NAME`")
-	cmd.Flags().StringVar(&flags.prefix, "prefix", "", "the records whose ids start with `TEXT`; with --device, what comes before its name")
-	cmd.Flags().StringVar(&flags.from, "from", "", "only readings from this `TIME` on, or from this long ago; a time without a zone is UTC")
+	cmd.Flags().StringVar(&flags.prefix, "prefix", "",
+		"the records whose ids start with `TEXT`; with --device, what comes before its name")
+	cmd.Flags().StringVar(&flags.from, "from", "",
+		"only readings from this `TIME` on, or from this long ago; a time without a zone is UTC")
 	cmd.Flags().StringVar(&flags.to, "to", "", "only readings before this `TIME`")
 	flags.add(cmd)
 	flagsNeed(cmd, []string{"from", "to", "dry-run", "json"}, "device", "prefix")
@@ -89,7 +91,8 @@ func (a *app) deleteMany(cmd *cobra.Command, n *node.Node, collection string, fl
 	if err != nil {
 		return orderError(err)
 	}
-	sentence := fmt.Sprintf("%s: %s deleted, from %q to %q.", collection, counted(deleted.Records, "record"), deleted.First, deleted.Last)
+	sentence := fmt.Sprintf("%s: %s deleted, from %q to %q.",
+		collection, counted(deleted.Records, "record"), deleted.First, deleted.Last)
 	if deleted.Records == 0 {
 		sentence = collection + ": no record matches. If the ids have a prefix before the device, give --prefix too."
 	}

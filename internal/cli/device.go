@@ -31,7 +31,8 @@ func (a *app) renameCommand() *cobra.Command {
 			if err != nil {
 				return orderError(err)
 			}
-			sentence := fmt.Sprintf("%s: %s moved from %q to %q.", source.Name, counted(report.Moved, "reading"), from, to)
+			sentence := fmt.Sprintf("%s: %s moved from %q to %q.",
+				source.Name, counted(report.Moved, "reading"), from, to)
 			if report.Merged > 0 {
 				sentence += fmt.Sprintf(" %s that both had became one.", counted(report.Merged, "reading"))
 			}
@@ -39,11 +40,13 @@ func (a *app) renameCommand() *cobra.Command {
 				return err
 			}
 			if report.StillListed {
-				fmt.Fprintf(a.stderr, "The source still lists %q, and stores its new readings under that name until the list changes.\n", from)
+				fmt.Fprintf(a.stderr,
+					"The source still lists %q, and stores its new readings under that name until the list changes.\n", from)
 			}
 			if report.Kept > 0 {
 				return withExitCode(exitProblems, fmt.Errorf("%q keeps %s, at whose times %q has other values: "+
-					"compare them with export, delete the wrong ones, and run this again", from, counted(report.Kept, "reading"), to))
+					"compare them with export, delete the wrong ones, and run this again",
+					from, counted(report.Kept, "reading"), to))
 			}
 			return nil
 		}),

@@ -52,7 +52,9 @@ It deletes nothing where the platform gives nothing around that time.`,
 			source, err := n.FindSource(cmd.Context(), args[0], !replace, devices...)
 			now, zone := time.Now(), n.SourceZone(args[0])
 			if err == nil && replace {
-				order := poll.ReplaceOrder{Devices: devices, From: from.At(now, zone), To: to.At(now, zone), DryRun: flags.dryRun}
+				order := poll.ReplaceOrder{
+					Devices: devices, From: from.At(now, zone), To: to.At(now, zone), DryRun: flags.dryRun,
+				}
 				return a.replace(cmd.Context(), n, args[0], order, flags)
 			} else if err == nil {
 				err = source.Refetch(cmd.Context(), from.At(now, zone), to.At(now, zone), devices...)
@@ -62,7 +64,8 @@ It deletes nothing where the platform gives nothing around that time.`,
 	}
 	cmd.Flags().Var(&from, "from", "the start: a time, or how long ago; a time without a zone is in the source's, or UTC")
 	cmd.Flags().Var(&to, "to", "the end, in the same way (default now)")
-	cmd.Flags().BoolVar(&replace, "replace", false, "fetch it now, and delete what the platform and the configuration no longer give")
+	cmd.Flags().BoolVar(&replace, "replace", false,
+		"fetch it now, and delete what the platform and the configuration no longer give")
 	flags.add(cmd)
 	exactlyOneFlag(cmd, "from")
 	flagsNeed(cmd, []string{"dry-run", "json"}, "replace")

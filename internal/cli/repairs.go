@@ -44,7 +44,9 @@ func sourceToRepair(ctx context.Context, n *node.Node, name string, dryRun bool)
 	return source, n.CheckReloaded(ctx, source)
 }
 
-func (a *app) replace(ctx context.Context, n *node.Node, name string, order poll.ReplaceOrder, flags repairFlags) error {
+func (a *app) replace(ctx context.Context, n *node.Node, name string, order poll.ReplaceOrder,
+	flags repairFlags,
+) error {
 	source, err := sourceToRepair(ctx, n, name, flags.dryRun)
 	if err != nil {
 		return err
@@ -61,9 +63,11 @@ func (a *app) replace(ctx context.Context, n *node.Node, name string, order poll
 		return orderError(err)
 	}
 	sentence := fmt.Sprintf("%s: %s stored and %s removed, for %s in %s.", name,
-		counted(report.Stored, "reading"), count(report.Removed), counted(report.Rows, "row"), counted(report.Requests, "request"))
+		counted(report.Stored, "reading"), count(report.Removed),
+		counted(report.Rows, "row"), counted(report.Requests, "request"))
 	if report.Kept > 0 {
-		sentence += fmt.Sprintf(" %s kept where the platform gave nothing, or rows that cannot be stored.", counted(report.Kept, "reading"))
+		sentence += fmt.Sprintf(" %s kept where the platform gave nothing, or rows that cannot be stored.",
+			counted(report.Kept, "reading"))
 	}
 	if report.Unusable > 0 {
 		sentence += fmt.Sprintf(" %s set aside.", counted(report.Unusable, "unusable row"))
@@ -74,7 +78,8 @@ func (a *app) replace(ctx context.Context, n *node.Node, name string, order poll
 	left, err := source.OldReadings(ctx)
 	for _, old := range left {
 		if !old.Accepted {
-			fmt.Fprintf(a.stderr, "Still, %s. If the platform no longer has them, keep them with: %s\n", printable(old.String()), old.Accept)
+			fmt.Fprintf(a.stderr, "Still, %s. If the platform no longer has them, keep them with: %s\n",
+				printable(old.String()), old.Accept)
 		}
 	}
 	return err

@@ -53,7 +53,8 @@ func (a *app) devicesCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().StringVar((*string)(&state), "state", "", "only those in a `STATE`: online, late, silent, unreachable, waiting or retired")
+	cmd.Flags().StringVar((*string)(&state), "state", "",
+		"only those in a `STATE`: online, late, silent, unreachable, waiting or retired")
 	cmd.Flags().BoolVar(&failing, "failing", false, "only those whose queries fail")
 	jsonFlag(cmd, &asJSON)
 	return cmd

@@ -28,7 +28,8 @@ func (n *Node) sourceWarnings() (warnings []Problem) {
 		}
 		for _, old := range all {
 			if !old.Accepted {
-				warnings = append(warnings, Problem{Subject: "source " + name, Message: old.String(), Advice: old.Advice()})
+				problem := Problem{Subject: "source " + name, Message: old.String(), Advice: old.Advice()}
+				warnings = append(warnings, problem)
 			}
 		}
 		if settings.Budget.Requests == 0 {

@@ -27,7 +27,9 @@ func (n *Node) CheckReloaded(ctx context.Context, source *poll.Source) error {
 
 // Delete deletes many records. A device without a prefix is looked for under that
 // of the collection's source.
-func (n *Node) Delete(ctx context.Context, c repair.Collection, selection repair.Selection, prefixGiven bool) (repair.Deleted, error) {
+func (n *Node) Delete(ctx context.Context, c repair.Collection, selection repair.Selection,
+	prefixGiven bool,
+) (repair.Deleted, error) {
 	var sources []*poll.Source
 	var prefixes []string
 	for _, name := range n.Config.Sources.Names() {
@@ -39,7 +41,8 @@ func (n *Node) Delete(ctx context.Context, c repair.Collection, selection repair
 		}
 	}
 	if !prefixGiven && len(prefixes) > 1 {
-		return repair.Deleted{}, fmt.Errorf("%w: several sources write to %s, so say whose device it is with --prefix, one of %q",
+		return repair.Deleted{}, fmt.Errorf(
+			"%w: several sources write to %s, so say whose device it is with --prefix, one of %q",
 			control.ErrInvalid, c.Name, slices.Sorted(slices.Values(prefixes)))
 	} else if !prefixGiven && len(prefixes) == 1 {
 		selection.Prefix = prefixes[0]

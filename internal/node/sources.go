@@ -20,7 +20,8 @@ func (n *Node) Source(name string) (*poll.Source, error) {
 	}
 	source.Running = n.running
 	for other, settings := range n.Config.Sources.All() {
-		if collection, prefix := settings.Destination(other, n.Config.Node); other != name && collection == source.Collection {
+		collection, prefix := settings.Destination(other, n.Config.Node)
+		if other != name && collection == source.Collection {
 			source.Neighbours = append(source.Neighbours, prefix)
 		}
 	}

@@ -55,7 +55,9 @@ func (all *Running) find(source string) *Runner {
 func (s *Source) Census(ctx context.Context, visit func(DeviceStatus)) (Status, error) {
 	if runner := s.Running.find(s.Name); runner != nil {
 		if status, listed := runner.census(visit); listed {
-			err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) error { return s.describeStored(snap, &status) })
+			err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
+				return s.describeStored(snap, &status)
+			})
 			return status, err
 		}
 	}

@@ -28,7 +28,8 @@ type OldReadings struct {
 
 func (o OldReadings) String() string {
 	return fmt.Sprintf("%s from %s to %s %s an old mapping: %s", english.Plural(int(o.Readings), "reading", ""),
-		o.From.Format(time.RFC3339), o.To.Format(time.RFC3339), english.PluralWord(int(o.Readings), "has", "have"), o.Change)
+		o.From.Format(time.RFC3339), o.To.Format(time.RFC3339),
+		english.PluralWord(int(o.Readings), "has", "have"), o.Change)
 }
 
 // Advice names the ways out.
@@ -77,9 +78,10 @@ func (s *Source) describeFormer(f mapping.Former, present mapping.Mapping) OldRe
 	}
 	name := shellWord(s.Name)
 	return OldReadings{
-		Extent: f.Left, Mapping: f.Mapping, Change: f.Mapping.Differences(present), Accepted: f.Verdict == mapping.Accepted,
-		Mend:   fmt.Sprintf("syncline refetch %s --from %s --replace", name, from.Format(time.RFC3339)),
-		Accept: fmt.Sprintf("syncline mapping %s --accept", name),
+		Extent: f.Left, Mapping: f.Mapping, Change: f.Mapping.Differences(present),
+		Accepted: f.Verdict == mapping.Accepted,
+		Mend:     fmt.Sprintf("syncline refetch %s --from %s --replace", name, from.Format(time.RFC3339)),
+		Accept:   fmt.Sprintf("syncline mapping %s --accept", name),
 	}
 }
 
@@ -157,7 +159,9 @@ func (r *Runner) useLedger(ledger *mapping.Ledger) (err error) {
 }
 
 // newRepairer returns a runner that is not to be run, but can read and store rows as one that is.
-func (s *Source) newRepairer(ctx context.Context, opts Options, dryRun bool) (r *Runner, ledger *mapping.Ledger, err error) {
+func (s *Source) newRepairer(
+	ctx context.Context, opts Options, dryRun bool,
+) (r *Runner, ledger *mapping.Ledger, err error) {
 	if dryRun {
 		ledger, err = s.readLedger(ctx)
 	} else {

@@ -60,7 +60,8 @@ func (g *gauge) serveRows(w http.ResponseWriter, req *http.Request) bool {
 		local := t.In(g.zone).Format(time.DateTime)
 		if start == "" || local >= start && local <= end {
 			sent := t.Add(7 * time.Minute).In(g.zone).Format(time.DateTime)
-			rows = append(rows, fmt.Sprintf(`{"t":%q,"sent":%q,"site":"upper","m":"level","n":%d}`, local, sent, numberOf(t)))
+			rows = append(rows, fmt.Sprintf(`{"t":%q,"sent":%q,"site":"upper","m":"level","n":%d}`,
+				local, sent, numberOf(t)))
 		}
 	}
 	fmt.Fprintf(w, "[%s]", strings.Join(rows, ","))
@@ -148,14 +149,17 @@ func TestAChangeOfMappingDoublesNothingAndIsMended(t *testing.T) {
 		hoursEast          int
 		before, after, ids string
 	}{
-		"key added":         {0, inUTC, inUTC + "key: .m", "dam/%s/level"},
-		"key removed":       {0, inUTC + "key: .m", inUTC, "dam/%s"},
-		"prefix":            {0, inUTC + "prefix: a/", inUTC + "prefix: b-", "b-dam/%s"},
-		"device":            {0, inUTC, inUTC + "device: .site", "upper/%s"},
-		"time":              {0, "time: .sent\ntimezone: UTC", inUTC, "dam/%s"},
-		"times move back":   {8, inUTC, "time: .t\ntimezone: '+08:00'", "dam/%s"},
-		"times move on":     {-8, inUTC, "time: .t\ntimezone: '-08:00'", "dam/%s"},
-		"all at once":       {8, inUTC + "values: '{n}'", "time: .t\ntimezone: '+08:00'\nkey: .m\nprefix: x/\ndevice: .site", "x/upper/%s/level"},
+		"key added":       {0, inUTC, inUTC + "key: .m", "dam/%s/level"},
+		"key removed":     {0, inUTC + "key: .m", inUTC, "dam/%s"},
+		"prefix":          {0, inUTC + "prefix: a/", inUTC + "prefix: b-", "b-dam/%s"},
+		"device":          {0, inUTC, inUTC + "device: .site", "upper/%s"},
+		"time":            {0, "time: .sent\ntimezone: UTC", inUTC, "dam/%s"},
+		"times move back": {8, inUTC, "time: .t\ntimezone: '+08:00'", "dam/%s"},
+		"times move on":   {-8, inUTC, "time: .t\ntimezone: '-08:00'", "dam/%s"},
+		"all at once": {
+			8, inUTC + "values: '{n}'",
+			"time: .t\ntimezone: '+08:00'\nkey: .m\nprefix: x/\ndevice: .site", "x/upper/%s/level",
+		},
 		"days were misread": {0, inUTC + "row_time_format: '%Y-%d-%m %H:%M:%S'", inUTC, "dam/%s"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -193,7 +197,9 @@ func TestAChangeOfMappingDoublesNothingAndIsMended(t *testing.T) {
 }
 
 func TestARespellingRaisesNothingLasting(t *testing.T) {
-	for _, after := range []string{"time: '.[\"t\"]'\ntimezone: UTC", "time: .t\ntimezone: Europe/London", inUTC + "device: $device"} {
+	for _, after := range []string{
+		"time: '.[\"t\"]'\ntimezone: UTC", "time: .t\ntimezone: Europe/London", inUTC + "device: $device",
+	} {
 		inGauge(t, 0, gaugeSource+inUTC, func(g *gauge) {
 			g.once()
 			g.configure(gaugeSource + after)

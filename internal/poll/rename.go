@@ -21,7 +21,8 @@ type RenameReport struct {
 // schedule too unless that name has one.
 func (s *Source) Rename(ctx context.Context, from, to string, dryRun bool) (report RenameReport, err error) {
 	if to == "" || to == from || to != strings.TrimSpace(to) {
-		return report, fmt.Errorf("%w: the new name must differ from the old, and not be empty or have spaces around it", control.ErrInvalid)
+		return report, fmt.Errorf("%w: the new name must differ from the old, and not be empty or have spaces around it",
+			control.ErrInvalid)
 	}
 	if err := s.checkDevice(ctx, from); err != nil {
 		return report, err
@@ -33,7 +34,8 @@ func (s *Source) Rename(ctx context.Context, from, to string, dryRun bool) (repo
 	if err != nil {
 		return report, err
 	}
-	report.Renamed, err = repair.Collection{Store: s.Store, Name: s.Collection, DryRun: dryRun}.Rename(ctx, s.Prefix, from, to)
+	collection := repair.Collection{Store: s.Store, Name: s.Collection, DryRun: dryRun}
+	report.Renamed, err = collection.Rename(ctx, s.Prefix, from, to)
 	if err != nil || dryRun {
 		return report, err
 	}

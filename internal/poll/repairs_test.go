@@ -16,7 +16,8 @@ import (
 
 func (r *rig) write(id, values string) {
 	r.Helper()
-	if _, err := r.store.Write(r.Context(), "river", store.Change{ID: id, Data: []byte(`{"values":` + values + `}`)}); err != nil {
+	change := store.Change{ID: id, Data: []byte(`{"values":` + values + `}`)}
+	if _, err := r.store.Write(r.Context(), "river", change); err != nil {
 		r.Fatal(err)
 	}
 }
@@ -119,7 +120,8 @@ func TestPiecemealRepairsOfAZoneEndWhole(t *testing.T) {
 		east := random.IntN(25) - 12
 		inGauge(t, east, gaugeSource+inUTC, func(g *gauge) {
 			g.once()
-			g.configure(gaugeSource + fmt.Sprintf("time: .t\ntimezone: '%+03d:00'\nwindow: %dh", east, 6+random.IntN(30)))
+			g.configure(gaugeSource +
+				fmt.Sprintf("time: .t\ntimezone: '%+03d:00'\nwindow: %dh", east, 6+random.IntN(30)))
 			for range 4 {
 				answers := random.IntN(20)
 				g.SetFault(func(w http.ResponseWriter, req *http.Request) bool {
@@ -130,7 +132,8 @@ func TestPiecemealRepairsOfAZoneEndWhole(t *testing.T) {
 					return g.serveRows(w, req)
 				})
 				from := ago(time.Duration(random.IntN(100)) * time.Hour)
-				order := poll.ReplaceOrder{From: from, To: from.Add(time.Duration(random.IntN(40)) * time.Hour), Transport: g}
+				to := from.Add(time.Duration(random.IntN(40)) * time.Hour)
+				order := poll.ReplaceOrder{From: from, To: to, Transport: g}
 				if _, err := g.source.Replace(g.Context(), order); (err != nil) != (answers < 0) {
 					t.Fatalf("seed %d: %v with %d answers left", seed, err, answers)
 				}
@@ -167,7 +170,8 @@ func TestRenameMovesReadingsAndState(t *testing.T) {
 		g.once()
 		g.configure(strings.Replace(gaugeSource, "[dam]", "[weir]", 1) + inUTC)
 		for _, dryRun := range []bool{true, false} {
-			if report, err := g.source.Rename(g.Context(), "dam", "weir", dryRun); err != nil || report.Moved != len(g.times()) {
+			report, err := g.source.Rename(g.Context(), "dam", "weir", dryRun)
+			if err != nil || report.Moved != len(g.times()) {
 				t.Fatal(report, err)
 			}
 		}
@@ -224,7 +228,8 @@ func TestARetiredDeviceIsNotAskedAndIsNoProblem(t *testing.T) {
 		pass(time.Second)
 		g.requests()
 		pass(2 * day)
-		if asked, status := len(g.requests()), g.status(); asked > 0 || status.States[poll.Retired] != 1 || status.Devices != 1 {
+		asked, status := len(g.requests()), g.status()
+		if asked > 0 || status.States[poll.Retired] != 1 || status.Devices != 1 {
 			t.Fatalf("%d requests; %+v", asked, status)
 		}
 		if changed, err := g.source.Reinstate(g.Context(), "dam", false); !changed || err != nil {
@@ -239,7 +244,9 @@ func TestARetiredDeviceIsNotAskedAndIsNoProblem(t *testing.T) {
 }
 
 func TestARetiredDeviceOfASourceWithoutAListRaisesNoAlert(t *testing.T) {
-	inRig(t, "url: http://platform.test/readings?start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station", func(r *rig) {
+	const source = "" +
+		"url: http://platform.test/readings?start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station"
+	inRig(t, source, func(r *rig) {
 		r.Publish(series("gone", 10, time.Hour, time.Now())...)
 		r.Publish(series("dead", 10, time.Hour, time.Now())...)
 		r.serve(poll.Part{})
@@ -249,7 +256,8 @@ func TestARetiredDeviceOfASourceWithoutAListRaisesNoAlert(t *testing.T) {
 		}
 		pass(day)
 		for device, want := range map[string]poll.State{"gone": poll.Online, "dead": poll.Silent} {
-			if last, err := r.store.Cursor(r.Context(), poll.StatusCollection, "poll/river/state/"+device); poll.State(last) != want {
+			last, err := r.store.Cursor(r.Context(), poll.StatusCollection, "poll/river/state/"+device)
+			if poll.State(last) != want {
 				t.Errorf("the last record of %s says %q: %v", device, last, err)
 			}
 		}

@@ -41,7 +41,8 @@ type ReplaceOrder struct {
 }
 
 func (o *ReplaceOrder) names(device string) bool {
-	return len(o.Devices) == 0 || slices.ContainsFunc(o.Devices, func(p config.Pattern) bool { return p.Matches(device) })
+	return len(o.Devices) == 0 ||
+		slices.ContainsFunc(o.Devices, func(p config.Pattern) bool { return p.Matches(device) })
 }
 
 // A ReplaceReport says what Replace did.
@@ -67,7 +68,8 @@ func (s *Source) Replace(ctx context.Context, order ReplaceOrder) (report Replac
 		order.To = now
 	}
 	if order.From.After(order.To) {
-		return report, fmt.Errorf("%w: from, %s, must not be after to or in the future", control.ErrInvalid, order.From.Format(time.RFC3339))
+		return report, fmt.Errorf("%w: from, %s, must not be after to or in the future",
+			control.ErrInvalid, order.From.Format(time.RFC3339))
 	}
 	r := replacer{order: order}
 	r.Runner, r.ledger, err = s.newRepairer(ctx, Options{}, order.DryRun)
@@ -153,7 +155,8 @@ func (r *replacer) replaceAll(ctx context.Context, devices []string) (report Rep
 	_ = group.Wait() // first holds the cause
 	report.Requests, report.Failed = r.gate.passed.Load(), len(devices)-done
 	if report.Failed > 0 {
-		err = fmt.Errorf("%d of %d devices are not finished, so run it again: %w", report.Failed, len(devices), cmp.Or(first, ctx.Err()))
+		err = fmt.Errorf("%d of %d devices are not finished, so run it again: %w",
+			report.Failed, len(devices), cmp.Or(first, ctx.Err()))
 	}
 	return report, err
 }
@@ -209,7 +212,9 @@ func (r *replacer) windowLength(wanted, period time.Duration) time.Duration {
 }
 
 // fetchWindow asks for a period more at each end, since only times strictly inside a query are known to be whole.
-func (r *replacer) fetchWindow(ctx context.Context, name string, span repair.Span, period time.Duration) (repair.Window, error) {
+func (r *replacer) fetchWindow(
+	ctx context.Context, name string, span repair.Span, period time.Duration,
+) (repair.Window, error) {
 	q := schedule.Query{Devices: []string{name}, From: span.From.Add(-period), To: span.To.Add(period + 1)}
 	if now := time.Now(); q.To.After(now) {
 		q.To = now
@@ -225,7 +230,8 @@ func (r *replacer) fetchWindow(ctx context.Context, name string, span repair.Spa
 		}
 		_, err = r.fetcher.Fetch(ctx, r.roster.query(&q), func(page fetch.Page) error {
 			rows, rejected := r.Reader.Read(ctx, page.Batch)
-			w.Add(slices.DeleteFunc(rows, func(row mapping.Row) bool { return name == "" && !r.order.names(row.Device) }), rejected)
+			unwanted := func(row mapping.Row) bool { return name == "" && !r.order.names(row.Device) }
+			w.Add(slices.DeleteFunc(rows, unwanted), rejected)
 			return ctx.Err()
 		})
 		if err == nil || ctx.Err() != nil || !r.retry(ctx, err, failures) {

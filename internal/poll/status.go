@@ -155,7 +155,9 @@ func (s *Source) describeStored(snap *store.Snapshot, status *Status) error {
 // Device describes one of Names.
 func (v *Survey) Device(name string) DeviceStatus {
 	if retirement, retired := v.retired[name]; retired {
-		return DeviceStatus{Device: name, State: Retired, Newest: retirement.Newest, Why: "retired", Priority: config.PriorityNormal}
+		return DeviceStatus{
+			Device: name, State: Retired, Newest: retirement.Newest, Why: "retired", Priority: config.PriorityNormal,
+		}
 	}
 	d, _ := v.Scheduler.Describe(name, v.at)
 	return DeviceStatus{

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/poll/mapping"
-	"github.com/syncline/syncline/internal/reading"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -133,7 +132,7 @@ func (t Target) RetryAside(ctx context.Context, mapped time.Time) (stored int, e
 		case row.At.Before(mapped):
 			err = errors.New(causeFormerID)
 		default:
-			r.Reading = reading.Reading{Device: row.Device, Time: row.Reading.Time, Key: row.Reading.Key, Values: row.Row}
+			r.Device, r.Time, r.Key, r.Values = row.Device, row.Reading.Time, row.Reading.Key, row.Row
 		}
 		if err != nil {
 			row.Cause = err.Error()

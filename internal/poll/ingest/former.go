@@ -14,7 +14,8 @@ const besideKey = "/~remapped"
 // Book returns the keeper of the source's mappings.
 func (t Target) Book() mapping.Book {
 	return mapping.Book{
-		Store: t.Store, Collection: t.Collection, Cursor: t.Cursor("mappings"), Neighbours: t.Neighbours, Present: t.Mapping,
+		Store: t.Store, Collection: t.Collection, Cursor: t.Cursor("mappings"),
+		Neighbours: t.Neighbours, Present: t.Mapping,
 	}
 }
 
@@ -127,5 +128,7 @@ func (s *sifter) makeRoom(rows []row) error {
 
 // keepsID reports whether a former mapping gives the row the id that it has now.
 func (r row) keepsID(through int64) bool {
-	return slices.ContainsFunc(r.aliases, func(a mapping.Alias) bool { return a.Through == through && aliasID(&a) == r.id })
+	return slices.ContainsFunc(r.aliases, func(a mapping.Alias) bool {
+		return a.Through == through && aliasID(&a) == r.id
+	})
 }

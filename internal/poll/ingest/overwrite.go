@@ -33,7 +33,9 @@ func InstantID(id string) string { return rowNumber.ReplaceAllString(id, "") }
 // Overwrite makes a page's rows the only records of their instants. Unlike a
 // query, it undoes users' edits and deletes, and moves what former mappings stored.
 // The page is from a window that starts at from.
-func (t Target) Overwrite(tx *store.Tx, ledger *mapping.Ledger, page *Page, from time.Time) (done Overwritten, err error) {
+func (t Target) Overwrite(
+	tx *store.Tx, ledger *mapping.Ledger, page *Page, from time.Time,
+) (done Overwritten, err error) {
 	w := t.NewWriter(from)
 	rows, err := w.withoutPruned(tx, page.rows)
 	if err != nil {
@@ -85,7 +87,8 @@ func vacate(tx *store.Tx, ledger *mapping.Ledger, rows []row) (removed []store.E
 		for _, entry := range in.stored {
 			changed := entry.Versions.Shown().Basis != 0
 			held := func(f mapping.Former) bool { return f.Mixes(ledger.Present) && f.Holds(entry, in.rows[0].time) }
-			goes := ledger.IsOld(entry) || changed && (i < len(own) || entry.Live() && slices.ContainsFunc(ledger.Formers, held))
+			goes := ledger.IsOld(entry) ||
+				changed && (i < len(own) || entry.Live() && slices.ContainsFunc(ledger.Formers, held))
 			if !goes || seen[entry.ID] {
 				continue
 			}

@@ -13,7 +13,8 @@ import (
 )
 
 // ErrChanged stops a process from storing under a mapping that another has replaced.
-var ErrChanged = errors.New("another process polls this source with a different key, prefix, device, time or timezone: " +
+var ErrChanged = errors.New("another process polls this source " +
+	"with a different key, prefix, device, time or timezone: " +
 	"give both the same configuration, and reload serve")
 
 // A Ledger is a source's mappings, as stored with its readings.

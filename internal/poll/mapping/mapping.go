@@ -29,12 +29,15 @@ type Mapping struct {
 // Of returns the mapping of a source whose ids have the given prefix.
 func Of(d config.Decoding, prefix string) Mapping {
 	return Mapping{
-		Prefix: prefix, Device: d.Device, Time: d.Time, Key: d.Key, Timezone: d.Timezone, RowTimeFormat: d.RowTimeFormat,
+		Prefix: prefix, Device: d.Device, Time: d.Time, Key: d.Key,
+		Timezone: d.Timezone, RowTimeFormat: d.RowTimeFormat,
 	}
 }
 
 func (m Mapping) decoding() config.Decoding {
-	return config.Decoding{Device: m.Device, Time: m.Time, Key: m.Key, Timezone: m.Timezone, RowTimeFormat: m.RowTimeFormat}
+	return config.Decoding{
+		Device: m.Device, Time: m.Time, Key: m.Key, Timezone: m.Timezone, RowTimeFormat: m.RowTimeFormat,
+	}
 }
 
 // Differences describes, as in `key was not set`, where m is unlike present.

@@ -39,7 +39,7 @@ type formerDecoder struct {
 }
 
 // NewReader takes the source's present keys, and gives its expressions each device's columns.
-func NewReader(present config.Decoding, ledger *Ledger, columns func(device string) map[string]string) (*Reader, error) {
+func NewReader(present config.Decoding, ledger *Ledger, columns func(string) map[string]string) (*Reader, error) {
 	decoder, err := decode.New(present)
 	if err != nil {
 		return nil, err

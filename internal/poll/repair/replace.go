@@ -121,7 +121,9 @@ func (r *Replacement) isOutside(row mapping.Row) bool {
 }
 
 // store notes the rows' ids in fetched, and reports whether every row of the window could be stored.
-func (r *Replacement) store(ctx context.Context, w Window, rows []mapping.Row, fetched map[string]bool) (whole bool, err error) {
+func (r *Replacement) store(
+	ctx context.Context, w Window, rows []mapping.Row, fetched map[string]bool,
+) (whole bool, err error) {
 	whole = true
 	for rejected := w.Rejected; len(rows)+len(rejected) > 0; rejected = nil {
 		end := min(batchRecords, len(rows))
@@ -214,7 +216,9 @@ func (r *Replacement) outdate(span Span, opens bool, first, last mapping.Row) {
 	}
 }
 
-func (r *Replacement) deleteUnfetched(ctx context.Context, w Window, rows []mapping.Row, known spans, fetched map[string]bool) error {
+func (r *Replacement) deleteUnfetched(
+	ctx context.Context, w Window, rows []mapping.Row, known spans, fetched map[string]bool,
+) error {
 	prefix, device := r.Target.Prefix, rows[0].Device
 	// Other listed devices may give readings of the same name, under keys of their own.
 	shared, keys := r.Asked != "" && device != r.Asked, map[string]bool{"": rows[0].Key == ""}
@@ -225,7 +229,8 @@ func (r *Replacement) deleteUnfetched(ctx context.Context, w Window, rows []mapp
 	return r.withdraw(ctx, ids, func(e store.Entry) bool {
 		id := ingest.InstantID(e.ID)
 		place, own := r.Target.Neighbours.Cut(id, prefix)
-		return own && known.hold(place.Time) && !fetched[id] && e.Seq <= w.Head && !r.Ledger.IsOld(e) && (!shared || keys[place.Rest])
+		return own && known.hold(place.Time) && !fetched[id] && e.Seq <= w.Head &&
+			!r.Ledger.IsOld(e) && (!shared || keys[place.Rest])
 	})
 }
 
@@ -250,7 +255,8 @@ func (r *Replacement) Finish(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(r.series)) {
 		s := r.series[name]
 		if len(s.outdated) > 0 {
-			err := r.withdraw(ctx, seriesRange(name, s.outdated[0].From, s.outdated[len(s.outdated)-1].To), func(e store.Entry) bool {
+			ids := seriesRange(name, s.outdated[0].From, s.outdated[len(s.outdated)-1].To)
+			err := r.withdraw(ctx, ids, func(e store.Entry) bool {
 				place, own := r.Target.Neighbours.Cut(e.ID, s.prefix)
 				return own && r.Ledger.IsOld(e) && s.outdated.hold(place.Time)
 			})
