@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -32,6 +33,16 @@ type Character struct {
 	Changes float64
 	// Random replaces the period with random intervals of that mean.
 	Random bool
+	// Spells is the share of time that lies in spells, which last six periods on average.
+	Spells float64
+	// Extras is how many readings a period come at random times during a spell,
+	// beside those on the ticks.
+	Extras float64
+	// Lulls is the share of readings that are left out during a spell, and Rush
+	// the share that is left out at midnight UTC, falling to none at noon.
+	Lulls, Rush float64
+	// Restarts is the chance, at each tick, that the device takes a new phase.
+	Restarts float64
 }
 
 // Characters are the kinds of device that monitoring networks commonly have.
@@ -46,6 +57,11 @@ var Characters = []Character{
 	{Name: "retuned", Period: 10 * time.Minute, Delay: 30 * time.Second, Changes: 0.005},
 	{Name: "gap-filling", Period: 30 * time.Minute, Delay: 30 * time.Second, Late: 0.05, Outages: 0.003},
 	{Name: "events", Period: 20 * time.Minute, Delay: 5 * time.Second, Random: true},
+	{Name: "airport", Period: time.Hour, Delay: 2 * time.Minute, Loss: 0.01, Spells: 0.2, Extras: 1.5},
+	{
+		Name: "roadside", Period: 5 * time.Minute, Delay: 40 * time.Second, Jitter: 10 * time.Second,
+		Outages: 0.002, Spells: 0.3, Lulls: 0.8, Rush: 0.9, Restarts: 0.003,
+	},
 }
 
 // Generate returns a trace that starts in March 2026. A seed always gives the same.
@@ -79,11 +95,15 @@ func (c Character) Generate(seed uint64, devices int, length time.Duration) Trac
 // measure returns the times, from the start, of the readings that are not lost.
 func (c Character) measure(random *rand.Rand, length time.Duration) (times []time.Duration) {
 	period := scaled(c.Period, 1+c.Drift*random.NormFloat64())
-	burst, slowed := 0, false
+	burst, slowed, spell := 0, false, false
 	for tick := scaled(period, random.Float64()); tick < length; {
-		if random.Float64() >= c.Loss && tick%(24*time.Hour) >= c.Night {
+		if random.Float64() >= c.Loss && tick%(24*time.Hour) >= c.Night && !happens(random, c.leftOut(tick, spell)) {
 			times = append(times, (tick + scaled(c.Jitter, random.NormFloat64())).Round(time.Second))
 		}
+		if spell {
+			times = append(times, c.extras(random, tick, period)...)
+		}
+		spell = c.nextSpell(random, spell)
 		slowed = slowed != (random.Float64() < c.Changes)
 		switch {
 		case c.Random:
@@ -94,13 +114,48 @@ func (c Character) measure(random *rand.Rand, length time.Duration) (times []tim
 			tick, burst = tick+period/10, 19
 		case random.Float64() < c.Outages:
 			tick += period * time.Duration(2+random.IntN(100))
+		case happens(random, c.Restarts):
+			tick += scaled(period, 0.5+random.Float64())
 		case slowed:
 			tick += 3 * period
 		default:
 			tick += period
 		}
 	}
+	slices.Sort(times)
+	return slices.Compact(times)
+}
+
+// leftOut is the chance that a device has nothing to report at a tick.
+func (c Character) leftOut(tick time.Duration, spell bool) float64 {
+	reports := 1 - c.Rush*(1+math.Cos(2*math.Pi*tick.Hours()/24))/2
+	if spell {
+		reports *= 1 - c.Lulls
+	}
+	return 1 - reports
+}
+
+// extras returns the times of the extra readings in the period after a tick.
+func (c Character) extras(random *rand.Rand, tick, period time.Duration) (times []time.Duration) {
+	for at := random.ExpFloat64(); at < c.Extras; at += random.ExpFloat64() {
+		times = append(times, (tick + scaled(period, at/c.Extras)).Round(time.Second))
+	}
 	return times
+}
+
+// nextSpell reports whether the next period lies in a spell.
+func (c Character) nextSpell(random *rand.Rand, spell bool) bool {
+	const ends = 1. / 6
+	if spell {
+		return !happens(random, ends)
+	}
+	return happens(random, ends*c.Spells/(1-c.Spells))
+}
+
+// happens draws no number for a chance of zero, so a trait that a character
+// lacks has no effect on its traces.
+func happens(random *rand.Rand, chance float64) bool {
+	return chance > 0 && random.Float64() < chance
 }
 
 func scaled(d time.Duration, factor float64) time.Duration {
