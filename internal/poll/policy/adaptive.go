@@ -1,7 +1,7 @@
 package policy
 
-// requestPrice is the one setting that trades requests for freshness.
-const requestPrice = 0.045
+// requestPrice is the usual trade of requests for freshness.
+const requestPrice = 0.05
 
 // Price is how much lag, in periods, one request is worth. Where arrivals are
 // random, lag goes with the root of the price, hence the square.
@@ -13,8 +13,8 @@ func Price(urgency float64) float64 {
 // the times that make the sum of lag and the price of requests least.
 //
 // What it learns has a file each: period, phase, uploads (lost readings,
-// batches and bursts), silence (quiet hours), delay and probe. forecast joins
-// them and timeline chooses the time.
+// batches and bursts), extras, silence (quiet hours), delay and probe. forecast
+// joins them, thrift sets the price and timeline chooses the time.
 type Adaptive struct {
 	platform *Platform
 	forecast forecast
@@ -35,12 +35,16 @@ func (a *Adaptive) Next(d *Device, terms Terms) Plan {
 	age := d.Asked - d.Newest
 	horizon := max(min(2*terms.MaxLag, max(4*cadence, 2*age)), evenStops*2*Tick)
 	a.forecast.make(d, a.platform, horizon)
-	price := Price(terms.Urgency) * period
-	at := a.forecast.best(price, terms.MaxLag, terms.LateRate)
+	price := Price(terms.Urgency) * a.platform.thrift.factor() * period
+	at := a.forecast.best(price, terms.MaxLag, terms.LateRate+d.extras.rate(age/cadence)/cadence)
 
+	// An empty reply halfway to the next upload proves that upload to be a batch.
+	halfway := d.Newest + cadence/2
 	switch share, due := d.probe.share(); {
 	case age > silentAfter*cadence:
 		return Plan{at, Silent}
+	case d.uploads.unproven && d.Asked < halfway-Tick && halfway < at:
+		return Plan{halfway, Probe}
 	case d.misses == 0 && due && at > d.anchor()+cadence:
 		measured := d.anchor() + cadence
 		if early := measured + share*(at-measured); early > d.Asked {

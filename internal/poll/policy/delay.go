@@ -24,6 +24,9 @@ const (
 	deviceMemory   = 300
 	// borrowed is how many of a device's own brackets the platform's are worth.
 	borrowed = 20.0
+	// doubt is the part of a bracket between two queries that is shared out evenly.
+	// Without it, delays that seem unlikely are never asked at, and seem so for ever.
+	doubt = 0.03
 	// unseen keeps every delay possible.
 	unseen = 1e-8
 )
@@ -39,11 +42,15 @@ var delayEdges = func() (edges [delayBins + 1]float64) {
 // histogram holds the chance of each bin.
 type histogram [delayBins]float32
 
-// Platform is what a source's replies have shown about its publishing delay.
-// The zero value has seen none.
+// Platform is what a source's replies have shown about its publishing delay and
+// the right price of a request. The zero value has seen none.
 type Platform struct {
+	// Devices is how many devices the source has. It is not stored.
+	Devices int
+
 	brackets int
 	delays   histogram
+	thrift   thrift
 }
 
 // Delay returns the median publishing delay, or zero until one was seen.
@@ -61,6 +68,9 @@ func (p *Platform) Delay() float64 {
 func (p *Platform) Fields(c *statecodec.Codec) {
 	c.Count(&p.brackets, platformMemory)
 	c.Floats(p.delays[:])
+	if c.Has(2) {
+		p.thrift.fields(c)
+	}
 }
 
 type deviceDelay struct {
@@ -91,20 +101,9 @@ func (d *deviceDelay) histogram(p *Platform, h *histogram) {
 
 // learn takes a delay that was longer than low and at most high.
 func (d *deviceDelay) learn(p *Platform, low, high, weight float64) {
-	low, high = max(low, 0), min(max(high, Tick), delayEdges[delayBins])
-	if low >= high {
-		return
-	}
 	var h histogram
 	d.histogram(p, &h)
-	first := sort.SearchFloat64s(delayEdges[1:], low)
-	end := sort.SearchFloat64s(delayEdges[:], high)
-	var inside float32
-	for i := first; i < end; i++ {
-		overlap := min(high, delayEdges[i+1]) - max(low, delayEdges[i])
-		h[i] *= float32(overlap / (delayEdges[i+1] - delayEdges[i]))
-		inside += h[i]
-	}
+	first, end, inside := h.bracket(low, high)
 	if inside <= 0 {
 		return
 	}
@@ -112,9 +111,49 @@ func (d *deviceDelay) learn(p *Platform, low, high, weight float64) {
 	platformRate := fade(p.delays[:], &p.brackets, platformMemory, weight)
 	deviceRate := fade(d.bands[:], &d.brackets, deviceMemory, weight)
 	for i := first; i < end; i++ {
-		p.delays[i] += platformRate * h[i] / inside
-		d.bands[i/binsPerBand] += deviceRate * h[i] / inside
+		share := h[i] / inside
+		if low > 0 {
+			even := (min(high, delayEdges[i+1]) - max(low, delayEdges[i])) / (min(high, delayEdges[delayBins]) - low)
+			share += doubt * (float32(even) - share)
+		}
+		p.delays[i] += platformRate * share
+		d.bands[i/binsPerBand] += deviceRate * share
 	}
+}
+
+// bracket returns the bins that delays from low to high fall into, and their
+// chance. It scales down the bins that lie partly outside.
+func (h *histogram) bracket(low, high float64) (first, end int, inside float32) {
+	low, high = max(low, 0), min(max(high, Tick), delayEdges[delayBins])
+	if low >= high {
+		return 0, 0, 0
+	}
+	first = sort.SearchFloat64s(delayEdges[1:], low)
+	end = sort.SearchFloat64s(delayEdges[:], high)
+	for i := first; i < end; i++ {
+		overlap := min(high, delayEdges[i+1]) - max(low, delayEdges[i])
+		h[i] *= float32(overlap / (delayEdges[i+1] - delayEdges[i]))
+		inside += h[i]
+	}
+	return first, end, inside
+}
+
+// draw returns one of the delays from low to high, each as often as it is
+// likely. The same seed gives the same delay.
+func (d *deviceDelay) draw(p *Platform, low, high, seed float64) float64 {
+	var h histogram
+	d.histogram(p, &h)
+	first, end, inside := h.bracket(low, high)
+	_, share := math.Modf(math.Abs(seed) * math.Phi)
+	left := float32(share) * inside
+	for i := first; i < end; i++ {
+		if left < h[i] {
+			from, to := max(low, delayEdges[i]), min(high, delayEdges[i+1])
+			return from + (to-from)*float64(left/h[i])
+		}
+		left -= h[i]
+	}
+	return high
 }
 
 // notice starts learning afresh after surprises in a row: the delay has changed.

@@ -15,14 +15,19 @@ type Device struct {
 	// Newest is when the newest reading was measured.
 	Newest float64
 
+	// planned is the Planned of the Packed that the device came from.
+	planned float64
 	// misses counts the live queries since the last one that brought news.
 	misses  int
 	period  period
 	phase   phase
 	uploads uploads
 	silence silence
+	extras  extras
 	delay   deviceDelay
 	probe   probe
+	// slotAge is the age at which the default slots would have found the newest reading.
+	slotAge float32
 }
 
 // NewDevice returns a device that was never asked.
@@ -87,12 +92,13 @@ func (d *Device) Rewind(now float64) {
 }
 
 func (d *Device) learn(platform *Platform, at float64, times []float64) {
-	batch := isBatch(times, at-d.Asked)
+	batch := d.uploads.takeAsBatch(times, at-d.Asked)
 	if older := len(times) - remembered; older > 0 {
 		d.Newest, times = times[older-1], times[older:]
 	}
 	d.period.learn(d.Newest, times)
 	weight := d.probe.advance(d.misses)
+	d.account(platform, at, times, batch)
 
 	// Only the last reading of a batch says how long publishing takes. Of
 	// separate readings, the first also shows how late one can be.
@@ -116,9 +122,13 @@ func (d *Device) learn(platform *Platform, at float64, times []float64) {
 func (d *Device) step(t float64, readings int) {
 	if d.Newest != Never {
 		period, anchor := d.Period(t-d.Newest), d.anchor()
-		d.silence.learn(anchor, t, period, max(period, d.cadence()))
-		d.uploads.learn(max(t-anchor, Tick), readings)
-		d.phase.learn(t-d.Newest, period)
+		slack, cadence := float64(d.period.slack), max(period, d.cadence())
+		d.silence.learn(anchor, t, period, slack, cadence)
+		echo := alike(t-d.Newest, d.uploads.steps.at(0), period)
+		step, onTick := d.phase.learn(t-d.Newest, period, slack, echo)
+		d.uploads.learn(max(step, Tick), readings)
+		extra := !onTick && step <= silentAfter*cadence && !d.uploads.recurs(step, period)
+		d.extras.learn(min((t-d.Newest)/cadence, silentAfter), extra, echo)
 	}
 	d.Newest = t
 }
@@ -139,4 +149,8 @@ func (d *Device) fields(c *statecodec.Codec) {
 	d.silence.fields(c)
 	d.delay.fields(c)
 	d.probe.fields(c)
+	if c.Has(2) {
+		d.extras.fields(c)
+		c.Float(&d.slotAge)
+	}
 }

@@ -3,24 +3,43 @@ package policy
 import "math"
 
 const (
-	// novelty is the weight, beside that of the remembered steps, of a step
-	// unlike any of them.
-	novelty = 1.0
+	// These are the weights, beside those of the remembered steps, of a step unlike
+	// any of them: a few periods, any other short time, and a silence.
+	novelTicks, novelTime, novelSilence = 0.5, 0.25, 0.25
 	// evenStops is the number of evenly spaced times that a plan may always use.
 	evenStops = 32
 )
 
-// guess is a time at which the next upload's newest reading may be measured.
+// guess is a step after which the next upload's newest reading may be measured.
 type guess struct {
-	at, chance, readings float64
+	step, chance, readings float64
+}
+
+type guesses []guess
+
+// add merges a guess with one that is as good as the same.
+func (gs *guesses) add(added guess, period float64) {
+	for i := range *gs {
+		if g := &(*gs)[i]; math.Abs(g.step-added.step) < period/200 {
+			g.chance += added.chance
+			g.step += (added.step - g.step) * added.chance / g.chance
+			g.readings += (added.readings - g.readings) * added.chance / g.chance
+			return
+		}
+	}
+	*gs = append(*gs, added)
 }
 
 // forecast says when a device's next upload will be visible. It keeps its
 // buffers from one device to the next.
 type forecast struct {
 	timeline
-	guesses []guess
-	delays  []delayRange
+	// ticks holds the steps that are whole periods, and others the rest.
+	ticks, others guesses
+	// jitter holds how far readings lie from their ticks. All ticks share it, so
+	// a step that was seldom seen is known as well as the usual one.
+	jitter guesses
+	delays []delayRange
 }
 
 // make fills the timeline for the given time after the device's last query.
@@ -29,36 +48,60 @@ func (f *forecast) make(d *Device, platform *Platform, horizon float64) {
 	var delays histogram
 	d.delay.histogram(platform, &delays)
 	f.delays = delays.ranges(f.delays[:0], d.Period(0)/4)
-	f.guesses = f.guesses[:0]
+	f.ticks, f.others, f.jitter = f.ticks[:0], f.others[:0], append(f.jitter[:0], guess{chance: 1})
 
 	silent := f.guessFromSteps(d)
 	f.guessNovelSteps(d)
-	f.guessEndOfSilence(d, silent+novelty/4)
-	for _, g := range f.guesses {
-		for _, delay := range f.delays {
-			f.add(g.at+delay.low, g.at+delay.mean, g.at+delay.high, g.chance*delay.chance, g.readings)
+	f.guessEndOfSilence(d, silent+novelSilence)
+
+	returning := d.phase.returning()
+	f.publishTicks(d.anchor(), 1-returning)
+	if returning > 0 {
+		f.publishTicks(d.anchor()-float64(d.phase.stray), returning)
+	}
+	for _, g := range f.others {
+		f.publish(d.anchor()+g.step, g.chance, g.readings)
+	}
+}
+
+// publishTicks adds the ticks of a grid, which has the given chance, to the timeline.
+func (f *forecast) publishTicks(anchor, chance float64) {
+	var total float64
+	for _, jitter := range f.jitter {
+		total += jitter.chance
+	}
+	for _, tick := range f.ticks {
+		for _, jitter := range f.jitter {
+			f.publish(anchor+tick.step+jitter.step, chance*tick.chance*jitter.chance/total, tick.readings)
 		}
 	}
 }
 
+// publish adds an upload to the timeline, after each delay that it may have.
+func (f *forecast) publish(measured, chance, readings float64) {
+	for _, delay := range f.delays {
+		f.add(measured+delay.low, measured+delay.mean, measured+delay.high, chance*delay.chance, readings)
+	}
+}
+
 // guessFromSteps expects the remembered steps again. A silence seldom repeats
-// its exact length, so for those it only returns the weight.
+// its exact length, so for those it only returns the weight. Nor does the step
+// to an extra reading, unless it is the latest and starts a burst.
 func (f *forecast) guessFromSteps(d *Device) (silent float64) {
-	anchor, longest, same := d.anchor(), silentAfter*d.cadence(), d.Period(0)/200
+	period, longest := d.Period(0), silentAfter*d.cadence()
 	d.uploads.each(func(step, readings, weight float64) {
-		if step > longest {
+		ticks, off := ticksIn(step, period)
+		switch {
+		case step > longest:
 			silent += weight
-			return
+		case ticks > 0 && math.Abs(off) <= float64(d.period.slack):
+			f.ticks.add(guess{ticks * period, weight, readings}, period)
+			f.jitter.add(guess{step: off, chance: 1}, period)
+		case d.uploads.recurs(step, period):
+			f.others.add(guess{step, weight, readings}, period)
+		case d.extras.latest() && step == d.uploads.steps.at(0) && step < period:
+			f.others.add(guess{step, weight * d.extras.echoes.factor(), readings}, period)
 		}
-		for i := range f.guesses {
-			if g := &f.guesses[i]; math.Abs(g.at-anchor-step) < same {
-				g.chance += weight
-				g.at += (anchor + step - g.at) * weight / g.chance
-				g.readings += (readings - g.readings) * weight / g.chance
-				return
-			}
-		}
-		f.guesses = append(f.guesses, guess{anchor + step, weight, readings})
 	})
 	return silent
 }
@@ -70,10 +113,9 @@ func (f *forecast) guessNovelSteps(d *Device) {
 	longest := silentAfter * cadence
 	stride := period * math.Ceil(longest/period/most)
 	for step := stride; step <= longest; step += stride {
-		chance := novelty / 2 * stride / longest
-		f.guesses = append(f.guesses, guess{anchor + step, chance, min(step, cadence) / period})
+		f.ticks.add(guess{step, novelTicks * stride / longest, min(step, cadence) / period}, period)
 	}
-	f.spread(anchor, anchor+longest, novelty/4, cadence/period)
+	f.spread(anchor, anchor+longest, novelTime, cadence/period)
 }
 
 // guessEndOfSilence shares the chance of a silence out over the ticks of the
@@ -91,7 +133,7 @@ func (f *forecast) guessEndOfSilence(d *Device, chance float64) {
 	for start < f.start+f.horizon {
 		end := nextStep(anchor, period, start+stride-period/2-Tick)
 		ends := chance * d.silence.chance(anchor, start, end, cadence)
-		f.guesses = append(f.guesses, guess{end, ends * onPhase, readings})
+		f.ticks = append(f.ticks, guess{end - anchor, ends * onPhase, readings})
 		f.spread(start, end, ends*(1-onPhase), readings)
 		chance, start = chance-ends, end
 	}

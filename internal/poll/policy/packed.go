@@ -15,6 +15,9 @@ type Packed struct {
 	Cadence float64
 	// Settled is set once enough readings were seen to trust the period.
 	Settled bool
+	// Planned is when the next live query is due, if its outcome may move the
+	// price of requests; else zero. The scheduler sets it, and it is not stored.
+	Planned float64
 
 	period float32
 	data   []byte
@@ -29,7 +32,7 @@ func (d *Device) packedAs(data []byte) Packed {
 
 // Unpack overwrites d.
 func (p *Packed) Unpack(d *Device) {
-	*d = Device{}
+	*d = Device{planned: p.Planned}
 	statecodec.Unpack(p.data, d.fields)
 }
 

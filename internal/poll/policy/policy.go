@@ -62,3 +62,14 @@ func nextStep(start, step, after float64) float64 {
 func near(a, b float64) bool {
 	return math.Abs(a-b) <= 0.12*max(a, b)
 }
+
+// alike reports whether two intervals are so close that chance seldom explains it.
+func alike(a, b, period float64) bool {
+	return math.Abs(a-b) <= period/200+a/100
+}
+
+// ticksIn returns the nearest whole number of periods, and what is left over.
+func ticksIn(interval, period float64) (ticks, off float64) {
+	ticks = math.Round(interval / period)
+	return ticks, interval - ticks*period
+}

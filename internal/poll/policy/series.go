@@ -54,6 +54,16 @@ func (s *series) around(v float64, skip int) (count int, mean float64) {
 	return count, mean
 }
 
+// twins counts the values that are alike to v, for a device with the given period.
+func (s *series) twins(v, period float64) (count int) {
+	for i := range s.n {
+		if alike(s.at(i), v, period) {
+			count++
+		}
+	}
+	return count
+}
+
 func (s *series) fields(c *statecodec.Codec) {
 	c.Count(&s.n, remembered)
 	c.Floats(s.values[:s.n])

@@ -24,25 +24,6 @@ type silence struct {
 	phase  tally
 }
 
-// tally compares how often something happened with how often it was expected.
-type tally struct{ seen, expected float32 }
-
-// factor is the ratio of the two, held near 1 until there is evidence.
-func (t tally) factor() float64 {
-	const prior = 0.3
-	return float64((t.seen + prior) / (t.expected + prior))
-}
-
-func (t *tally) fade() {
-	const fading = 0.99
-	t.seen, t.expected = t.seen*fading, t.expected*fading
-}
-
-func (t *tally) fields(c *statecodec.Codec) {
-	c.Float(&t.seen)
-	c.Float(&t.expected)
-}
-
 func ageBand(age, cadence float64) int {
 	return min(max(0, math.Ilogb(age/(silentAfter*cadence))), ageBands-1)
 }
@@ -52,7 +33,7 @@ func hourOfDay(t float64) int {
 }
 
 // learn takes a step from one reading to the next, and ignores a short one.
-func (s *silence) learn(from, to, period, cadence float64) {
+func (s *silence) learn(from, to, period, slack, cadence float64) {
 	const longest = 30 * 24 * hour
 	start := from + silentAfter*cadence
 	if to <= start {
@@ -71,10 +52,7 @@ func (s *silence) learn(from, to, period, cadence float64) {
 	s.byAge[ageBand(to-from, cadence)].seen++
 	// A reading on the hour ends the hour before as much as it begins its own.
 	s.byHour[hourOfDay(to-period/2)].seen++
-	s.phase.expected++
-	if math.Abs(math.Remainder(to-from, period)) < period/20 {
-		s.phase.seen++
-	}
+	s.phase.count(math.Abs(math.Remainder(to-from, period)) < max(slack, period/20), 1)
 }
 
 // chance returns how likely a silence that began at from and lasts until start
@@ -87,7 +65,7 @@ func (s *silence) chance(from, start, end, cadence float64) float64 {
 
 // onPhase is the share of silences that end on the old phase.
 func (s *silence) onPhase() float64 {
-	return float64((s.phase.seen + 0.8) / (s.phase.expected + 1))
+	return s.phase.share(0.8)
 }
 
 func (s *silence) each(visit func(*tally)) {

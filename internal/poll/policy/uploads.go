@@ -14,6 +14,8 @@ const (
 	// repeats is the weight, as a share of all others, of the guess that a step
 	// never seen before comes again. It follows an alarm burst at once.
 	repeats = 0.4
+	// recurring is how many steps of one length, on no tick, make a pattern.
+	recurring = 3
 )
 
 // uploads remembers the steps by which a device's newest reading advanced. A
@@ -23,13 +25,19 @@ type uploads struct {
 	steps series
 	// readings is how many readings each step brought.
 	readings [remembered]uint8
+	// unproven is set if the latest batch may have been separate uploads.
+	unproven bool
 }
 
-// isBatch reports whether readings were uploaded together: they span more time
-// than has passed since the query before, which found none of them.
-func isBatch(times []float64, sinceLastQuery float64) bool {
-	const slack = 1.25
-	return times[len(times)-1]-times[0] > slack*sinceLastQuery
+// takeAsBatch reports whether readings were uploaded together. That is proven if
+// they span more time than has passed since the query before, which found none
+// of them. A device that sends batches is believed once without proof.
+func (u *uploads) takeAsBatch(times []float64, sinceLastQuery float64) bool {
+	const slack, enough = 1.25, 9 // enough is in steps
+	proven := times[len(times)-1]-times[0] > slack*sinceLastQuery
+	known := u.steps.n >= enough && u.usualStep() > 0
+	u.unproven = known && !proven && !u.unproven && len(times) > 1
+	return proven || u.unproven
 }
 
 func (u *uploads) learn(step float64, readings int) {
@@ -51,6 +59,11 @@ func (u *uploads) usualStep() float64 {
 		return 0
 	}
 	return u.steps.quantile(0.5, latest)
+}
+
+// recurs reports whether a length is a pattern among the remembered steps.
+func (u *uploads) recurs(step, period float64) bool {
+	return u.steps.twins(step, period) >= recurring
 }
 
 // each calls visit with every step, its readings and its weight as a guess at
@@ -80,5 +93,8 @@ func (u *uploads) fields(c *statecodec.Codec) {
 		readings := int(u.readings[i])
 		c.Count(&readings, math.MaxUint8)
 		u.readings[i] = uint8(readings)
+	}
+	if c.Has(2) {
+		c.Bool(&u.unproven)
 	}
 }

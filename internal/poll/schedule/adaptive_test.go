@@ -1,6 +1,7 @@
 package schedule_test
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -56,6 +57,42 @@ func TestAdaptiveSpeedsUpAtOnceInAnAlarm(t *testing.T) {
 	}
 }
 
+func TestExtraReadingsMoveNeitherPeriodNorPhase(t *testing.T) {
+	w := newWorld(t, "", "a")
+	random := rand.New(rand.NewPCG(1, 2))
+	for hour := time.Duration(0); hour < 6*day; hour += time.Hour {
+		w.add("a", hour, hour+time.Minute)
+		// Half of each day is stormy, so most intervals are cut short.
+		if hour%day >= 12*time.Hour {
+			extra := hour + time.Duration(5+random.IntN(50))*time.Minute
+			w.add("a", extra, extra+time.Minute)
+		}
+	}
+	w.runUntil(6*day - 30*time.Minute)
+	if d, _ := w.Describe("a", w.clock()); d.Period != time.Hour {
+		t.Errorf("the period is %s", d.Period)
+	}
+	for hour := 5 * day; hour < 6*day; hour += time.Hour {
+		if lag := w.worstLag("a", hour, hour+time.Second); lag > 3*time.Minute {
+			t.Errorf("the reading of %s waited %s", hour, lag)
+		}
+	}
+}
+
+func TestThePeriodIsFoundThoughMostReadingsAreLost(t *testing.T) {
+	const period = 5 * time.Minute
+	w := newWorld(t, "", "a")
+	var at time.Duration
+	for i := range 200 {
+		at += time.Duration([]int{3, 2, 3, 5, 3, 4, 7}[i%7]) * period
+		w.add("a", at, at+time.Minute)
+	}
+	w.runUntil(at)
+	if d, _ := w.Describe("a", w.clock()); d.Period != period {
+		t.Errorf("the period is %s", d.Period)
+	}
+}
+
 func TestAdaptiveFollowsAChangeOfDelay(t *testing.T) {
 	for _, change := range [][2]time.Duration{{20 * time.Minute, 30 * time.Second}, {30 * time.Second, 20 * time.Minute}} {
 		w := newWorld(t, "", "a")
@@ -82,6 +119,25 @@ func TestAdaptiveWaitsForBatches(t *testing.T) {
 	}
 	if d, _ := w.Describe("a", w.clock()); d.Period != period || d.Cadence != upload {
 		t.Errorf("described as %+v", d)
+	}
+}
+
+func TestAdaptiveKeepsToBatchesUntilTheyStop(t *testing.T) {
+	const period, upload = 10 * time.Minute, 2 * time.Hour
+	w := newWorld(t, "max_lag: 6h", "a")
+	for t := period; t <= 10*day; t += period {
+		w.add("a", t, (t+upload-period).Truncate(upload)+time.Minute)
+	}
+	w.report("a", 10*day+period, 12*day, period, time.Minute)
+	for at := 2 * day; at < 10*day; at += upload {
+		w.runUntil(at)
+		if d, _ := w.Describe("a", w.clock()); d.Cadence != upload {
+			t.Fatalf("after %s, the cadence is %s", at, d.Cadence)
+		}
+	}
+	w.runUntil(12*day + time.Hour)
+	if lag := w.worstLag("a", 11*day, 12*day); lag > period {
+		t.Errorf("a day after the last batch, a reading waited %s", lag)
 	}
 }
 

@@ -47,6 +47,7 @@ func (s *Scheduler) plan(d *device, now float64) {
 }
 
 func (s *Scheduler) nextLive(d *device, now float64) policy.Plan {
+	d.learned.Planned = 0
 	switch {
 	case d.learned.Asked == policy.Never:
 		return policy.Plan{At: now, Reason: firstQuery}
@@ -75,6 +76,11 @@ func (s *Scheduler) nextLive(d *device, now float64) policy.Plan {
 		next = policy.Plan{At: asked + ceiling, Reason: reason}
 	}
 	next.At = max(next.At, asked+policy.Tick)
+	// The price is judged by the queries that it alone has timed: those for one
+	// device at normal priority.
+	if s.adaptive && d.priority.Urgency() == 1 && s.batch == 1 && reason == policy.Ceiling {
+		d.learned.Planned, s.platform.Devices = next.At, len(s.devices)
+	}
 	return next
 }
 

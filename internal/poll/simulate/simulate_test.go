@@ -67,6 +67,40 @@ func TestAdaptiveBeatsSlotsWhereverThereIsAPattern(t *testing.T) {
 	}
 }
 
+func TestExtraReportsCostFewRequests(t *testing.T) {
+	for seed, character := range []simulate.Character{
+		{Period: time.Hour, Delay: time.Minute, Spells: 0.3, Extras: 1},
+		{Period: time.Hour, Delay: 4 * time.Minute, Spells: 0.1, Extras: 2, Loss: 0.02},
+		{Period: 30 * time.Minute, Delay: 90 * time.Second, Spells: 0.2, Extras: 1.2, Jitter: 10 * time.Second},
+	} {
+		trace := character.Generate(uint64(seed), 2, 600*character.Period)
+		adaptive, slots := run(t, trace, config.PolicyAdaptive, nil), run(t, trace, config.PolicySlots, nil)
+		if adaptive.Lost > 0 || adaptive.RequestsPerReading() > 1.55 || adaptive.MeanLag > slots.MeanLag {
+			t.Errorf("%+v\nadaptive: %+v\nslots: %+v", character, adaptive, slots)
+		}
+	}
+}
+
+// At the usual price, slots is the fresher on these devices. The traces are long
+// enough to make up for the first hours, in which the period is unknown.
+func TestAdaptivePaysToBeAsFreshAsSlots(t *testing.T) {
+	for seed, character := range []simulate.Character{
+		{
+			Period: 10 * time.Minute, Delay: 40 * time.Second, Jitter: 30 * time.Second,
+			Spells: 0.3, Lulls: 0.8, Rush: 0.7,
+		},
+		{Period: 5 * time.Minute, Delay: time.Minute, Spells: 0.2, Lulls: 0.9, Rush: 0.7, Restarts: 0.005},
+		{Period: 20 * time.Minute, Delay: 5 * time.Second, Random: true},
+	} {
+		trace := character.Generate(uint64(seed), 2, 2000*character.Period)
+		adaptive, slots := run(t, trace, config.PolicyAdaptive, nil), run(t, trace, config.PolicySlots, nil)
+		costly := !character.Random && 2*adaptive.Requests > slots.Requests
+		if adaptive.Lost > 0 || adaptive.MeanLag > slots.MeanLag || costly {
+			t.Errorf("%+v\nadaptive: %+v\nslots: %+v", character, adaptive, slots)
+		}
+	}
+}
+
 const smallTrace = `device,measured_at,available_at
 a,2026-03-02T00:00:00Z,2026-03-02T00:01:00Z
 a,2026-03-02T01:00:00Z,2026-03-02T01:02:00Z
