@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/syncline/syncline/internal/store"
@@ -32,6 +33,10 @@ type Source struct {
 	Batch int `yaml:"batch"`
 	// How {from} and {to} are written: rfc3339 (the default), rfc3339_ms, datetime, date, unix, unix_ms, or a strftime pattern.
 	TimeFormat string `yaml:"time_format"`
+	// Set if the platform includes the day, or hour, that {to} names. {to} is then never rounded up into the future.
+	InclusiveEnd bool `yaml:"inclusive_end"`
+	// The statuses that mean "no data", such as 404.
+	Empty []int `yaml:"empty"`
 	// jq, on a response with status 200: true, or a message, when it reports a failure.
 	Error string `yaml:"error"`
 	// The most requests in a stretch of time, evenly spaced, such as 5/s. Default: no limit.
@@ -71,10 +76,32 @@ func (s *Source) Validate() error {
 	if s.MaxResponse == 0 || s.MaxResponse > maxResponseLimit {
 		errs = append(errs, At(fmt.Errorf("must be above 0 and at most %s", Size(maxResponseLimit)), "max_response"))
 	}
+	for _, status := range s.Empty {
+		errs = append(errs, At(checkEmpty(status), "empty"))
+	}
+	if s.InclusiveEnd && !request.Uses(template.To) {
+		errs = append(errs, At(errors.New("needs {to} in the request"), "inclusive_end"))
+	}
 	if s.Collection != "" {
 		errs = append(errs, At(store.CheckName(s.Collection), "collection"))
 	}
 	return errors.Join(append(errs, checkPrefix(s.Prefix))...)
+}
+
+func checkEmpty(status int) error {
+	switch {
+	case status < http.StatusCreated || status >= 600 || status/100 == 3:
+		return fmt.Errorf("%d cannot mean \"no data\": give a status such as 204 or 404", status)
+	case status == http.StatusUnauthorized || status == http.StatusTooManyRequests:
+		return fmt.Errorf("%d is a refusal, and to take it for \"no data\" would lose readings", status)
+	}
+	return nil
+}
+
+// HasHistory reports whether requests can ask for the past: from a time on, or up to
+// one, a limited number of rows at a time.
+func (s *Source) HasHistory(request *CompiledRequest) bool {
+	return request.Uses(template.From) || request.Uses(template.To) && s.Limit > 0
 }
 
 func (s *Source) checkDevices(request *CompiledRequest) error {

@@ -62,6 +62,7 @@ func (r *Runner) startProbe(ctx context.Context, group *errgroup.Group, now time
 	}
 	to := now.Truncate(time.Second)
 	asked := r.roster.query(&schedule.Query{Devices: []string{device}, From: to.Add(-time.Minute), To: to})
+	asked.Live = true
 	b.probing = true
 	r.active++
 	group.Go(func() error {

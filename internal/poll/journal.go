@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline/syncline/internal/poll/fetch"
 	"github.com/syncline/syncline/internal/poll/schedule"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -54,6 +55,8 @@ type journal struct {
 	failures map[string]Failure
 	// unsaved holds cursors by their short names; nil deletes one.
 	unsaved map[string][]byte
+	// traits are those of the platform as last noted.
+	traits fetch.Traits
 	// earlier counts the requests of earlier runs.
 	earlier int64
 	// stalled and overflowed keep each trouble to one line of the log.
@@ -116,7 +119,7 @@ func (j *journal) failed(q *schedule.Query, err error, now time.Time) (news bool
 	return news
 }
 
-func encode[T Health | Failure](value T) []byte {
+func encode[T Health | Failure | storedTraits](value T) []byte {
 	encoded, _ := json.Marshal(value) // Text, numbers and times of this age always encode.
 	return encoded
 }

@@ -22,7 +22,9 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 		from = q.From
 	}
 	in := intake{runner: r, writer: r.NewWriter(from), times: map[string][]time.Time{}}
+	asked.Grid, asked.Live = q.Grid, q.Resumes
 	requests, failure := r.fetcher.Fetch(ctx, asked, func(page fetch.Page) error { return in.take(ctx, page) })
+	missing, failure := missingIn(failure)
 	// The failure is noted first, so that it can hold back the next query.
 	err := in.settle()
 	if failure != nil && err == nil && ctx.Err() == nil {
@@ -34,12 +36,15 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 		r.adjust(&r.fetchingHistory, -1)
 	}
 	r.adjust(&r.fetching, -1)
+	if err == nil {
+		err = r.learnPlatform(ctx)
+	}
 	if failure != nil || err != nil {
 		return err
 	}
 
 	defer r.takeTurn(q.Devices)()
-	cursors, states := r.answer(q, schedule.Reply{Times: in.times})
+	cursors, states := r.answer(q, schedule.Reply{Times: in.times, Missing: missing})
 	if err := r.commit(ctx, in.writer, in.last, cursors); err != nil {
 		r.takeBack(q)
 		return err
@@ -47,6 +52,21 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 	r.succeed(q, states)
 	r.log.Debug("asked", "devices", q.Devices, "lane", q.Lane, "why", q.Why, "from", q.From, "to", q.To, "requests", requests)
 	return nil
+}
+
+// missingIn tells the ranges that a finished query could not reach, by device, from a failure.
+func missingIn(err error) (map[string][]schedule.Missing, error) {
+	found, ok := errors.AsType[*fetch.MissingError](err)
+	if !ok {
+		return nil, err
+	}
+	missing := map[string][]schedule.Missing{}
+	for _, one := range found.Ranges {
+		for _, name := range one.Devices {
+			missing[name] = append(missing[name], schedule.Missing{From: one.From, To: one.To, Cause: one.Cause, Doubt: one.Doubt})
+		}
+	}
+	return missing, nil
 }
 
 // An intake stores each page of a query while the next is being fetched, and

@@ -14,6 +14,7 @@ import (
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/poll/control"
+	"github.com/syncline/syncline/internal/poll/fetch"
 	"github.com/syncline/syncline/internal/poll/ingest"
 	"github.com/syncline/syncline/internal/poll/schedule"
 	"github.com/syncline/syncline/internal/store"
@@ -28,6 +29,7 @@ const (
 	sharedPrefix  = "shared/"
 	healthPrefix  = "health/"
 	listingCursor = "devices"
+	traitsCursor  = "platform"
 )
 
 // A Source is a configured platform, with the place where its readings go.
@@ -80,7 +82,7 @@ func (s *Source) Check() error {
 }
 
 // HasHistory reports whether requests can ask for the past.
-func (s *Source) HasHistory() bool { return s.request.Uses(template.From) }
+func (s *Source) HasHistory() bool { return s.config.HasHistory(s.request) }
 
 // Control returns the way to give orders to the source's runners.
 func (s *Source) Control() control.Source { return control.Source{Store: s.Store, Name: s.Name} }
@@ -88,9 +90,12 @@ func (s *Source) Control() control.Source { return control.Source{Store: s.Store
 // ScheduleOptions describes the source to a scheduler.
 func (s *Source) ScheduleOptions() schedule.Options {
 	options := schedule.Options{Settings: s.config.Schedule, Zone: s.rows.Times.Zone, Batch: s.config.Batch}
+	options.Rounding = fetch.Rounding(s.request)
+	// A request for one day or month has an end, though it does not say so.
+	stepped := options.Rounding > 0 && s.config.Window > 0
 	if !s.HasHistory() {
 		options.Bounds = schedule.NoBounds
-	} else if !s.request.Uses(template.To) {
+	} else if !s.request.Uses(template.To) && !stepped {
 		options.Bounds = schedule.FromOnly
 	}
 	return options

@@ -1,18 +1,23 @@
 // Package fetch turns one query of a source into as many requests as it takes
-// to get every row, by paging or by splitting the window.
+// to get every row, and to show that none is missing.
+//
+// A query's range is covered in pieces no longer than the platform serves
+// (walk.go). Each request has margins (frame.go), its pages make an answer
+// (answer.go), and an answer is checked before its range counts as fetched
+// (check.go). What the checks show of the platform is kept (traits.go).
 package fetch
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
 	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/poll/decode"
+	"github.com/syncline/syncline/internal/poll/grid"
 	"github.com/syncline/syncline/internal/template"
 )
 
@@ -21,12 +26,15 @@ import (
 type Query struct {
 	Devices  []Device
 	From, To time.Time
+	// Grid is the devices', where it is known. The default has the source's period.
+	Grid grid.Grid
+	// Live is set if the next query starts from the newest reading that this one brings.
+	Live bool
 }
 
 // A Page is the rows of one response.
 type Page struct {
 	decode.Batch
-	sent decode.Sent
 	// Closes is set when this page and those since the last that closed hold
 	// every row of the instants in them. A later page may give an instant again.
 	Closes bool
@@ -37,6 +45,10 @@ type Page struct {
 // Options are what a Fetcher takes from its caller.
 type Options struct {
 	outbound.Options
+	// Traits are what earlier fetchers have learned of the platform.
+	Traits Traits
+	// Columns, if set, gives what the device list says of a device.
+	Columns func(device string) map[string]string
 	// Trace, if set, is shown each request, with its secrets masked.
 	Trace func(request string)
 	// Further, if set, is called before each request of a query but the first,
@@ -47,18 +59,28 @@ type Options struct {
 	Retry func(ctx context.Context, err error, failures int) bool
 }
 
+// ends says which ends of a window a source's requests name.
+type ends struct{ from, to bool }
+
 // A Fetcher queries one source. It is safe for concurrent use.
 type Fetcher struct {
 	name      string
+	config    *config.Source
 	client    *outbound.Client
 	decoder   *decode.Decoder
 	opts      Options
 	blueprint blueprint
-	step      time.Duration
-	maxPages  int
 	pager     pager
 	discovery *Fetcher // optional
-	suspicion suspicion
+
+	ends ends
+	// coarsest is the coarser scale of the two ends, and unit the time between its marks.
+	coarsest scale
+	unit     time.Duration
+
+	traits sharedTraits
+	// allowance bounds the probes into long, empty stretches.
+	allowance *rate.Limiter
 }
 
 // New returns the fetcher of the source called name. It makes no request.
@@ -70,21 +92,34 @@ func New(name string, cfg *config.Source, opts Options) (*Fetcher, error) {
 	}
 	f, err := newFetcher(name, cfg, client, opts)
 	if err == nil && cfg.Devices.URL != "" {
-		opts.Further = nil
+		opts.Further, opts.Columns, opts.Traits = nil, nil, Traits{}
 		f.discovery, err = newFetcher(name, cfg.Discovery(), client, opts)
 	}
 	return f, err
 }
 
 func newFetcher(name string, cfg *config.Source, client *outbound.Client, opts Options) (f *Fetcher, err error) {
-	f = &Fetcher{name: name, client: client, opts: opts, maxPages: cfg.Paging.MaxPages}
+	f = &Fetcher{
+		name: name, config: cfg, client: client, opts: opts,
+		traits:    sharedTraits{traits: opts.Traits},
+		allowance: rate.NewLimiter(rate.Every(day/partsADay), partsADay),
+	}
 	if f.decoder, err = decode.New(cfg.Decoding); err != nil {
 		return nil, err
+	}
+	f.decoder = f.decoder.WithLimit(opts.MaxResponse)
+	if opts.Columns != nil {
+		f.decoder = f.decoder.WithColumns(opts.Columns)
 	}
 	if f.blueprint, err = newBlueprint(cfg, f.decoder.Zone()); err != nil {
 		return nil, err
 	}
-	f.step, f.pager = f.blueprint.step(), newPager(cfg, f.blueprint.CompiledRequest)
+	f.pager = newPager(cfg, f.blueprint.CompiledRequest)
+	if cfg.HasHistory(f.blueprint.CompiledRequest) {
+		f.ends = ends{f.blueprint.Uses(template.From), f.blueprint.Uses(template.To)}
+	}
+	f.coarsest = f.blueprint.coarsest()
+	f.unit = f.coarsest.unit()
 	return f, nil
 }
 
@@ -97,121 +132,86 @@ func (f *Fetcher) Discover(ctx context.Context, emit func(Page) error) error {
 // Close drops idle connections.
 func (f *Fetcher) Close() { f.client.Close() }
 
-// Uses reports whether the requests hold the named placeholder.
-func (f *Fetcher) Uses(name string) bool { return f.blueprint.Uses(name) }
+// Traits returns what has been learned of the platform.
+func (f *Fetcher) Traits() Traits { return f.traits.get() }
 
-// Fetch gives emit every page of a query, and returns how many it asked for.
-// Unless it fails, the final page has Last set; if it does fail, the pages
-// given so far are true but incomplete.
+// Proven says that the history which lacked proof is being fetched again.
+func (f *Fetcher) Proven() { f.traits.update(func(t *Traits) { t.Unproven = false }) }
+
+// Rounding returns how much longer a request's window may become when its ends are
+// written, or zero if they are written to the second.
+func Rounding(request *config.CompiledRequest) time.Duration {
+	if coarsest := (&blueprint{CompiledRequest: request}).coarsest(); coarsest.isCoarse() {
+		return 2 * coarsest.unit()
+	}
+	return 0
+}
+
+// Fetch gives emit every page of a query, of any length, and returns how many
+// requests it made. It returns nil only if the pages are shown to be whole. With
+// nil or a *MissingError, the final page has Last set; after any other error, the
+// pages given so far are true but incomplete.
 func (f *Fetcher) Fetch(ctx context.Context, q Query, emit func(Page) error) (requests int, err error) {
-	r := &run{Fetcher: f, ctx: ctx, emit: emit}
-	err = r.window(q, true)
-	return r.requests, err
+	now := time.Now().Truncate(time.Millisecond)
+	r := &run{
+		Fetcher: f, ctx: ctx, emit: emit,
+		framer:       framer{grid: q.Grid, scale: f.coarsest, live: q.Live, now: later(now, q.To)},
+		inclusiveEnd: f.config.InclusiveEnd || f.Traits().InclusiveEnd,
+	}
+	r.grid.Period = cmp.Or(r.grid.Period, f.config.WithDefaults().Period.Std())
+	if f.ends == (ends{}) {
+		r.grid = grid.Grid{}
+	}
+	if err := r.cover(q.Devices, span{q.From, q.To}, true); err != nil {
+		return r.requests, err
+	}
+	return r.requests, r.shortfall()
 }
 
 // A run is one query in progress.
 type run struct {
 	*Fetcher
-	ctx      context.Context
-	emit     func(Page) error
-	requests int
+	framer
+	ctx          context.Context
+	emit         func(Page) error
+	inclusiveEnd bool
+	requests     int
+	missing      []Missing
+	// cut holds the pages that may lack rows of their instants. They come after
+	// the last page that closes, so that they replace nothing.
+	cut []decode.Batch
 }
 
-// A reply is one decoded response.
-type reply struct {
-	decode.Batch
-	*outbound.Response
-	doc  []byte
-	sent decode.Sent
-}
-
-// window fetches all of q. With last set, it ends the query.
-func (r *run) window(q Query, last bool) error {
-	first, err := r.get(q, r.pager.start())
-	if err != nil {
+// emitReply emits the page that an answer holds, with the given marks.
+func (r *run) emitReply(a *answer, page Page) error {
+	page.Batch = r.withoutCutEdges(a.last.Batch, a.last, a.frame, r.ends)
+	a.last = nil
+	if !page.Last || len(r.cut) == 0 {
+		return r.emit(page)
+	}
+	page.Last = false
+	if err := r.emit(page); err != nil {
 		return err
 	}
-	if r.pager.pages(first) {
-		return r.page(q, first, last)
-	}
-	if !r.isFull(first) {
-		return r.emit(Page{Batch: first.Batch, sent: first.sent, Closes: true, Last: last})
-	}
-	return r.complete(q, first, last)
+	return r.emitCut()
 }
 
-func (r *run) get(q Query, at position) (*reply, error) {
-	if r.requests++; r.requests > r.maxPages {
-		return nil, fmt.Errorf("the query is not complete after %d requests: check paging, or raise paging.max_pages", r.maxPages)
+// keepCut holds back the page of an answer that is known to lack rows.
+func (r *run) keepCut(a *answer, last bool) error {
+	if a.last != nil {
+		r.cut = append(r.cut, r.withoutCutEdges(a.last.Batch, a.last, a.frame, r.ends))
 	}
-	req, err := r.blueprint.request(q, at)
-	if err != nil {
-		return nil, err
-	}
-	asked := cmp.Or(q.Devices[0].Name, r.name)
-	var from time.Time
-	if r.Uses(template.From) {
-		from = q.From
-	}
-	var got reply
-	req.Inspect = func(resp *outbound.Response) (err error) {
-		got.Response = resp
-		if got.doc, err = r.decoder.Parse(resp.Body, resp.Header.Get("Content-Type")); err != nil {
-			return err
-		}
-		if err := r.refusal(r.ctx, got.doc); err != nil {
-			return err
-		}
-		got.Batch, err = r.decoder.Rows(r.ctx, got.doc, asked, from)
-		return err
-	}
-	if err := r.send(req); err != nil {
-		if errors.Is(err, outbound.ErrTooLarge) {
-			err = fmt.Errorf("%w: ask for less with window or paging, or raise max_response", err)
-		}
-		return nil, err
-	}
-	got.sent = r.decoder.Sent(r.ctx, got.doc, asked, got.Batch)
-	return &got, r.ctx.Err()
-}
-
-func (r *run) send(req outbound.Request) error {
-	for failures := 1; ; failures++ {
-		if r.requests > 1 && r.opts.Further != nil {
-			if err := r.opts.Further(r.ctx); err != nil {
-				return err
-			}
-		}
-		if r.opts.Trace != nil {
-			r.opts.Trace(r.client.Describe(req))
-		}
-		_, err := r.client.Do(r.ctx, req)
-		if err == nil || r.requests == 1 || r.opts.Retry == nil || !r.opts.Retry(r.ctx, err, failures) {
-			return err
-		}
-		r.requests++
-	}
-}
-
-// refusal applies the source's error expression. A text that it gives is the
-// message; true stands for the response itself.
-func (f *Fetcher) refusal(ctx context.Context, doc []byte) error {
-	if f.blueprint.Error == nil || string(doc) == "null" {
+	if !last {
 		return nil
 	}
-	verdict, err := f.blueprint.Error.One(ctx, doc)
-	if err != nil {
-		// Many platforms send a bare list when all is well, and an object when not.
-		if expr.KindOf(doc) == expr.Array && ctx.Err() == nil {
-			return nil
+	return r.emitCut()
+}
+
+func (r *run) emitCut() error {
+	for _, batch := range r.cut {
+		if err := r.emit(Page{Batch: batch}); err != nil {
+			return err
 		}
-		return fmt.Errorf("error: %w", err)
 	}
-	switch string(verdict) {
-	case "null", "false", `""`, "0", "[]", "{}":
-		return nil
-	case "true":
-		verdict = doc
-	}
-	return &outbound.RefusalError{Message: string(verdict)}
+	return r.emit(Page{Last: true})
 }

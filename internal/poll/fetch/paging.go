@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"net/http"
 	"net/url"
-	"regexp"
-	"strings"
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/expr"
@@ -19,30 +16,39 @@ import (
 // A pager finds the page that follows a reply.
 type pager struct {
 	next, cursor, more *expr.Expr // each optional
-	// counted is set for paging by page number or offset.
-	counted          bool
-	firstPage, limit int
+	// counted is set for paging by page number or offset, and numbered for the first.
+	counted, numbered bool
+	firstPage, limit  int
 }
 
 func newPager(cfg *config.Source, compiled *config.CompiledRequest) pager {
 	return pager{
 		next: compiled.Next, cursor: compiled.Cursor, more: compiled.More,
 		counted:   compiled.Uses(template.Page) || compiled.Uses(template.Offset),
+		numbered:  compiled.Uses(template.Page),
 		firstPage: cfg.Paging.FirstPage, limit: cfg.Limit,
 	}
 }
 
-func (p *pager) start() position { return position{page: p.firstPage} }
+func (p *pager) start(traits Traits) position {
+	if traits.ZeroIsFirst {
+		return position{}
+	}
+	return position{page: p.firstPage}
+}
 
-// pages reports whether the rows that first lacks are to be had by paging.
-func (p *pager) pages(first *reply) bool {
-	return p.next != nil || p.cursor != nil || p.counted || nextLink(first.Header) != ""
+// pages reports whether the rows that a reply lacks are to be had by paging.
+func (p *pager) pages(got *reply) bool {
+	return p.next != nil || p.cursor != nil || p.counted || got.Response != nil && got.NextLink() != ""
 }
 
 // after returns the position that follows the reply to at, if there is one.
-// A suspect reply may be full although it is shorter than the limit.
-func (p *pager) after(ctx context.Context, at position, got *reply, suspect bool) (next position, more bool, err error) {
-	rows := got.sent.Rows
+// A reply may be full although it is shorter than the limit, if no page was ever longer.
+func (p *pager) after(ctx context.Context, at position, got *reply, mayBeFull bool) (next position, more bool, err error) {
+	if got.Response == nil {
+		return next, false, nil // Its status meant no data.
+	}
+	rows := got.rows
 	next = position{page: at.page + 1, offset: at.offset + rows}
 	if p.limit > 0 {
 		// Should rows have been counted too high, pages overlap rather than skip any.
@@ -63,9 +69,9 @@ func (p *pager) after(ctx context.Context, at position, got *reply, suspect bool
 		// Some platforms hand back the same cursor to say that nothing follows yet.
 		return next, next.cursor != "" && (next.cursor != at.cursor || more), err
 	case p.next == nil && p.counted:
-		return next, rows > 0 && (more || suspect || rows >= p.limit), nil
+		return next, rows > 0 && (more || mayBeFull || rows >= p.limit), nil
 	}
-	link := nextLink(got.Header)
+	link := got.NextLink()
 	if p.next != nil {
 		link, _, err = marker(ctx, "paging.next", p.next, got)
 	}
@@ -95,44 +101,6 @@ func marker(ctx context.Context, key string, e *expr.Expr, got *reply) (text str
 
 func sameLink(a, b *url.URL) bool { return a != nil && a.String() == b.String() }
 
-var linkToNext = regexp.MustCompile(`(?i)<([^>]*)>[^<]*;\s*rel="?(?:[^";,]* )?next\b`)
-
-// nextLink reads a Link header (RFC 8288).
-func nextLink(header http.Header) string {
-	if m := linkToNext.FindStringSubmatch(strings.Join(header["Link"], ",")); m != nil {
-		return m[1]
-	}
-	return ""
-}
-
-// page follows the pages of a window, starting with the reply to its first.
-func (r *run) page(q Query, got *reply, last bool) error {
-	seen := map[uint64]int{}
-	for at, number := r.pager.start(), 1; ; number++ {
-		next, more, err := r.pager.after(r.ctx, at, got, r.suspicion.suspects(got.sent.Rows))
-		if more && got.sent.Rows > 0 {
-			digest := digestOf(got)
-			if earlier, repeated := seen[digest]; repeated {
-				more, err = false, r.pager.judgeRepeat(earlier, number, got.sent.Rows)
-			}
-			seen[digest] = number
-		}
-		closes := !more && err == nil
-		if err := r.emit(Page{Batch: got.Batch, Closes: closes, Last: last && closes}); err != nil {
-			return err
-		}
-		if err != nil || !more {
-			return err
-		}
-		at = next
-		if got, err = r.get(q, at); r.pager.isPastEnd(err) {
-			return r.emit(Page{Closes: true, Last: last})
-		} else if err != nil {
-			return fmt.Errorf("page %d: %w", number+1, err)
-		}
-	}
-}
-
 // judgeRepeat accepts a platform that answers a page number past the end with
 // its last page again. Any other repeat means that rows are out of reach.
 func (p *pager) judgeRepeat(earlier, number, rows int) error {
@@ -147,24 +115,4 @@ func (p *pager) isPastEnd(err error) bool {
 	status, ok := errors.AsType[*outbound.StatusError](err)
 	return ok && p.counted && p.more == nil &&
 		(status.Status == http.StatusNotFound || status.Status == http.StatusRequestedRangeNotSatisfiable)
-}
-
-var digestSeed = maphash.MakeSeed()
-
-func digestOf(got *reply) uint64 {
-	var h maphash.Hash
-	h.SetSeed(digestSeed)
-	if got.Len() == 0 {
-		_, _ = h.Write(got.doc) // Pages whose rows were all dropped still differ.
-	}
-	for i := range got.Readings {
-		r := &got.Readings[i]
-		maphash.WriteComparable(&h, r.Time.UnixNano())
-		_, _ = h.WriteString(r.Device + r.Key) // A hash never fails.
-		_, _ = h.Write(r.Values)
-	}
-	for _, row := range got.Rejected {
-		_, _ = h.Write(row.Row)
-	}
-	return h.Sum64()
 }

@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -32,6 +31,17 @@ type blueprint struct {
 	cursorName string
 	zone       *time.Location
 	limit      int
+	// toScale rounds {to}.
+	toScale scale
+}
+
+// A request is all that differs between the requests of a source.
+type request struct {
+	devices []Device
+	window  span
+	at      position
+	// inclusiveEnd writes a coarse {to} as the last day, or hour, that is wanted.
+	inclusiveEnd bool
 }
 
 var cursorParam = regexp.MustCompile(`[?&]([^?&=]+)=\{cursor\}(&|$)`)
@@ -41,14 +51,17 @@ func newBlueprint(cfg *config.Source, zone *time.Location) (b blueprint, err err
 	if m := cursorParam.FindStringSubmatch(cfg.URL.Reveal()); m != nil {
 		b.cursorName = m[1]
 	}
-	b.CompiledRequest, err = cfg.CompileRequest()
+	if b.CompiledRequest, err = cfg.CompileRequest(); err == nil {
+		b.toScale = b.scaleOf(template.To)
+	}
 	return b, err
 }
 
-func (b *blueprint) request(q Query, at position) (req outbound.Request, err error) {
+func (b *blueprint) render(q request) (req outbound.Request, err error) {
+	at := q.at
 	req = outbound.Request{Method: b.method, Link: at.link, Header: make(http.Header, len(b.Headers))}
 	value := func(field *template.Field) (template.Value, error) {
-		v, err := b.value(field, q, at)
+		v, err := b.value(field, q)
 		if field.Column == "" { // A column may hold the device's own key.
 			req.Public = append(append(req.Public, v.Texts...), strings.Join(v.Texts, ","))
 		}
@@ -82,21 +95,22 @@ func (b *blueprint) withoutCursor(address string) string {
 	return strings.TrimSuffix(path+"?"+query, "?")
 }
 
-func (b *blueprint) value(field *template.Field, q Query, at position) (template.Value, error) {
+func (b *blueprint) value(field *template.Field, q request) (template.Value, error) {
+	at := q.at
 	switch field.Name {
 	case template.Device:
-		text, err := q.Devices[0].value(field.Column)
+		text, err := q.devices[0].value(field.Column)
 		return single(text, false), err
 	case template.Devices:
-		names := make([]string, len(q.Devices))
-		for i, device := range q.Devices {
+		names := make([]string, len(q.devices))
+		for i, device := range q.devices {
 			names[i] = device.Name
 		}
 		return template.Value{Texts: names}, nil
 	case template.From:
-		return b.time(field, q.From), nil
+		return b.time(field, q.window.from), nil
 	case template.To:
-		return b.time(field, q.To), nil
+		return b.time(field, b.end(q)), nil
 	case template.Now:
 		return b.time(field, time.Now()), nil
 	case template.Limit:
@@ -113,32 +127,21 @@ func single(text string, quoted bool) template.Value {
 	return template.Value{Texts: []string{text}, Quoted: quoted}
 }
 
-// time writes t. An end that the format would cut by more than a second is
-// rounded up, so that the window keeps its last day or minute.
 func (b *blueprint) time(field *template.Field, t time.Time) template.Value {
-	format := *cmp.Or(field.Format, &b.TimeFormat)
-	zone := b.zone
-	if strings.HasSuffix(format.Format(t, nil), "Z") {
-		zone = nil // The format can say UTC, or claims to.
-	}
-	text := format.Format(t, zone)
-	if field.Name == template.To {
-		if step := format.Step(); step > time.Second && format.Format(t.Add(-time.Nanosecond), zone) == text {
-			text = format.Format(t.Add(step), zone)
-		}
-	}
-	return single(text, !format.IsNumber())
+	format, zone := b.formatOf(field)
+	return single(format.Format(t, zone), !format.IsNumber())
 }
 
-// step returns the shortest window that the requests can express.
-func (b *blueprint) step() time.Duration {
-	step := time.Millisecond
-	for field := range b.Fields() {
-		if field.Name == template.From || field.Name == template.To {
-			step = max(step, cmp.Or(field.Format, &b.TimeFormat).Step())
-		}
+// end returns the time to write for {to}. One that the format would cut by more
+// than a second is rounded up, so that the window keeps its last day or minute.
+func (b *blueprint) end(q request) time.Time {
+	switch {
+	case !b.toScale.isCoarse():
+		return q.window.to
+	case q.inclusiveEnd:
+		return later(q.window.to.Add(-time.Nanosecond), q.window.from)
 	}
-	return step
+	return b.toScale.ceil(q.window.to)
 }
 
 // A Device is an entry of a source's device list.

@@ -60,9 +60,11 @@ func (s *Scheduler) answer(d *device, q *Query, reply Reply) (essential bool) {
 	old := struct {
 		cursor, asked, resume float64
 		backlog               spans
-	}{d.cursor, d.learned.Asked, s.resume(d, q.at), d.backlog}
+		missing               *missing
+	}{d.cursor, d.learned.Asked, s.resume(d, q.at), d.backlog, d.missing}
 
 	d.backlog = d.backlog.without(q.window)
+	s.noteMissing(d, q, reply)
 	if q.Lane == Live && s.bounds != NoBounds {
 		// Between the cursor and a window that was clipped lies the backfill,
 		// or the time for which the node was down.
@@ -102,7 +104,8 @@ func (s *Scheduler) answer(d *device, q *Query, reply Reply) (essential bool) {
 	case q.Lane == History && d.cursor > old.cursor:
 		s.lookPastCursor(d, s.liveWindow(d, q.at))
 	}
-	return d.cursor != old.cursor || old.asked == policy.Never || !slices.Equal(d.backlog, old.backlog)
+	return d.cursor != old.cursor || old.asked == policy.Never || !slices.Equal(d.backlog, old.backlog) ||
+		d.missing != old.missing
 }
 
 // read returns the ascending, distinct times of all of a device's rows, the

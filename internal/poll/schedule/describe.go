@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/poll/policy"
 )
 
 // Description is how a device stands, for people to read. Times that have not
@@ -29,6 +30,8 @@ type Description struct {
 	Gaps int
 	// Backlog is how much history is yet to be fetched.
 	Backlog time.Duration
+	// Missing spans the history that is out of reach, if it has a cause.
+	Missing Missing
 }
 
 // Describe returns false for a device that was not added.
@@ -48,6 +51,7 @@ func (s *Scheduler) Describe(name string, now time.Time) (Description, bool) {
 		Priority:  d.priority,
 		Gaps:      len(d.gaps.open),
 		Backlog:   duration(d.backlog.length()),
+		Missing:   d.missing.describe(),
 	}
 	if description.Newest.IsZero() {
 		// Readings from before since move no cursor.
@@ -65,10 +69,21 @@ func (s *Scheduler) Progress(now time.Time) (done, total float64) {
 	for _, d := range s.devices {
 		all := max(0, seconds(now)-d.origin)
 		if total += all; !math.IsInf(d.learned.Asked, -1) {
-			done += max(0, all-d.backlog.length())
+			done += max(0, all-d.owed())
 		}
 	}
 	return done, total
+}
+
+// Origin returns where the longest history starts, or the zero time without devices.
+func (s *Scheduler) Origin() time.Time {
+	origin := policy.Never
+	for _, d := range s.devices {
+		if origin == policy.Never || d.origin < origin {
+			origin = d.origin
+		}
+	}
+	return instant(origin)
 }
 
 // Delay returns the platform's learned publishing delay, or zero.

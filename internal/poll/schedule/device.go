@@ -1,10 +1,12 @@
 package schedule
 
 import (
+	"cmp"
 	"hash/fnv"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/poll/grid"
 	"github.com/syncline/syncline/internal/poll/policy"
 	"github.com/syncline/syncline/internal/poll/statecodec"
 )
@@ -42,6 +44,8 @@ type state struct {
 	swept [len(sweeps)]float64
 	gaps  gaps
 	crowd crowd
+	// missing is nil unless some history is out of reach.
+	missing *missing
 }
 
 func (s *state) fields(c *statecodec.Codec) {
@@ -57,6 +61,9 @@ func (s *state) fields(c *statecodec.Codec) {
 	}
 	s.gaps.fields(c)
 	s.crowd.fields(c)
+	if c.Has(2) {
+		missingFields(&s.missing, c)
+	}
 }
 
 type device struct {
@@ -109,6 +116,12 @@ func (d *device) spacing() float64 {
 		return min(learned, d.period)
 	}
 	return learned
+}
+
+// grid returns the times at which the device is expected to measure.
+func (d *device) grid() grid.Grid {
+	period := d.learned.Period(0)
+	return grid.Grid{Anchor: instant(d.learned.Newest), Period: duration(cmp.Or(period, d.period)), Learned: period > 0}
 }
 
 func hash(name string) uint64 {

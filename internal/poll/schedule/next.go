@@ -29,6 +29,14 @@ func (s *Scheduler) Next(at time.Time) *Query {
 	s.enlist(q, first.device)
 	s.gather(q)
 	q.From, q.To = instant(q.window.from), instant(q.window.to)
+	q.Resumes = lane == Live
+	for _, d := range q.members {
+		if own := d.grid(); own.Period > q.Grid.Period {
+			q.Grid = own
+		}
+		owes := len(d.backlog) > 0 && d.backlog[len(d.backlog)-1].to > q.window.from
+		q.Resumes = q.Resumes && q.window.from <= d.learned.Asked && !owes
+	}
 	return q
 }
 

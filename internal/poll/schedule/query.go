@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/syncline/syncline/internal/poll/grid"
 	"github.com/syncline/syncline/internal/poll/policy"
 )
 
@@ -26,6 +27,11 @@ type Query struct {
 	Why string
 	// Failures counts the queries in a row that have failed for its first device.
 	Failures int
+	// Grid is that of the device with the longest period.
+	Grid grid.Grid
+	// Resumes is set if the window only goes on from the last live query, so that
+	// whatever its reply lacks, a later query will ask for again.
+	Resumes bool
 
 	at      float64
 	window  span
@@ -40,6 +46,8 @@ type Reply struct {
 	// any order. Repeats and times outside the window do no harm. Answer does
 	// not keep the slices.
 	Times map[string][]time.Time
+	// Missing holds the ranges that could not be shown to be whole, by the device asked for.
+	Missing map[string][]Missing
 }
 
 // State is what to store for a device, together with the readings that led to it.

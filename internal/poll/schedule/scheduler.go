@@ -40,6 +40,8 @@ type Options struct {
 	// Batch is how many devices one request may name; zero means one.
 	Batch  int
 	Bounds Bounds
+	// Rounding is how much longer a window may become when its ends are written as dates.
+	Rounding time.Duration
 	// Once asks each device for what is new, for its gaps and for its backlog,
 	// and then for nothing more.
 	Once bool
@@ -50,9 +52,13 @@ type Scheduler struct {
 	settings                 config.Schedule
 	period, lookback, window float64
 	overlap                  config.Span
-	batch                    int
-	bounds                   Bounds
-	once, adaptive           bool
+	rounding                 float64
+	// served is the longest window that the platform was found to serve, or zero for any.
+	// trusted is the longest in which it is known to hide no reading.
+	served, trusted float64
+	batch           int
+	bounds          Bounds
+	once, adaptive  bool
 	// rereads widens the overlap of a single run, which may be the only one for a
 	// long time, so that it picks up recent corrections.
 	rereads bool
@@ -91,6 +97,8 @@ func New(options Options, stored []byte) (*Scheduler, error) {
 		lookback:          settings.Lookback.Std().Seconds(),
 		window:            settings.Window.Std().Seconds(),
 		overlap:           settings.Overlap,
+		rounding:          options.Rounding.Seconds(),
+		trusted:           math.Inf(1),
 		batch:             max(1, options.Batch),
 		bounds:            options.Bounds,
 		rereads:           options.Once && options.Settings.Overlap.IsZero(),
@@ -201,6 +209,7 @@ func (s *Scheduler) begin(d *device, now float64) {
 		return
 	}
 	d.reachBack(since)
+	d.retryMissing()
 	if s.once {
 		for _, one := range d.gaps.open {
 			s.postpone(d, one.span, span{now, now})

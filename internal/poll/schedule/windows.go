@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"math"
+	"time"
 
 	"github.com/syncline/syncline/internal/poll/policy"
 )
@@ -20,11 +21,29 @@ func (s *Scheduler) longest(d *device, lane Lane) float64 {
 	if s.bounds != FromAndTo {
 		return math.Inf(1)
 	}
-	length := s.window
-	if length == 0 {
-		length = float64(d.stride)
+	length := float64(d.stride)
+	if s.window > 0 {
+		length = s.usable(d, s.window)
+	}
+	switch {
+	case lane == Live && s.served > 0:
+		length = min(length, s.usable(d, s.served))
+	case lane == History && s.rounding > 0:
+		// A query of many requests loses less to the rounding of its two ends.
+		length = max(length, float64(d.stride))
 	}
 	return max(1, math.Ldexp(length, -min(max(0, d.place(lane).failures-1), shortest)))
+}
+
+// usable returns the longest window whose request, with its margins, is no longer than limit.
+func (s *Scheduler) usable(d *device, limit float64) float64 {
+	return max(limit-d.grid().Overhead().Seconds()-s.rounding, limit/2)
+}
+
+// SetRanges says what is known of the platform: the longest window that it serves, or zero
+// for any, and the longest in which an answer without new readings can be believed.
+func (s *Scheduler) SetRanges(served, trusted time.Duration) {
+	s.served, s.trusted = served.Seconds(), trusted.Seconds()
 }
 
 // resume returns where a device's readings continue, less the overlap.
@@ -46,6 +65,10 @@ func (s *Scheduler) liveWindow(d *device, now float64) span {
 	silent := s.window == 0 && d.live.failures < 2 && d.cursor != policy.Never && d.learned.Asked >= earliest
 	if !silent {
 		from = max(from, earliest)
+	}
+	// A platform might cut a long silence short, and with it the reading that ends it.
+	if believed := now - s.usable(d, s.trusted); d.learned.Asked-d.grid().Overhead().Seconds() >= believed && !s.once {
+		from = max(from, believed)
 	}
 	if d.live.failures == 0 {
 		if s.rereads && d.cursor != policy.Never {

@@ -1,0 +1,168 @@
+package fetch
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"time"
+)
+
+// An answer is all the pages that one frame brings.
+type answer struct {
+	frame
+	devices []Device
+	// rows counts those of all pages, and pageRows those of the largest.
+	rows, pageRows int
+	// pages counts those that brought rows.
+	pages int
+	// paged is set if the platform has a way to give further pages.
+	paged bool
+	// times holds those of the rows, in Unix milliseconds and in order.
+	times       []int64
+	newestFirst bool
+	// names holds a hash of each reading's id, while the first page is in question.
+	names map[uint64]struct{}
+	// stuck is set if paging ended at a page that came before, and is an error
+	// if that shows rows to be out of its reach.
+	stuck    bool
+	stuckErr error
+	// last is the one page that has not been emitted.
+	last *reply
+}
+
+// errTooNarrow asks for a request to be made again, with the grid that its answer has shown.
+var errTooNarrow = errors.New("the margins are too narrow")
+
+// ask follows the pages of a frame. With keep set it emits all but the last.
+func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
+	a := &answer{frame: asked, devices: devices}
+	traits := r.traits.get()
+	if r.pager.doubtsFirst(traits) {
+		a.names = map[uint64]struct{}{}
+	}
+	seen := map[uint64]int{}
+	for at, number := r.pager.start(traits), 1; ; number++ {
+		got, err := r.get(devices, asked.window, at)
+		switch {
+		case number > 1 && r.pager.isPastEnd(err):
+			return r.finish(a), nil
+		case number > 1 && err != nil:
+			return nil, errors.Join(r.flush(a, keep), fmt.Errorf("page %d: %w", number, err))
+		case err != nil:
+			return nil, err
+		case number == 1 && keep && r.learnGrid(got.Readings, asked):
+			return nil, errTooNarrow
+		}
+		a.paged = a.paged || r.pager.pages(got) && !traits.Limits.NoPaging
+		if a.paged && got.rows > 0 {
+			digest := digestOf(got)
+			earlier, repeated := seen[digest]
+			seen[digest] = number
+			if repeated && number == 2 && traits.ZeroIsFirst {
+				r.traits.update(func(t *Traits) { t.ZeroIsFirst = false })
+				at.page++
+				continue
+			}
+			if repeated {
+				a.stuck, a.stuckErr = true, r.pager.judgeRepeat(earlier, number, got.rows)
+				return r.finish(a), nil
+			}
+		}
+		if number == 1 || got.rows > 0 {
+			if err := r.flush(a, keep); err != nil {
+				return nil, err
+			}
+			a.add(got)
+		}
+		more := false
+		if a.paged {
+			mayBeFull := got.rows >= max(traits.PageRows, a.pageRows) && (number > 1 || !traits.isChecked(got.rows))
+			if at, more, err = r.pager.after(r.ctx, at, got, mayBeFull); err != nil {
+				return nil, errors.Join(r.flush(a, keep), err)
+			}
+		}
+		if !more {
+			return r.finish(a), nil
+		}
+	}
+}
+
+// flush emits the page that an answer holds, as one that more may follow.
+func (r *run) flush(a *answer, keep bool) error {
+	if !keep || a.last == nil {
+		return nil
+	}
+	return r.emitReply(a, Page{})
+}
+
+func (r *run) finish(a *answer) *answer {
+	slices.Sort(a.times)
+	r.traits.update(func(t *Traits) { t.noteAnswer(a) })
+	return a
+}
+
+func (a *answer) add(page *reply) {
+	if len(a.times) > 0 && len(page.times) > 0 {
+		a.newestFirst = a.times[0] > page.times[len(page.times)-1]
+	} else if len(page.times) > 0 {
+		a.newestFirst = page.times[0] > page.times[len(page.times)-1]
+	}
+	if a.times == nil {
+		a.times = page.times
+	} else {
+		a.times = append(a.times, page.times...)
+	}
+	a.rows, a.pageRows, a.pages, a.last = a.rows+page.rows, max(a.pageRows, page.rows), a.pages+1, page
+	if a.names != nil {
+		for name := range page.names() {
+			a.names[name] = struct{}{}
+		}
+	}
+}
+
+// within returns the times that a span holds.
+func (a *answer) within(s span) []int64 {
+	start, _ := slices.BinarySearch(a.times, s.from.UnixMilli())
+	end, _ := slices.BinarySearch(a.times, s.to.UnixMilli()+1)
+	return a.times[start:max(start, end)]
+}
+
+// extent returns the times of the oldest and the newest row, of which there must be one.
+func (a *answer) extent() span {
+	return span{time.UnixMilli(a.times[0]), time.UnixMilli(a.times[len(a.times)-1])}
+}
+
+// lacksRowsOf reports whether another answer has more rows at any time in a's part.
+// A row at the very end of the other's window may have been made up for it.
+func (a *answer) lacksRowsOf(other *answer) bool {
+	for found := other.within(a.part); len(found) > 0; {
+		at := time.UnixMilli(found[0])
+		count := len(other.within(span{at, at}))
+		if count > len(a.within(span{at, at})) && !at.Equal(other.window.to) {
+			return true
+		}
+		found = found[count:]
+	}
+	return false
+}
+
+var digestSeed = maphash.MakeSeed()
+
+func digestOf(got *reply) uint64 {
+	var h maphash.Hash
+	h.SetSeed(digestSeed)
+	if got.Len() == 0 {
+		_, _ = h.Write(got.doc) // Pages whose rows were all dropped still differ.
+	}
+	for i := range got.Readings {
+		r := &got.Readings[i]
+		maphash.WriteComparable(&h, r.Time.UnixNano())
+		_, _ = h.WriteString(r.Device + r.Key) // A hash never fails.
+		_, _ = h.Write(r.Values)
+	}
+	for _, row := range got.Rejected {
+		_, _ = h.Write(row.Row)
+	}
+	return h.Sum64()
+}

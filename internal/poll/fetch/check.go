@@ -1,0 +1,200 @@
+package fetch
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A verdict says what an answer is worth.
+type verdict int
+
+const (
+	// whole answers hold every row of their part, or no request can show otherwise.
+	whole verdict = iota
+	tooFull
+	tooLong
+	// outdated answers lack rows that the same request now brings.
+	outdated
+)
+
+// fewestCapped is the least number of rows that is taken for a cap without evidence.
+const fewestCapped = 10
+
+// check finds out whether an answer is whole. It is if the platform has given
+// larger ones, and its rows reach both edges. Otherwise narrower requests, called
+// probes, look for rows that it lacks. What they show is remembered.
+func (r *run) check(a *answer) (verdict, error) {
+	if skipped, err := r.skippedFirstPage(a); err != nil || skipped {
+		return outdated, err
+	}
+	traits := r.traits.get()
+	if r.isFull(a, traits) {
+		if r.passesOpenEnd(a) {
+			return whole, nil
+		}
+		return tooFull, nil
+	}
+	largest := a.rows > 0 && a.rows >= traits.MostRows
+	edges := r.uncovered(a, traits, largest)
+	blurred := len(a.times) > 0 && a.extent().length() < traits.Limits.Blur
+	if !blurred {
+		for i, window := range r.probes(a, edges, traits, largest) {
+			probe, err := r.probe(a, window)
+			if err != nil {
+				return whole, fmt.Errorf("ask for part of the window again, to see that no row is missing: %w", err)
+			}
+			if a.lacksRowsOf(probe) {
+				return r.explain(a, probe, largest)
+			}
+			// A probe that leaves out no row shows nothing either way.
+			blurred = r.ignoresWindow(a, probe) || blurred && slices.Equal(a.times, probe.times)
+			if blurred && i > len(edges) {
+				break
+			}
+		}
+	}
+	r.noteWhole(a, traits, largest, blurred)
+	if largest {
+		r.doubt(a, edges, blurred)
+	}
+	return whole, nil
+}
+
+// isFull reports whether an answer has reached a cap that is known.
+func (r *run) isFull(a *answer, traits Traits) bool {
+	return a.stuckErr != nil && (r.ends == ends{} || r.pager.more != nil) ||
+		r.config.Limit > 0 && a.pageRows >= r.config.Limit && (!a.paged || a.stuckErr != nil) ||
+		traits.Limits.Rows > 0 && a.rows >= traits.Limits.Rows
+}
+
+// passesOpenEnd reports whether a request with one end has brought rows from
+// beyond the other end of its part, so that its cap fell outside.
+func (r *run) passesOpenEnd(a *answer) bool {
+	switch {
+	case len(a.times) == 0:
+		return false
+	case r.ends == ends{to: true}:
+		return a.extent().from.Before(a.part.from)
+	case r.ends == ends{from: true} && a.newestFirst:
+		return a.extent().from.Before(a.part.from)
+	case r.ends == ends{from: true}:
+		return !a.open && a.extent().to.After(a.part.to)
+	}
+	return false
+}
+
+// uncovered returns the stretches at the edges of a part in which an answer
+// leaves room for a reading, unless there is no reason to doubt it there.
+func (r *run) uncovered(a *answer, traits Traits, largest bool) (edges []span) {
+	if r.ends == (ends{}) {
+		return nil
+	}
+	// The next live query asks from the newest reading again, and a gap is looked at.
+	suspect := largest || a.window.length() > traits.Trusted() && !r.stepsByUnit(traits)
+	if r.live && !suspect {
+		return nil
+	}
+	inside := a.within(a.part)
+	if len(inside) == 0 && (len(a.times) == 0 || !a.extent().holds(a.part.from)) {
+		return []span{a.part}
+	}
+	rows, slack := a.extent(), r.slack()
+	if rows.from.Sub(a.part.from) > slack {
+		edges = append(edges, span{a.part.from, rows.from})
+	}
+	if a.open {
+		slack = 2 * r.grid.Period
+		suspect = suspect || a.window.length() > traits.Range
+	}
+	if a.part.to.Sub(rows.to) > slack && (suspect || !a.open) {
+		edges = append(edges, span{rows.to, a.part.to})
+	}
+	return edges
+}
+
+// probe asks for a window, and keeps none of its rows. If it comes back empty
+// where a has rows, that was a passing fault, and it is asked for once more.
+func (r *run) probe(a *answer, window span) (*answer, error) {
+	asked := frame{part: window, window: window, open: window.to.Equal(r.now)}
+	probe, err := r.ask(a.devices, asked, false)
+	if err == nil && probe.rows == 0 && len(a.within(span{window.from, window.to.Add(-time.Millisecond)})) > 0 {
+		return r.ask(a.devices, asked, false)
+	}
+	return probe, err
+}
+
+// explain finds out why an answer lacks rows that a probe has. They may have
+// appeared in between, or the platform had a passing fault; else it has a cap.
+func (r *run) explain(a, probe *answer, largest bool) (verdict, error) {
+	again, err := r.ask(a.devices, a.frame, false)
+	if err != nil || !again.lacksRowsOf(probe) || again.rows > a.rows {
+		return outdated, err
+	}
+	length, traits := a.window.length(), r.traits.get()
+	byRows := largest && a.rows >= traits.MostRows && !r.holdsWholeUnits(a) || length <= traits.Range
+	if a.rows > 0 && (byRows || !r.ends.from) {
+		r.traits.update(func(t *Traits) { t.noteRowCap(a) })
+		return tooFull, nil
+	}
+	r.traits.update(func(t *Traits) { t.noteRangeCap(length) })
+	return tooLong, nil
+}
+
+// holdsWholeUnits reports whether an answer's rows start and end with a day, or
+// whatever else its requests count in, as they would under a cap on the range.
+func (r *run) holdsWholeUnits(a *answer) bool {
+	if !r.scale.isCoarse() || len(a.times) < 2 || r.grid.Period >= r.scale.step {
+		return false
+	}
+	rows := a.extent()
+	return rows.from.Sub(r.scale.floor(rows.from)) <= r.grid.Period && r.scale.ceil(rows.to).Sub(rows.to) <= r.grid.Period
+}
+
+// ignoresWindow reports whether a probe has brought the very rows of a, though
+// its window leaves some of them out.
+func (r *run) ignoresWindow(a, probe *answer) bool {
+	if len(a.times) == 0 || !slices.Equal(a.times, probe.times) {
+		return false
+	}
+	rows, slack := a.extent(), r.grid.Margin()+r.unit
+	return r.ends.from && probe.window.from.Sub(rows.from) > slack || r.ends.to && rows.to.Sub(probe.window.to) > slack
+}
+
+func (r *run) noteWhole(a *answer, before Traits, largest, blurred bool) {
+	r.traits.update(func(t *Traits) {
+		if largest && !before.isChecked(a.rows) {
+			t.Checked, t.CheckedAt = a.rows, time.Now().UTC()
+		}
+		if blurred && a.extent().length() >= t.Limits.Blur {
+			t.Limits.Blur, t.Limits.FoundAt = a.extent().length()+r.grid.Period+time.Millisecond, time.Now().UTC()
+		}
+	})
+}
+
+// doubt notes the edges of the largest answer yet that no request can reach.
+// Pages that work, or a limit that is higher, vouch for it.
+func (r *run) doubt(a *answer, edges []span, blurred bool) {
+	if a.rows < fewestCapped || r.config.Limit > a.rows || a.paged && !a.stuck {
+		return
+	}
+	advice := fmt.Sprintf(". If the platform has no cap of %d rows, say so with a higher limit", a.rows)
+	if r.ends == (ends{}) && a.stuck {
+		r.miss(a.devices, span{to: r.now}, a.rows, "page 2 repeats page 1: check the paging"+advice)
+	}
+	for _, edge := range edges {
+		atStart := edge.from.Equal(a.part.from)
+		switch {
+		case !atStart && a.open && (a.newestFirst || edge.length() < r.grid.Overhead()):
+		case blurred:
+			r.miss(a.devices, edge, a.rows,
+				"the platform sends the same rows whatever the window: check {from}, {to}, time_format and timezone"+advice)
+		case atStart && a.newestFirst && !r.ends.to && !r.stepsByUnit(r.traits.get()):
+			r.miss(a.devices, edge, a.rows,
+				"the platform sends its newest rows first, and the request has no {to} or paging to ask for older ones with"+advice)
+		case r.scale.isCoarse() && a.window.length() <= r.unit+time.Hour && atStart == a.newestFirst:
+			r.miss(a.devices, edge, a.rows,
+				"the window cannot be made shorter to ask for them: configure paging, or a finer time_format"+advice)
+		}
+	}
+}

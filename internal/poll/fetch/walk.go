@@ -1,0 +1,314 @@
+package fetch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/syncline/syncline/internal/reading"
+)
+
+const (
+	// fill is how much of a cap a narrowed window aims to use.
+	fill = 0.9
+	// mostOutdated is how often in a row an answer may turn out to be outdated.
+	mostOutdated = 4
+)
+
+// cover fetches a range in pieces that are no longer than the platform serves.
+// With last set, it ends the query.
+func (r *run) cover(devices []Device, left span, last bool) error {
+	for {
+		piece := r.first(left, r.longest()).part
+		ends := !piece.to.Before(left.to)
+		piece = span{left.from, earlier(piece.to, left.to)}
+		reached, err := r.walk(devices, piece, last && ends)
+		if err != nil || ends {
+			return err
+		}
+		left.from = earlier(later(piece.to, reached), left.to)
+	}
+}
+
+// longest returns the longest window that a request may have.
+func (r *run) longest() time.Duration {
+	const unlimited = time.Duration(math.MaxInt64)
+	traits := r.traits.get()
+	switch {
+	case !r.ends.from:
+		return unlimited
+	case r.stepsByUnit(traits):
+		return r.unit
+	}
+	return min(cmp.Or(r.config.Window.Std(), unlimited), cmp.Or(traits.Longest(), unlimited))
+}
+
+// stepsByUnit reports whether a request names one day or month, and has no end.
+// That holds until an answer has had rows from beyond it.
+func (r *run) stepsByUnit(traits Traits) bool {
+	return r.ends == ends{from: true} && r.scale.step >= time.Hour && traits.Range <= r.unit+time.Hour
+}
+
+// A walk goes through a piece in parts, each small enough to come back short of
+// the cap on rows. Only that proves a part whole: a full answer may have lost its
+// oldest rows, its newest, or a whole series.
+type walk struct {
+	// left is what has yet to be fetched, and the next part is length long at one of its ends.
+	left     span
+	length   time.Duration
+	backward bool
+}
+
+func (w *walk) part() span {
+	if w.backward {
+		return span{later(w.left.from, w.left.to.Add(-w.length)), w.left.to}
+	}
+	return span{w.left.from, earlier(w.left.to, w.left.from.Add(w.length))}
+}
+
+// pass takes a part off what is left, and reports whether that was all.
+func (w *walk) pass(part span) (done bool) {
+	if w.backward {
+		w.left.to = part.from
+	} else {
+		w.left.from = part.to
+	}
+	return w.left.length() <= 0
+}
+
+// walk fetches a piece. It returns how far a request without {to} has reached.
+func (r *run) walk(devices []Device, piece span, last bool) (reached time.Time, err error) {
+	w := walk{left: piece, length: piece.length(), backward: r.ends == ends{to: true}}
+	for failures, fit := 0, r.fit; ; {
+		asked := r.trimmed(r.frame(w.part()), r.longest())
+		a, err := r.ask(devices, asked, true)
+		if errors.Is(err, errTooNarrow) {
+			return reached, r.cover(devices, w.left, last)
+		} else if err != nil {
+			return reached, err
+		}
+		found, err := r.check(a)
+		if err != nil {
+			return reached, errors.Join(r.flush(a, true), err)
+		}
+		if found == whole {
+			done := w.pass(a.part)
+			if err := r.emitReply(a, Page{Closes: true, Last: last && done}); err != nil || done {
+				return r.reach(a), err
+			}
+			w.length, failures = r.nextLength(&w, a), 0
+			continue
+		}
+		// The live query's cursor would pass whatever the further requests miss.
+		r.live = r.live && found == outdated
+		if found == tooFull && r.ends != (ends{true, true}) {
+			done, err := r.advance(&w, a, last)
+			if err != nil || done {
+				return reached, err
+			}
+			continue
+		}
+		if err := r.abandon(a); err != nil {
+			return reached, err
+		}
+		switch {
+		case found == outdated:
+			failures++
+			if failures == mostOutdated {
+				return reached, errors.New("the platform leaves out other rows each time that it is asked for the same window")
+			}
+		case found == tooLong && a.window.length() > r.unit+r.unit/24:
+			return reached, r.cover(devices, w.left, last)
+		case r.narrow(&w, a):
+		case len(devices) > 1:
+			r.fit = fit
+			half := len(devices) / 2
+			if err := r.cover(devices[:half], w.left, false); err != nil {
+				return reached, err
+			}
+			return reached, r.cover(devices[half:], w.left, last)
+		default:
+			done, err := r.giveUp(&w, a, last)
+			if err != nil || done {
+				return reached, err
+			}
+		}
+	}
+}
+
+// reach returns the time up to which a whole answer without {to} has every row.
+func (r *run) reach(a *answer) time.Time {
+	if r.ends.to || len(a.times) == 0 || a.newestFirst || a.rows >= r.traits.get().MostRows {
+		return time.Time{}
+	}
+	return r.scale.floor(a.extent().to)
+}
+
+// abandon closes the pages that were emitted of an answer that is asked for again.
+func (r *run) abandon(a *answer) error {
+	if a.pages < 2 {
+		return nil
+	}
+	return r.emitReply(a, Page{Closes: true})
+}
+
+// nextLength returns the length of part that should fill most of the cap, going by a whole answer.
+func (r *run) nextLength(w *walk, a *answer) time.Duration {
+	inside := a.within(a.window)
+	limit := cmp.Or(r.traits.get().Limits.Rows, r.config.Limit)
+	if len(inside) < 2 || inside[0] == inside[len(inside)-1] || limit == 0 {
+		return w.left.length()
+	}
+	// The rows may have begun only in the middle of the part.
+	covered := a.window.to.Sub(time.UnixMilli(inside[0]))
+	if w.backward {
+		covered = time.UnixMilli(inside[len(inside)-1]).Sub(a.window.from)
+	}
+	window := min(float64(covered)*fill*float64(limit)/float64(len(inside)), float64(2*w.left.length()+a.window.length()))
+	return max(time.Duration(window)-(a.window.length()-a.part.length()), r.cell())
+}
+
+// narrow makes the next request smaller than the one that was too full, and
+// reports whether there is such a request. The walk starts where the rows are,
+// so that they show where to cut.
+func (r *run) narrow(w *walk, a *answer) bool {
+	part := w.part()
+	length := part.length() / 2
+	if inside := a.within(a.window); len(inside) > 0 {
+		first, last := time.UnixMilli(inside[0]), time.UnixMilli(inside[len(inside)-1])
+		if part.equal(w.left) {
+			w.backward = first.Sub(part.from) > part.to.Sub(last)
+		}
+		kept := int(fill * float64(len(inside)))
+		seen := time.UnixMilli(inside[kept]).Sub(a.window.from)
+		if w.backward {
+			seen = a.window.to.Sub(time.UnixMilli(inside[len(inside)-1-kept]))
+		}
+		// A cut that would gain little, as when rows come series by series, halves the part.
+		if seen < a.window.length()/10*9 {
+			length = min(seen-(a.window.length()-part.length()), part.length()/10*9)
+		}
+	}
+	for {
+		w.length = max(length.Truncate(r.scale.step), r.cell())
+		if r.frame(w.part()).window.length() < a.window.length() {
+			return true
+		}
+		switch {
+		case length > r.cell():
+			length /= 2
+		case r.fit < exact:
+			r.fit++
+		default:
+			return false
+		}
+	}
+}
+
+// giveUp passes the least part that a request can name, whose answer is still too full.
+func (r *run) giveUp(w *walk, a *answer, last bool) (done bool, err error) {
+	if inclusive, err := r.findInclusiveEnd(a); err != nil || inclusive {
+		return false, err
+	}
+	done = w.pass(a.part)
+	w.length = w.left.length()
+	if a.rows == 1 {
+		return done, r.emitReply(a, Page{Closes: true, Last: last && done})
+	}
+	cause := "the window cannot be made shorter: configure paging, or a finer time_format"
+	switch inside := a.within(span{a.window.from.Add(-r.unit), a.window.to.Add(r.unit)}); {
+	case len(inside) < len(a.times)/2:
+		// No other part would fare better.
+		a.part, done = span{earlier(a.part.from, w.left.from), later(a.part.to, w.left.to)}, true
+		cause = "most lie outside the window asked for: check time_format and timezone, or configure paging"
+	case a.stuck || r.traits.get().Limits.NoPaging && a.paged:
+		cause = "further pages repeat the first: check the paging"
+	}
+	r.miss(a.devices, a.part, 0, fmt.Sprintf("the platform stops at %d rows, and %s", a.rows, cause))
+	return done, r.keepCut(a, last && done)
+}
+
+// findInclusiveEnd reports whether it has just found out that the platform
+// includes the date of {to}, so that a request can ask for half as much.
+func (r *run) findInclusiveEnd(a *answer) (bool, error) {
+	if !r.scale.isCoarse() || r.inclusiveEnd {
+		return false, nil
+	}
+	r.inclusiveEnd = true
+	probe, err := r.ask(a.devices, a.frame, false)
+	inside := span{a.window.from.Add(time.Millisecond), a.window.to}
+	r.inclusiveEnd = err == nil && len(probe.within(inside)) > 0 && !slices.Equal(probe.times, a.times)
+	if r.inclusiveEnd {
+		r.traits.update(func(t *Traits) { t.InclusiveEnd = true })
+	}
+	return r.inclusiveEnd, r.ctx.Err()
+}
+
+// advance completes a full answer where requests have one end, by asking again
+// from its furthest row.
+func (r *run) advance(w *walk, a *answer, last bool) (done bool, err error) {
+	stops := fmt.Sprintf("the platform stops at %d rows, and ", a.rows)
+	inside := a.within(span{a.window.from, r.now})
+	if r.ends.to {
+		inside = a.within(span{to: a.window.to})
+	}
+	if r.ends == (ends{}) || len(inside) == 0 {
+		cause := errors.New(stops + "the request has no {from} and {to} to ask for the rest with: add them, or configure paging")
+		return true, errors.Join(r.flush(a, true), cmp.Or(a.stuckErr, cause))
+	}
+	furthest := time.UnixMilli(inside[len(inside)-1])
+	next := span{furthest.Add(-r.scale.step), w.left.to}
+	switch {
+	case r.ends.to:
+		furthest = time.UnixMilli(inside[0])
+		next = span{w.left.from, furthest}
+	case r.scale.isCoarse():
+		next.from = furthest
+	}
+	if !r.ends.to && a.newestFirst && !r.stepsByUnit(r.traits.get()) {
+		r.miss(a.devices, span{a.part.from, a.extent().from}, 0,
+			stops+"sends its newest first: the request needs {to} or paging to ask for older ones")
+		return true, r.keepCut(a, last)
+	}
+	for r.fit < exact && !r.getsFurther(a, next) {
+		r.fit = exact
+	}
+	if !r.getsFurther(a, next) {
+		return r.skip(w, a, furthest, last)
+	}
+	// The cap may have fallen among the rows of the furthest time.
+	a.last.Readings = slices.DeleteFunc(a.last.Readings, func(row reading.Reading) bool {
+		return row.Time.UnixMilli() == furthest.UnixMilli()
+	})
+	w.left = span{earlier(next.from, w.left.to), next.to}
+	w.length = w.left.length()
+	return false, r.emitReply(a, Page{Closes: true})
+}
+
+// getsFurther reports whether the request for next would leave out some of a's rows.
+func (r *run) getsFurther(a *answer, next span) bool {
+	window, rows := r.frame(next).window, a.extent()
+	if r.ends.to {
+		return window.to.Before(rows.to) && window.to.Before(a.window.to)
+	}
+	return window.from.After(rows.from) && window.from.After(a.window.from)
+}
+
+// skip passes the one time, or day, that fills the answers of a request with one end.
+func (r *run) skip(w *walk, a *answer, at time.Time, last bool) (done bool, err error) {
+	passed := span{r.scale.floor(at), r.scale.next(at)}
+	if r.ends.to {
+		passed.from = earlier(passed.from, a.window.to.Add(-r.scale.step)).Add(-2 * r.scale.step)
+	}
+	done = w.pass(passed)
+	w.length = w.left.length()
+	if a.rows == 1 {
+		return done, r.emitReply(a, Page{Closes: true, Last: last && done})
+	}
+	r.miss(a.devices, passed, 0, fmt.Sprintf(
+		"the platform stops at %d rows, and the request cannot ask for fewer: configure paging, or a finer time_format", a.rows))
+	return done, r.keepCut(a, last && done)
+}
