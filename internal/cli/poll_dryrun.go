@@ -33,7 +33,7 @@ func (a *app) dryRun(ctx context.Context, n *node.Node, sources []*poll.Source, 
 		if sample {
 			options.Part.Owns = func(string) bool { return devices.Add(1) <= sampleDevices }
 		}
-		errs = append(errs, a.rehearse(ctx, *n.Config, source.Name, options))
+		errs = append(errs, a.rehearse(ctx, n, source.Name, options))
 		if devices.Load() > sampleDevices {
 			fmt.Fprintf(a.stderr, "That was %d of %s devices; choose others with --device, or all with --once.\n", sampleDevices, count(devices.Load()))
 		}
@@ -43,12 +43,13 @@ func (a *app) dryRun(ctx context.Context, n *node.Node, sources []*poll.Source, 
 
 // rehearse polls into a scratch store, so that what it prints is exactly what a
 // first real run would keep.
-func (a *app) rehearse(ctx context.Context, cfg config.Config, name string, options poll.Options) error {
+func (a *app) rehearse(ctx context.Context, n *node.Node, name string, options poll.Options) error {
 	dir, err := os.MkdirTemp("", "syncline-dry-run-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	cfg := *n.Config
 	cfg.Data, cfg.Store = config.Path(dir), ""
 	scratch, err := node.Open(&cfg, slog.New(slog.DiscardHandler))
 	if err != nil {
@@ -59,6 +60,7 @@ func (a *app) rehearse(ctx context.Context, cfg config.Config, name string, opti
 	if err != nil {
 		return err
 	}
+	source.TokenStore = n.Store
 
 	reports, pollErr := a.catchUp(ctx, []*poll.Source{source}, options)
 	readings, err := transfer.Export(ctx, scratch.Store, source.Collection, a.stdout, transfer.ExportOptions{})

@@ -40,11 +40,11 @@ type service struct {
 	guarded []string
 }
 
-func compileAll(cfg *config.Config) ([]*Flow, error) {
+func compileAll(cfg *config.Config, tokens *store.Store) ([]*Flow, error) {
 	var flows []*Flow
 	var errs []error
 	for name, settings := range cfg.Flows.All() {
-		f, err := compile(cfg, name, settings)
+		f, err := compile(cfg, tokens, name, settings)
 		flows, errs = append(flows, f), append(errs, config.At(err, "flows", name))
 	}
 	if err := errors.Join(errs...); err != nil {
@@ -53,7 +53,7 @@ func compileAll(cfg *config.Config) ([]*Flow, error) {
 	return flows, checkTriggerCycles(flows)
 }
 
-func compile(cfg *config.Config, name string, settings config.Flow) (*Flow, error) {
+func compile(cfg *config.Config, tokens *store.Store, name string, settings config.Flow) (*Flow, error) {
 	if err := store.CheckName(plan.Analyze.Table(name)); err != nil {
 		return nil, fmt.Errorf("a flow's name starts the names of its tables, and %w", err)
 	}
@@ -71,7 +71,7 @@ func compile(cfg *config.Config, name string, settings config.Flow) (*Flow, erro
 	for i := range f.services {
 		s := &f.services[i]
 		s.node, s.config = &graph.Nodes[i], &settings.Services[i].Value
-		errs = append(errs, config.At(s.compile(cfg), "services", s.node.Name))
+		errs = append(errs, config.At(s.compile(cfg, tokens), "services", s.node.Name))
 	}
 	for i := range f.services {
 		f.guard(&f.services[i])
@@ -98,11 +98,11 @@ func newGraph(flow string, services config.Named[config.Service]) (*plan.Graph, 
 	return graph, err
 }
 
-func (s *service) compile(cfg *config.Config) (err error) {
+func (s *service) compile(cfg *config.Config, tokens *store.Store) (err error) {
 	if s.prefix = withNode(s.config.Prefix, cfg); s.config.Writes == "" {
 		s.prefix += s.node.Name + "/"
 	}
-	s.invoker, err = newInvoker(s.config, cfg.Dir())
+	s.invoker, err = newInvoker(s.config, cfg.Dir(), tokens)
 	errs, keys := []error{err}, map[string]bool{}
 	for i, read := range s.config.Reads {
 		read.Prefix = withNode(read.Prefix, cfg)
@@ -116,13 +116,13 @@ func (s *service) compile(cfg *config.Config) (err error) {
 	return errors.Join(errs...)
 }
 
-func newInvoker(s *config.Service, dir string) (invoke.Service, error) {
+func newInvoker(s *config.Service, dir string, tokens *store.Store) (invoke.Service, error) {
 	switch {
 	case s.HTTP != nil:
 		settings := s.HTTP.HTTP
 		// Twice the service's timeout, so that it is the one that is reported.
 		settings.Timeout = cmp.Or(settings.Timeout, 2*s.Timeout)
-		client, err := outbound.New(settings, outbound.Options{})
+		client, err := outbound.New(settings, outbound.Options{URL: s.HTTP.URL, Store: tokens})
 		return invoke.HTTP{Client: client, URL: s.HTTP.URL}, config.At(err, "http")
 	case s.JQ != "":
 		compiled, err := expr.Compile(s.JQ)

@@ -32,7 +32,7 @@ type Runner struct {
 // New returns a runner of the configured flows, without any I/O on the store.
 // Its errors carry key paths.
 func New(cfg *config.Config, s *store.Store, log *slog.Logger) (*Runner, error) {
-	flows, err := compileAll(cfg)
+	flows, err := compileAll(cfg, s)
 	return &Runner{store: s, flows: flows, log: log, spoolDir: string(cfg.Data), secrets: masker(cfg.FromEnvironment())}, err
 }
 

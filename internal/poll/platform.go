@@ -28,6 +28,7 @@ func (s *Source) newFetcher(ctx context.Context, opts fetch.Options) (*fetch.Fet
 		return nil, err
 	}
 	opts.Secrets = s.secrets
+	opts.URL, opts.Store = s.config.URL.Reveal(), s.TokenStore
 	return fetch.New(s.Name, s.config, opts)
 }
 

@@ -37,6 +37,8 @@ type Source struct {
 	ingest.Target
 	// Running, if set, lets Census find the runner that this process has for the source.
 	Running *Running
+	// TokenStore keeps rotated refresh tokens. It is the node's store even in a dry run.
+	TokenStore *store.Store
 
 	config  *config.Source
 	request *config.CompiledRequest
@@ -53,7 +55,7 @@ func NewSource(cfg *config.Config, name string, st *store.Store, log *slog.Logge
 		return nil, &UnknownSourceError{Name: name, Known: cfg.Sources.Names()}
 	}
 	s := &Source{config: &settings, node: cfg.Node, secrets: cfg.FromEnvironment(), log: log.With("source", name)}
-	s.Store, s.Name = st, name
+	s.Store, s.TokenStore, s.Name = st, st, name
 	s.Collection, s.Prefix = settings.Destination(name, cfg.Node)
 	var requestErr, rowsErr error
 	s.request, requestErr = settings.CompileRequest()
