@@ -29,6 +29,14 @@ type Peer struct {
 	InsecureHTTP bool `yaml:"insecure_http"`
 	// PEM authorities to trust in place of the system's, where a proxy ends TLS.
 	CAFile Path `yaml:"ca_file"`
+	// A pinned certificate, where a proxy ends TLS.
+	TLS PeerTLS `yaml:"tls"`
+}
+
+// PeerTLS says which certificates a peer may show in place of the key that its token pins.
+type PeerTLS struct {
+	// The SHA-256 fingerprint of the proxy's certificate, or several. No authority is then trusted.
+	Pin []Fingerprint `yaml:"pin"`
 }
 
 // Direction says which way records go, seen from the node that dials.
@@ -60,6 +68,9 @@ func (p *Peer) Validate() error {
 	}
 	if (p.Token == "") == (p.TokenFile == "") {
 		errs = append(errs, At(errors.New("give either token or token_file"), "token"))
+	}
+	if len(p.TLS.Pin) > 0 && !strings.HasPrefix(strings.ToLower(strings.TrimSpace(p.URL)), "https://") {
+		errs = append(errs, At(errors.New("needs a URL that starts with https://"), "tls"))
 	}
 	if p.Collections != nil && len(p.Collections) == 0 {
 		errs = append(errs, At(errors.New("is empty; leave it out to sync all that the token allows"), "collections"))

@@ -59,7 +59,11 @@ func peerToken(p config.Peer) (config.Secret, error) {
 }
 
 func dialOptions(p config.Peer) token.DialOptions {
-	return token.DialOptions{InsecureHTTP: p.InsecureHTTP, CAFile: string(p.CAFile)}
+	options := token.DialOptions{InsecureHTTP: p.InsecureHTTP, CAFile: string(p.CAFile)}
+	for _, pin := range p.TLS.Pin {
+		options.Fingerprints = append(options.Fingerprints, pin)
+	}
+	return options
 }
 
 // follow reads the token afresh each time, so a new one needs no restart.

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/rest"
 )
 
@@ -104,7 +105,7 @@ func (l *Link) linkError(ctx context.Context, err error) error {
 		l.Close() // the other connections have probably gone the same way
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
+		return outbound.ExplainTLS(failure.Err)
 	}
 	return err
 }

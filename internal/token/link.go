@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -37,6 +38,8 @@ type DialOptions struct {
 	// CAFile holds, as PEM, the authorities to trust in place of the system's
 	// when a reverse proxy ends TLS.
 	CAFile string
+	// Fingerprints are the SHA-256 sums of certificates to trust in place of any authority.
+	Fingerprints [][sha256.Size]byte
 }
 
 // A Link is the way to one node.
@@ -73,7 +76,7 @@ func Dial(rawURL, text string, options DialOptions) (*Link, error) {
 		Proxy: http.ProxyFromEnvironment,
 		// TCP keep-alives would cost a metered link more than its heartbeats.
 		DialContext:         (&net.Dialer{Timeout: connectTimeout, KeepAlive: -1}).DialContext,
-		TLSClientConfig:     pinnedTLS(t.pin, u.Hostname(), roots),
+		TLSClientConfig:     pinnedTLS(t.pin, u.Hostname(), roots, options.Fingerprints),
 		TLSHandshakeTimeout: connectTimeout,
 		IdleConnTimeout:     90 * time.Second,
 		MaxIdleConnsPerHost: 16,
@@ -124,7 +127,7 @@ func readAuthorities(file string) (*x509.CertPool, error) {
 
 // pinnedTLS accepts the pinned key whatever its certificate's names and dates,
 // so that a hub can move and a gateway can boot with its clock at 1970.
-func pinnedTLS(pin Pin, host string, roots *x509.CertPool) *tls.Config {
+func pinnedTLS(pin Pin, host string, roots *x509.CertPool, fingerprints [][sha256.Size]byte) *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS12,
 		NextProtos:         []string{"http/1.1", PinnedProtocol},
@@ -132,8 +135,12 @@ func pinnedTLS(pin Pin, host string, roots *x509.CertPool) *tls.Config {
 		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection takes its place.
 		VerifyConnection: func(state tls.ConnectionState) error {
 			leaf := state.PeerCertificates[0]
-			if sha256.Sum256(leaf.RawSubjectPublicKeyInfo) == pin {
+			holdsKey := sha256.Sum256(leaf.RawSubjectPublicKeyInfo) == pin
+			if holdsKey || slices.Contains(fingerprints, sha256.Sum256(leaf.Raw)) {
 				return nil
+			}
+			if len(fingerprints) > 0 {
+				return fmt.Errorf("%w: its certificate is not the one in tls.pin", ErrUntrusted)
 			}
 			chain := x509.NewCertPool()
 			for _, c := range state.PeerCertificates[1:] {
