@@ -28,6 +28,8 @@ type vendor struct {
 	RangeFault string
 	// Paging is "page", "offset", "cursor", "from zero", "skipping", "ignored" or "stuck". Pages have RowCap rows.
 	Paging string
+	// AsksLimit is set if the request has {limit}, which the platform does not heed.
+	AsksLimit bool
 	// Sums is "left" or "right" for a platform that adds up the minutes in the window, and labels buckets so.
 	Sums string
 	// EmptyAt is the number of a request that is answered with no rows.
@@ -54,6 +56,9 @@ func (v *vendor) settings() string {
 		"from to": "from={from}&to={to}", "from": "from={from}", "to": "to={to}", "day": "from={from:date}", "month": "from={from:%Y-%m}",
 	}[v.Ends]
 	keys := fmt.Sprintf("records: .data[]\ntime: .t\nkey: .s\nvalues: .v\ntimezone: %s\ntime_format: %s\n", v.zone, cmp.Or(v.Format, "rfc3339"))
+	if v.AsksLimit {
+		query += "&limit={limit}"
+	}
 	switch v.Paging {
 	case "":
 	case "offset":

@@ -47,11 +47,13 @@ func generateVendor(random *rand.Rand, history time.Duration) (v *vendor, keys s
 		v.Order, v.KeepsTail = "oldest", false
 	case "to":
 		v.Order, v.KeepsTail = "newest", false
+		v.AsksLimit = true
 		keys += fmt.Sprintf("limit: %d\n", pick(random, v.RowCap, 1000))
 	case "day", "month":
 		v.ExcludesStart, v.Sums = false, ""
 	}
 	if v.Ends != "to" && (v.Paging == "skipping" || v.RowCap > 0 && random.IntN(4) == 0) {
+		v.AsksLimit = true
 		keys += fmt.Sprintf("limit: %d\n", skippingLimit)
 	}
 	if v.Ends == "day" && random.IntN(2) == 0 {
@@ -106,6 +108,12 @@ func (r *rig) use(v *vendor) {
 	r.SetFault(func(w http.ResponseWriter, req *http.Request) bool {
 		one.Lock()
 		defer one.Unlock()
+		if v.requests == 3000 {
+			r.Error("the requests do not end")
+		} else if v.requests > 3000 {
+			w.WriteHeader(http.StatusForbidden)
+			return true
+		}
 		return v.answer(w, req)
 	})
 }
@@ -137,7 +145,7 @@ func (r *rig) agreesWith(v *vendor, from, to time.Time) (problems []string) {
 			if named || row.Time.After(to) || !found && row.Time.Before(from) || got == strconv.FormatInt(row.Value, 10) {
 				continue
 			}
-			if wrong++; wrong <= 3 {
+			if wrong++; wrong == 1 {
 				r.Errorf("%s is %q, want %d; missing: %+v", id, got, row.Value, missing)
 			}
 		}
@@ -164,7 +172,7 @@ func TestGeneratedPlatformsEndRightOrWithAProblem(t *testing.T) {
 					if r.Failed() {
 						v.rows = nil
 						r.Logf("from %s: %+v\n%s", start, *v, keys)
-						for _, asked := range r.requests()[:min(v.requests, 60)] {
+						for _, asked := range r.requests()[:v.requests] {
 							r.Log(strings.ReplaceAll(asked.URL.RequestURI(), "%3A", ":"))
 						}
 					}
@@ -184,6 +192,7 @@ func TestGeneratedPlatformsEndRightOrWithAProblem(t *testing.T) {
 				pass(time.Duration(random.IntN(30)) * time.Hour)
 				stop()
 				check(nil, ago(6*v.period))
+				r.Logf("%d requests", v.requests)
 				if strings.Contains(keys, "window: 5d") && v.longest > 5*day+time.Hour {
 					r.Errorf("a request was %s long", v.longest)
 				}

@@ -21,6 +21,8 @@ type answer struct {
 	// times holds those of the rows, in Unix milliseconds and in order.
 	times       []int64
 	newestFirst bool
+	// ragged is set if the rows come series by series, and the first or the last is short.
+	ragged bool
 	// names holds a hash of each reading's id, while the first page is in question.
 	names map[uint64]struct{}
 	// stuck is set if paging ended at a page that came before, and is an error
@@ -97,9 +99,28 @@ func (r *run) flush(a *answer, keep bool) error {
 }
 
 func (r *run) finish(a *answer) *answer {
+	if len(a.times) > 0 {
+		a.ragged = isRagged(a.times, span{time.UnixMilli(slices.Min(a.times)), time.UnixMilli(slices.Max(a.times))})
+	}
 	slices.Sort(a.times)
-	r.traits.update(func(t *Traits) { t.noteAnswer(a) })
+	r.traits.update(func(t *Traits) { t.noteAnswer(a, r.served(a)) })
 	return a
+}
+
+// served returns the length of window that an answer shows the platform to serve.
+func (r *run) served(a *answer) time.Duration {
+	window := a.window
+	if !r.ends.to {
+		window.to = r.now
+	}
+	inside := a.within(window)
+	if len(inside) == 0 {
+		return 0
+	}
+	if r.ends.to {
+		window.from = time.UnixMilli(inside[0])
+	}
+	return time.UnixMilli(inside[len(inside)-1]).Sub(window.from)
 }
 
 func (a *answer) add(page *reply) {
@@ -134,12 +155,14 @@ func (a *answer) extent() span {
 }
 
 // lacksRowsOf reports whether another answer has more rows at any time in a's part.
-// A row at the very end of the other's window may have been made up for it.
+// A row at the very end of the other's window may have been made up for it, and
+// one at an end of a's window belongs to the next request as well.
 func (a *answer) lacksRowsOf(other *answer) bool {
 	for found := other.within(a.part); len(found) > 0; {
 		at := time.UnixMilli(found[0])
 		count := len(other.within(span{at, at}))
-		if count > len(a.within(span{at, at})) && !at.Equal(other.window.to) {
+		atEnd := at.Equal(other.window.to) || at.Equal(a.window.from) || at.Equal(a.window.to)
+		if count > len(a.within(span{at, at})) && !atEnd {
 			return true
 		}
 		found = found[count:]

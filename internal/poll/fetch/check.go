@@ -18,9 +18,6 @@ const (
 	outdated
 )
 
-// fewestCapped is the least number of rows that is taken for a cap without evidence.
-const fewestCapped = 10
-
 // check finds out whether an answer is whole. It is if the platform has given
 // larger ones, and its rows reach both edges. Otherwise narrower requests, called
 // probes, look for rows that it lacks. What they show is remembered.
@@ -56,7 +53,7 @@ func (r *run) check(a *answer) (verdict, error) {
 	}
 	r.noteWhole(a, traits, largest, blurred)
 	if largest {
-		r.doubt(a, edges, blurred)
+		r.noteDoubts(a, edges, blurred)
 	}
 	return whole, nil
 }
@@ -172,29 +169,3 @@ func (r *run) noteWhole(a *answer, before Traits, largest, blurred bool) {
 	})
 }
 
-// doubt notes the edges of the largest answer yet that no request can reach.
-// Pages that work, or a limit that is higher, vouch for it.
-func (r *run) doubt(a *answer, edges []span, blurred bool) {
-	if a.rows < fewestCapped || r.config.Limit > a.rows || a.paged && !a.stuck {
-		return
-	}
-	advice := fmt.Sprintf(". If the platform has no cap of %d rows, say so with a higher limit", a.rows)
-	if r.ends == (ends{}) && a.stuck {
-		r.miss(a.devices, span{to: r.now}, a.rows, "page 2 repeats page 1: check the paging"+advice)
-	}
-	for _, edge := range edges {
-		atStart := edge.from.Equal(a.part.from)
-		switch {
-		case !atStart && a.open && (a.newestFirst || edge.length() < r.grid.Overhead()):
-		case blurred:
-			r.miss(a.devices, edge, a.rows,
-				"the platform sends the same rows whatever the window: check {from}, {to}, time_format and timezone"+advice)
-		case atStart && a.newestFirst && !r.ends.to && !r.stepsByUnit(r.traits.get()):
-			r.miss(a.devices, edge, a.rows,
-				"the platform sends its newest rows first, and the request has no {to} or paging to ask for older ones with"+advice)
-		case r.scale.isCoarse() && a.window.length() <= r.unit+time.Hour && atStart == a.newestFirst:
-			r.miss(a.devices, edge, a.rows,
-				"the window cannot be made shorter to ask for them: configure paging, or a finer time_format"+advice)
-		}
-	}
-}

@@ -21,13 +21,13 @@ func (r *run) probes(a *answer, edges []span, traits Traits, largest bool) (wind
 			window.from = a.window.from
 		}
 		window = r.round(span{later(window.from, a.window.from), earlier(window.to, a.window.to)})
-		if !slices.ContainsFunc(asked, func(other span) bool { return r.isSameRequest(window, other) }) {
+		if window.from.Before(a.part.to) && window.to.After(a.part.from) && !slices.ContainsFunc(asked, func(other span) bool { return r.isSameRequest(window, other) }) {
 			asked = append(asked, window)
 		}
 	}
-	inside := a.within(a.window)
+	inside, pagedInFull := a.within(a.window), a.pages > 1 && !a.stuck && !r.mayPageWithGaps(a)
 	several := len(inside) > 1 && inside[0] < inside[len(inside)-1]
-	if several && largest && !traits.isChecked(a.rows) && !r.pagedInFull(a) {
+	if several && largest && (!traits.isChecked(a.rows) || a.ragged) && !pagedInFull {
 		// Whichever rows a cap drops, each half has room for more of them.
 		middle := time.UnixMilli(inside[len(inside)/2])
 		add(span{a.window.from, r.past(middle)})
@@ -47,11 +47,9 @@ func (r *run) probes(a *answer, edges []span, traits Traits, largest bool) (wind
 	return asked[1:]
 }
 
-// pagedInFull reports whether an answer's pages are known to follow each other.
-// Numbered pages that are shorter than the limit may leave rows out between them.
-func (r *run) pagedInFull(a *answer) bool {
-	return a.pages > 1 && !a.stuck && (!r.pager.numbered || r.config.Limit <= a.pageRows)
-}
+// mayPageWithGaps reports whether an answer's numbered pages are shorter than the
+// limit, by which the platform may still count where the next one starts.
+func (r *run) mayPageWithGaps(a *answer) bool { return r.pager.numbered && r.config.Limit > a.pageRows }
 
 // edgeWindow returns the probe for an edge. It takes in the outermost row, so that
 // an empty answer shows as a fault, unless that row alone may fill the cap.
@@ -59,7 +57,7 @@ func (r *run) edgeWindow(a *answer, edge span, several bool) span {
 	switch {
 	case edge.equal(a.part):
 		return a.window
-	case edge.from.Equal(a.part.from) && several:
+	case edge.from.Equal(a.part.from) && several && r.scale.ceil(edge.to).Before(a.window.to):
 		return span{a.window.from, r.past(edge.to)}
 	case edge.from.Equal(a.part.from):
 		return span{a.window.from, r.scale.floor(edge.to.Add(-time.Millisecond))}

@@ -86,14 +86,12 @@ func (t Traits) isChecked(rows int) bool {
 }
 
 // noteAnswer learns from an answer's size. One that is larger than a limit disproves it.
-func (t *Traits) noteAnswer(a *answer) {
+func (t *Traits) noteAnswer(a *answer, served time.Duration) {
 	t.MostRows, t.PageRows = max(t.MostRows, a.rows), max(t.PageRows, a.pageRows)
 	if a.rows > t.Limits.Rows {
 		t.Limits.Rows, t.Limits.NoPaging = 0, false
 	}
-	if inside := a.within(a.window); len(inside) > 0 {
-		t.Range = max(t.Range, time.Duration(inside[len(inside)-1]-inside[0])*time.Millisecond)
-	}
+	t.Range = max(t.Range, served)
 	if t.Range >= t.Limits.Range {
 		t.Limits.Range = 0
 	}

@@ -84,7 +84,12 @@ func (r *run) walk(devices []Device, piece span, last bool) (reached time.Time, 
 	w := walk{left: piece, length: piece.length(), backward: r.ends == ends{to: true}}
 	for failures, fit := 0, r.fit; ; {
 		asked := r.trimmed(r.frame(w.part()), r.longest())
+		stepped := r.stepsByUnit(r.traits.get())
 		a, err := r.ask(devices, asked, true)
+		if err == nil && stepped && !r.stepsByUnit(r.traits.get()) {
+			r.fit = padded
+			err = cmp.Or(r.abandon(a), errTooNarrow)
+		}
 		if errors.Is(err, errTooNarrow) {
 			return reached, r.cover(devices, w.left, last)
 		} else if err != nil {

@@ -58,6 +58,9 @@ func (s *Scheduler) noteMissing(d *device, q *Query, reply Reply) {
 	case !slices.Equal(left.spans, old.spans) || left.cause != old.cause || left.doubt != old.doubt:
 		d.missing = &left
 	}
+	if len(reply.Missing[d.name]) == 0 && old.doubt > 0 && old.doubt < reply.MostRows && q.Lane == Live {
+		d.retryMissing()
+	}
 }
 
 // retryMissing puts what is missing back into the backlog.
