@@ -70,6 +70,7 @@ func (r *Runner) learnPlatform(ctx context.Context) error {
 	before := r.journal.traits
 	r.journal.traits = traits
 	r.scheduler.SetRanges(traits.Longest(), traits.Trusted())
+	r.scheduler.SetMostRows(time.Now(), traits.MostRows)
 	r.mu.Unlock()
 	if traits == before {
 		return nil

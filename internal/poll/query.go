@@ -44,7 +44,7 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 	}
 
 	defer r.takeTurn(q.Devices)()
-	cursors, states := r.answer(q, schedule.Reply{Times: in.times, Missing: missing, MostRows: r.fetcher.Traits().MostRows})
+	cursors, states := r.answer(q, schedule.Reply{Times: in.times, Missing: missing})
 	if err := r.commit(ctx, in.writer, in.last, cursors); err != nil {
 		r.takeBack(q)
 		return err

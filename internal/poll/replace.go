@@ -78,6 +78,7 @@ func (s *Source) Replace(ctx context.Context, order ReplaceOrder) (report Replac
 	}
 	r.fetcher, err = r.forReader().newFetcher(ctx, fetch.Options{
 		Options: outbound.Options{Pace: r.gate.pass, Transport: order.Transport}, Retry: r.retry,
+		Columns: r.columnsOf,
 	})
 	if err != nil {
 		return report, err

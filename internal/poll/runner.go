@@ -166,6 +166,7 @@ func (r *Runner) start(ctx context.Context) (err error) {
 	r.fetcher, err = r.forReader().newFetcher(ctx, fetch.Options{
 		Options: outbound.Options{Pace: r.gate.pass, Transport: r.opts.Transport},
 		Trace:   r.opts.Trace,
+		Columns: r.columnsOf,
 		Further: r.pay,
 		Retry:   r.retry,
 	})

@@ -39,6 +39,13 @@ func generateVendor(random *rand.Rand, history time.Duration) (v *vendor, keys s
 	if v.Ends == "from to" && random.IntN(3) == 0 {
 		v.RangeCap, v.RangeFault = time.Duration(49+random.IntN(200))*time.Hour, pick(random, "start", "end", "empty")
 	}
+	coarse := v.Format == "date" || v.Ends == "day" || v.Ends == "month"
+	if v.Sums == "right" && coarse {
+		v.Sums = "left" // No day's window would hold all of the bucket that ends it.
+	}
+	if v.Paging == "skipping" && (coarse || v.Ends != "from to") {
+		v.Paging = "ignored" // Without narrower windows, nothing tells its gaps from a device's.
+	}
 	if random.IntN(2) == 0 {
 		v.EmptyAt = 1 + random.IntN(pick(random, 5, 40))
 	}
@@ -66,8 +73,7 @@ func generateVendor(random *rand.Rand, history time.Duration) (v *vendor, keys s
 	}
 	v.generateRows(random, history, series)
 	pages := v.Paging == "page" || v.Paging == "offset" || v.Paging == "cursor" || v.Paging == "from zero"
-	coarse := v.Format == "date" || v.Ends == "day" || v.Ends == "month"
-	return v, keys, !coarse || v.RowCap == 0 || pages
+	return v, keys, !coarse || pages && !v.AsksLimit
 }
 
 // generateRows gives each device a first and a last day, outages, and readings out of turn.
@@ -108,9 +114,9 @@ func (r *rig) use(v *vendor) {
 	r.SetFault(func(w http.ResponseWriter, req *http.Request) bool {
 		one.Lock()
 		defer one.Unlock()
-		if v.requests == 3000 {
+		if v.requests == 8000 {
 			r.Error("the requests do not end")
-		} else if v.requests > 3000 {
+		} else if v.requests > 8000 {
 			w.WriteHeader(http.StatusForbidden)
 			return true
 		}

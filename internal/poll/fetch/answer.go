@@ -46,6 +46,9 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 	seen := map[uint64]int{}
 	for at, number := r.pager.start(traits), 1; ; number++ {
 		got, err := r.get(devices, asked.window, at)
+		if err == nil && got.rows == 0 && r.expectsMore(a, traits) {
+			got, err = r.get(devices, asked.window, at)
+		}
 		switch {
 		case number > 1 && r.pager.isPastEnd(err):
 			return r.finish(a), nil
@@ -78,7 +81,9 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 			a.add(got)
 		}
 		more := false
-		if a.paged {
+		// Without {from}, the pages would go on to the device's first reading.
+		passed := r.ends == ends{to: true} && len(got.times) > 0 && got.extent.from.Before(asked.window.from)
+		if a.paged && !passed {
 			mayBeFull := got.rows >= max(traits.PageRows, a.pageRows) && (number > 1 || !traits.isChecked(got.rows))
 			if at, more, err = r.pager.after(r.ctx, at, got, mayBeFull); err != nil {
 				return nil, errors.Join(r.flush(a, keep), err)
@@ -88,6 +93,12 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 			return r.finish(a), nil
 		}
 	}
+}
+
+// expectsMore reports whether an answer's last page was full, so that an empty
+// page after it may be a passing fault.
+func (r *run) expectsMore(a *answer, traits Traits) bool {
+	return a.last != nil && a.last.rows >= max(traits.PageRows, a.pageRows, 1) && !traits.isChecked(a.rows)
 }
 
 // flush emits the page that an answer holds, as one that more may follow.

@@ -35,23 +35,30 @@ func (r *run) check(a *answer) (verdict, error) {
 	largest := a.rows > 0 && a.rows >= traits.MostRows
 	edges := r.uncovered(a, traits, largest)
 	blurred := len(a.times) > 0 && a.extent().length() < traits.Limits.Blur
-	if !blurred {
-		for i, window := range r.probes(a, edges, traits, largest) {
-			probe, err := r.probe(a, window)
-			if err != nil {
-				return whole, fmt.Errorf("ask for part of the window again, to see that no row is missing: %w", err)
-			}
-			if a.lacksRowsOf(probe) {
-				return r.explain(a, probe, largest)
-			}
-			// A probe that leaves out no row shows nothing either way.
-			blurred = r.ignoresWindow(a, probe) || blurred && slices.Equal(a.times, probe.times)
-			if blurred && i > len(edges) {
-				break
-			}
+	var windows []span
+	checked := r.ends == ends{}
+	if !blurred && !checked {
+		windows, checked = r.probes(a, edges, traits, largest)
+	}
+	for i, window := range windows {
+		probe, err := r.probe(a, window)
+		if err != nil {
+			return whole, fmt.Errorf("ask for part of the window again, to see that no row is missing: %w", err)
+		}
+		if a.lacksRowsOf(probe) {
+			return r.explain(a, probe, largest)
+		}
+		if r.findInclusiveEnd(probe) {
+			return outdated, nil
+		}
+		// A probe that is as large as the answer may have met the same cap.
+		checked = checked && probe.rows < a.rows
+		blurred = r.ignoresWindow(a, probe) || blurred && slices.Equal(a.times, probe.times)
+		if blurred && i > len(edges) {
+			break
 		}
 	}
-	r.noteWhole(a, traits, largest, blurred)
+	r.noteWhole(a, largest && (checked || a.rows < fewestCapped && len(windows) > 0), blurred)
 	if largest {
 		r.noteDoubts(a, edges, blurred)
 	}
@@ -81,9 +88,14 @@ func (r *run) passesOpenEnd(a *answer) bool {
 	return false
 }
 
-// uncovered returns the stretches at the edges of a part in which an answer
-// leaves room for a reading, unless there is no reason to doubt it there.
-func (r *run) uncovered(a *answer, traits Traits, largest bool) (edges []span) {
+// An edge is a stretch at one end of a part in which an answer leaves room for a reading.
+type edge struct {
+	span
+	atStart bool
+}
+
+// uncovered returns an answer's edges, unless there is no reason to doubt it there.
+func (r *run) uncovered(a *answer, traits Traits, largest bool) (edges []edge) {
 	if r.ends == (ends{}) {
 		return nil
 	}
@@ -92,20 +104,19 @@ func (r *run) uncovered(a *answer, traits Traits, largest bool) (edges []span) {
 	if r.live && !suspect {
 		return nil
 	}
-	inside := a.within(a.part)
-	if len(inside) == 0 && (len(a.times) == 0 || !a.extent().holds(a.part.from)) {
-		return []span{a.part}
+	if len(a.times) == 0 {
+		return []edge{{a.part, true}}
 	}
 	rows, slack := a.extent(), r.slack()
 	if rows.from.Sub(a.part.from) > slack {
-		edges = append(edges, span{a.part.from, rows.from})
+		edges = append(edges, edge{span{a.part.from, earlier(rows.from, a.part.to)}, true})
 	}
 	if a.open {
 		slack = 2 * r.grid.Period
 		suspect = suspect || a.window.length() > traits.Range
 	}
 	if a.part.to.Sub(rows.to) > slack && (suspect || !a.open) {
-		edges = append(edges, span{rows.to, a.part.to})
+		edges = append(edges, edge{span{later(rows.to, a.part.from), a.part.to}, false})
 	}
 	return edges
 }
@@ -131,7 +142,7 @@ func (r *run) explain(a, probe *answer, largest bool) (verdict, error) {
 	length, traits := a.window.length(), r.traits.get()
 	byRows := largest && a.rows >= traits.MostRows && !r.holdsWholeUnits(a) || length <= traits.Range
 	if a.rows > 0 && (byRows || !r.ends.from) {
-		r.traits.update(func(t *Traits) { t.noteRowCap(a) })
+		r.traits.update(func(t *Traits) { t.noteRowCap(a, a.pages == 1 || r.mayPageWithGaps(a)) })
 		return tooFull, nil
 	}
 	r.traits.update(func(t *Traits) { t.noteRangeCap(length) })
@@ -148,6 +159,27 @@ func (r *run) holdsWholeUnits(a *answer) bool {
 	return rows.from.Sub(r.scale.floor(rows.from)) <= r.grid.Period && r.scale.ceil(rows.to).Sub(rows.to) <= r.grid.Period
 }
 
+// findInclusiveEnd reports whether it has just found out that the platform includes
+// the date of {to}, so that each request can ask for a day less. Rows from beyond a
+// window suggest it, and a window that ends on the date that it starts proves it.
+func (r *run) findInclusiveEnd(a *answer) bool {
+	if !r.scale.isCoarse() || r.inclusiveEnd || !r.ends.from || !r.ends.to || len(a.times) == 0 {
+		return false
+	}
+	if !a.extent().to.After(a.window.to) && !r.isFull(a, r.traits.get()) {
+		return false
+	}
+	middle := time.UnixMilli(a.times[len(a.times)/2])
+	one := span{r.scale.floor(middle), r.scale.next(middle)}
+	r.inclusiveEnd = true
+	probe, err := r.ask(a.devices, frame{part: one, window: one}, false)
+	r.inclusiveEnd = err == nil && len(probe.times) > 0 && probe.extent().length() > 0 && !r.ignoresWindow(a, probe)
+	if r.inclusiveEnd {
+		r.traits.update(func(t *Traits) { t.InclusiveEnd = true })
+	}
+	return r.inclusiveEnd
+}
+
 // ignoresWindow reports whether a probe has brought the very rows of a, though
 // its window leaves some of them out.
 func (r *run) ignoresWindow(a, probe *answer) bool {
@@ -158,9 +190,9 @@ func (r *run) ignoresWindow(a, probe *answer) bool {
 	return r.ends.from && probe.window.from.Sub(rows.from) > slack || r.ends.to && rows.to.Sub(probe.window.to) > slack
 }
 
-func (r *run) noteWhole(a *answer, before Traits, largest, blurred bool) {
+func (r *run) noteWhole(a *answer, checked, blurred bool) {
 	r.traits.update(func(t *Traits) {
-		if largest && !before.isChecked(a.rows) {
+		if checked && !t.isChecked(a.rows) {
 			t.Checked, t.CheckedAt = a.rows, time.Now().UTC()
 		}
 		if blurred && a.extent().length() >= t.Limits.Blur {
@@ -168,4 +200,3 @@ func (r *run) noteWhole(a *answer, before Traits, largest, blurred bool) {
 		}
 	})
 }
-

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/template"
@@ -12,7 +13,7 @@ const fewestCapped = 10
 
 // noteDoubts notes the ranges that the largest answer yet may lack, where no
 // request can find out. A limit that the user states, and does not ask for, settles it.
-func (r *run) noteDoubts(a *answer, edges []span, blurred bool) {
+func (r *run) noteDoubts(a *answer, edges []edge, blurred bool) {
 	stated := r.config.Limit > a.rows && !r.blueprint.Uses(template.Limit)
 	pagesWork := a.paged && !a.stuck
 	if a.rows < fewestCapped || stated || pagesWork && !(r.scale.isCoarse() && r.mayPageWithGaps(a)) {
@@ -28,42 +29,59 @@ func (r *run) noteDoubts(a *answer, edges []span, blurred bool) {
 		}
 	case blurred:
 		for _, edge := range edges {
-			if edge.from.Equal(a.part.from) || !a.newestFirst && edge.length() > r.grid.Overhead() {
-				doubt(edge, "the platform sends the same rows whatever the window: check {from}, {to}, time_format and timezone")
+			if edge.atStart || !a.newestFirst && edge.length() > r.grid.Overhead() {
+				doubt(edge.span, "the platform sends the same rows whatever the window: check {from}, {to}, time_format and timezone")
 			}
 		}
 	case len(a.times) == 0:
 	case r.scale.isCoarse() && r.looksCut(a):
-		first := r.scale.floor(a.extent().from)
-		doubt(span{first, earlier(r.scale.next(first), r.now)},
-			"the window cannot be made shorter to ask for the rest: configure paging, or a finer time_format")
-	case !r.ends.to && a.newestFirst && len(edges) > 0 && edges[0].from.Equal(a.part.from) && !r.stepsByUnit(r.traits.get()):
-		doubt(edges[0], "the platform sends its newest rows first, and the request has no {to} or paging to ask for older ones with")
+		missed := a.part
+		if r.ends.from && r.ends.to {
+			missed = r.round(a.extent())
+		}
+		doubt(missed, "the window cannot be made shorter to ask for the rest: configure paging, or a finer time_format")
+	case !r.ends.to && a.newestFirst && len(edges) > 0 && edges[0].atStart && !r.stepsByUnit(r.traits.get()):
+		doubt(edges[0].span, "the platform sends its newest rows first, and the request has no {to} or paging to ask for older ones with")
 	}
 }
 
 // looksCut reports whether an answer's rows lie in one day, or whatever else its
-// requests count in, and stop short of one of its ends as they would under a cap.
+// requests count in, and stop further from one of its ends than they lie apart.
+// So does any other answer of that size, from then on.
 func (r *run) looksCut(a *answer) bool {
 	rows, slack := a.extent(), r.grid.Period
 	unit := span{r.scale.floor(rows.from), r.scale.next(rows.from)}
 	if rows.to.After(unit.to) {
 		return false
 	}
-	startsLate := rows.from.Sub(unit.from) > slack
+	var outage time.Duration // The longest gap says nothing of how far apart rows usually are.
+	for i := 1; i < len(a.times); i++ {
+		gap := time.Duration(a.times[i]-a.times[i-1]) * time.Millisecond
+		slack, outage = max(slack, min(gap, outage)), max(gap, outage)
+	}
+	if !a.newestFirst {
+		unit.from = later(unit.from, a.part.from) // Most likely that is when the device began.
+	}
+	cut := a.ragged || rows.from.Sub(unit.from) > slack
 	if unit.to.After(r.now) {
 		unit.to, slack = r.now, r.grid.Overhead()
 	}
-	return a.ragged || startsLate != (unit.to.Sub(rows.to) > slack)
+	cut = cut || unit.to.Sub(rows.to) > slack
+	return a.rows == r.traits.update(func(t *Traits) {
+		if cut {
+			t.Doubted = a.rows
+		}
+	}).Doubted
 }
 
 // isRagged reports whether times come in runs, as they do series by series, of
 // which the first or the last is two steps or more short of the others.
 func isRagged(times []int64, extent span) bool {
-	if len(times) < 3 {
+	second := slices.IndexFunc(times, func(t int64) bool { return t != times[0] })
+	if second < 0 {
 		return false
 	}
-	ascending := times[0] < times[1]
+	ascending := times[0] < times[second]
 	turns := func(i int) bool { return times[i-1] != times[i] && times[i-1] < times[i] != ascending }
 	firstEnd, lastStart := 1, len(times)-1
 	for firstEnd < len(times) && !turns(firstEnd) {
@@ -71,6 +89,9 @@ func isRagged(times []int64, extent span) bool {
 	}
 	for lastStart > 0 && !turns(lastStart) {
 		lastStart--
+	}
+	if lastStart == 0 {
+		return false
 	}
 	isShort := func(run []int64) bool {
 		length := time.Duration(max(run[0]-run[len(run)-1], run[len(run)-1]-run[0])) * time.Millisecond

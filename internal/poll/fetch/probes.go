@@ -9,43 +9,48 @@ import (
 // the range is known to have a cap. Past that, such stretches are unproven.
 const partsADay = 200
 
-// probes returns the windows whose answers show whether a lacks any row.
-func (r *run) probes(a *answer, edges []span, traits Traits, largest bool) (windows []span) {
-	if r.ends == (ends{}) {
-		return nil
-	}
-	// No window is asked for twice, except one that has brought nothing.
+// probes returns the windows whose answers show whether a lacks any row. The
+// first two are its halves, if halved is set.
+func (r *run) probes(a *answer, edges []edge, traits Traits, largest bool) (windows []span, halved bool) {
 	asked := []span{a.window}
 	add := func(window span) {
 		if !r.ends.from {
 			window.from = a.window.from
 		}
 		window = r.round(span{later(window.from, a.window.from), earlier(window.to, a.window.to)})
-		if window.from.Before(a.part.to) && window.to.After(a.part.from) && !slices.ContainsFunc(asked, func(other span) bool { return r.isSameRequest(window, other) }) {
+		repeats := slices.ContainsFunc(asked, func(other span) bool { return r.isSameRequest(window, other) })
+		if !repeats && window.from.Before(a.part.to) && window.to.After(a.part.from) {
 			asked = append(asked, window)
 		}
 	}
-	inside, pagedInFull := a.within(a.window), a.pages > 1 && !a.stuck && !r.mayPageWithGaps(a)
+	inside := a.within(a.window)
 	several := len(inside) > 1 && inside[0] < inside[len(inside)-1]
-	if several && largest && (!traits.isChecked(a.rows) || a.ragged) && !pagedInFull {
+	if several && largest && (!traits.isChecked(a.rows) || a.ragged) && !r.isPagedInFull(a) {
 		// Whichever rows a cap drops, each half has room for more of them.
-		middle := time.UnixMilli(inside[len(inside)/2])
-		add(span{a.window.from, r.past(middle)})
+		middle := r.scale.floor(time.UnixMilli(inside[len(inside)/2]))
+		if !middle.After(a.window.from) {
+			middle = r.scale.next(middle)
+		}
 		add(span{middle, a.window.to})
+		add(span{a.window.from, r.past(middle)})
+		halved = len(asked) == 3 || len(asked) == 2 && r.ends.from != r.ends.to
 	}
 	for _, edge := range edges {
 		add(r.edgeWindow(a, edge, several))
 	}
 	for _, edge := range edges {
-		for _, part := range r.partsOf(edge, a, traits) {
+		for _, part := range r.partsOf(edge.span, a, traits) {
 			add(part)
 		}
 	}
 	if len(asked) == 1 && len(edges) > 0 && a.rows == 0 {
-		return asked
+		return asked, false // An empty answer may be a passing fault.
 	}
-	return asked[1:]
+	return asked[1:], halved
 }
+
+// isPagedInFull reports whether an answer has several pages that are known to follow each other.
+func (r *run) isPagedInFull(a *answer) bool { return a.pages > 1 && !a.stuck && !r.mayPageWithGaps(a) }
 
 // mayPageWithGaps reports whether an answer's numbered pages are shorter than the
 // limit, by which the platform may still count where the next one starts.
@@ -53,18 +58,20 @@ func (r *run) mayPageWithGaps(a *answer) bool { return r.pager.numbered && r.con
 
 // edgeWindow returns the probe for an edge. It takes in the outermost row, so that
 // an empty answer shows as a fault, unless that row alone may fill the cap.
-func (r *run) edgeWindow(a *answer, edge span, several bool) span {
-	switch {
-	case edge.equal(a.part):
+func (r *run) edgeWindow(a *answer, e edge, several bool) span {
+	if len(a.times) == 0 {
 		return a.window
-	case edge.from.Equal(a.part.from) && several && r.scale.ceil(edge.to).Before(a.window.to):
-		return span{a.window.from, r.past(edge.to)}
-	case edge.from.Equal(a.part.from):
-		return span{a.window.from, r.scale.floor(edge.to.Add(-time.Millisecond))}
-	case several && r.scale.floor(edge.from).After(a.window.from):
-		return span{edge.from, a.window.to}
 	}
-	return span{earlier(r.grid.Ceil(r.scale.next(edge.from)), edge.to), a.window.to}
+	rows := a.extent()
+	switch {
+	case e.atStart && several && r.scale.ceil(rows.from).Before(a.window.to):
+		return span{a.window.from, r.past(rows.from)}
+	case e.atStart:
+		return span{a.window.from, r.scale.floor(rows.from.Add(-time.Millisecond))}
+	case several && r.scale.floor(rows.to).After(a.window.from):
+		return span{rows.to, a.window.to}
+	}
+	return span{earlier(r.grid.Ceil(r.scale.next(rows.to)), e.to), a.window.to}
 }
 
 // partsOf divides an empty stretch that is longer than the platform is known to

@@ -30,6 +30,8 @@ type Traits struct {
 	// Checked is the size of the largest answer that proved whole, at CheckedAt.
 	Checked   int       `json:"checked,omitempty"`
 	CheckedAt time.Time `json:"checkedAt,omitzero"`
+	// Doubted is the size of the last answer that looked cut, where no request could find out.
+	Doubted int `json:"doubted,omitempty"`
 	// OneIsFirst counts the times that page 0 has brought nothing.
 	OneIsFirst int `json:"oneIsFirst,omitempty"`
 	// ZeroIsFirst is set once page 0 has brought rows that the others lack.
@@ -99,9 +101,13 @@ func (t *Traits) noteAnswer(a *answer, served time.Duration) {
 
 // noteRowCap learns from an answer that was cut at its number of rows. The platform
 // may have lowered its cap, so larger answers of the past no longer prove anything.
-func (t *Traits) noteRowCap(a *answer) {
-	t.MostRows, t.PageRows, t.Checked = a.rows, a.pageRows, 0
-	t.Limits.Rows, t.Limits.NoPaging, t.Limits.FoundAt = a.rows, a.pages == 1, time.Now().UTC()
+func (t *Traits) noteRowCap(a *answer, noPaging bool) {
+	rows := a.rows
+	if noPaging {
+		rows = a.pageRows
+	}
+	t.MostRows, t.PageRows, t.Checked = rows, a.pageRows, 0
+	t.Limits.Rows, t.Limits.NoPaging, t.Limits.FoundAt = rows, noPaging, time.Now().UTC()
 }
 
 // noteRangeCap learns from a window that was too long.

@@ -136,6 +136,9 @@ func (r *run) walk(devices []Device, piece span, last bool) (reached time.Time, 
 			}
 			return reached, r.cover(devices[half:], w.left, last)
 		default:
+			if r.findInclusiveEnd(a) {
+				continue
+			}
 			done, err := r.giveUp(&w, a, last)
 			if err != nil || done {
 				return reached, err
@@ -173,6 +176,9 @@ func (r *run) nextLength(w *walk, a *answer) time.Duration {
 		covered = time.UnixMilli(inside[len(inside)-1]).Sub(a.window.from)
 	}
 	window := min(float64(covered)*fill*float64(limit)/float64(len(inside)), float64(2*w.left.length()+a.window.length()))
+	if r.fit != padded {
+		return max(time.Duration(window).Truncate(r.cell())-r.cell()/2, time.Millisecond)
+	}
 	return max(time.Duration(window)-(a.window.length()-a.part.length()), r.cell())
 }
 
@@ -198,12 +204,17 @@ func (r *run) narrow(w *walk, a *answer) bool {
 		}
 	}
 	for {
-		w.length = max(length.Truncate(r.scale.step), r.cell())
+		// Without margins, the least part grows to fill one cell.
+		least := time.Millisecond
+		if r.fit == padded {
+			least = r.cell()
+		}
+		w.length = max(length.Truncate(time.Millisecond), least)
 		if r.frame(w.part()).window.length() < a.window.length() {
 			return true
 		}
 		switch {
-		case length > r.cell():
+		case length > least:
 			length /= 2
 		case r.fit < exact:
 			r.fit++
@@ -215,9 +226,6 @@ func (r *run) narrow(w *walk, a *answer) bool {
 
 // giveUp passes the least part that a request can name, whose answer is still too full.
 func (r *run) giveUp(w *walk, a *answer, last bool) (done bool, err error) {
-	if inclusive, err := r.findInclusiveEnd(a); err != nil || inclusive {
-		return false, err
-	}
 	done = w.pass(a.part)
 	w.length = w.left.length()
 	if a.rows == 1 {
@@ -236,22 +244,6 @@ func (r *run) giveUp(w *walk, a *answer, last bool) (done bool, err error) {
 	return done, r.keepCut(a, last && done)
 }
 
-// findInclusiveEnd reports whether it has just found out that the platform
-// includes the date of {to}, so that a request can ask for half as much.
-func (r *run) findInclusiveEnd(a *answer) (bool, error) {
-	if !r.scale.isCoarse() || r.inclusiveEnd {
-		return false, nil
-	}
-	r.inclusiveEnd = true
-	probe, err := r.ask(a.devices, a.frame, false)
-	inside := span{a.window.from.Add(time.Millisecond), a.window.to}
-	r.inclusiveEnd = err == nil && len(probe.within(inside)) > 0 && !slices.Equal(probe.times, a.times)
-	if r.inclusiveEnd {
-		r.traits.update(func(t *Traits) { t.InclusiveEnd = true })
-	}
-	return r.inclusiveEnd, r.ctx.Err()
-}
-
 // advance completes a full answer where requests have one end, by asking again
 // from its furthest row.
 func (r *run) advance(w *walk, a *answer, last bool) (done bool, err error) {
@@ -259,6 +251,9 @@ func (r *run) advance(w *walk, a *answer, last bool) (done bool, err error) {
 	inside := a.within(span{a.window.from, r.now})
 	if r.ends.to {
 		inside = a.within(span{to: a.window.to})
+	}
+	if r.ends.to && len(inside) == 0 && r.scale.isCoarse() {
+		return r.skip(w, a, a.window.to, last) // The day that {to} names has filled the answer.
 	}
 	if r.ends == (ends{}) || len(inside) == 0 {
 		cause := errors.New(stops + "the request has no {from} and {to} to ask for the rest with: add them, or configure paging")
@@ -278,7 +273,7 @@ func (r *run) advance(w *walk, a *answer, last bool) (done bool, err error) {
 			stops+"sends its newest first: the request needs {to} or paging to ask for older ones")
 		return true, r.keepCut(a, last)
 	}
-	for r.fit < exact && !r.getsFurther(a, next) {
+	if !r.getsFurther(a, next) {
 		r.fit = exact
 	}
 	if !r.getsFurther(a, next) {
@@ -305,8 +300,12 @@ func (r *run) getsFurther(a *answer, next span) bool {
 // skip passes the one time, or day, that fills the answers of a request with one end.
 func (r *run) skip(w *walk, a *answer, at time.Time, last bool) (done bool, err error) {
 	passed := span{r.scale.floor(at), r.scale.next(at)}
-	if r.ends.to {
-		passed.from = earlier(passed.from, a.window.to.Add(-r.scale.step)).Add(-2 * r.scale.step)
+	r.fit = exact
+	switch {
+	case r.ends.to && r.scale.isCoarse():
+		passed.from = r.scale.floor(earlier(at, a.window.to.Add(-time.Millisecond)))
+	case r.ends.to:
+		passed.from = earlier(passed.from, a.window.to).Add(-2 * r.scale.step)
 	}
 	done = w.pass(passed)
 	w.length = w.left.length()

@@ -40,8 +40,8 @@ func (s *Scheduler) noteMissing(d *device, q *Query, reply Reply) {
 		left.spans = nil
 	}
 	for _, found := range reply.Missing[d.name] {
-		from, to := max(seconds(found.From), d.origin), seconds(found.To)
-		missed := span{from, max(to, from+policy.Tick)}
+		from, to := max(seconds(found.From), d.origin), min(seconds(found.To), q.at)
+		missed := span{min(from, to-policy.Tick), to}
 		// An answer that has grown, and still starts where it did, was not cut there.
 		grown := old.doubt > 0 && found.Doubt > old.doubt && old.spans.cover(missed)
 		if to < from || grown {
@@ -58,9 +58,29 @@ func (s *Scheduler) noteMissing(d *device, q *Query, reply Reply) {
 	case !slices.Equal(left.spans, old.spans) || left.cause != old.cause || left.doubt != old.doubt:
 		d.missing = &left
 	}
-	if len(reply.Missing[d.name]) == 0 && old.doubt > 0 && old.doubt < reply.MostRows && q.Lane == Live {
+	s.retrySettled(d)
+}
+
+// SetMostRows gives the size of the platform's largest answer. A smaller one that
+// was in doubt is asked for again, and will then prove whole.
+func (s *Scheduler) SetMostRows(now time.Time, rows int) {
+	if rows == s.mostRows {
+		return
+	}
+	s.mostRows = rows
+	for _, d := range s.devices {
+		if !d.busy() && s.retrySettled(d) {
+			s.plan(d, seconds(now))
+		}
+	}
+}
+
+func (s *Scheduler) retrySettled(d *device) bool {
+	settled := d.missing != nil && d.missing.doubt > 0 && d.missing.doubt < s.mostRows
+	if settled {
 		d.retryMissing()
 	}
+	return settled
 }
 
 // retryMissing puts what is missing back into the backlog.

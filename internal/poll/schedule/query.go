@@ -48,8 +48,6 @@ type Reply struct {
 	Times map[string][]time.Time
 	// Missing holds the ranges that could not be shown to be whole, by the device asked for.
 	Missing map[string][]Missing
-	// MostRows is the size of the largest answer that the platform has given.
-	MostRows int
 }
 
 // State is what to store for a device, together with the readings that led to it.

@@ -56,6 +56,7 @@ type Scheduler struct {
 	// served is the longest window that the platform was found to serve, or zero for any.
 	// trusted is the longest in which it is known to hide no reading.
 	served, trusted float64
+	mostRows        int
 	batch           int
 	bounds          Bounds
 	once, adaptive  bool
