@@ -43,6 +43,9 @@ func generateVendor(random *rand.Rand, history time.Duration) (v *vendor, keys s
 	if v.Sums == "right" && coarse {
 		v.Sums = "left" // No day's window would hold all of the bucket that ends it.
 	}
+	if v.Sums != "" && coarse {
+		v.period = min(v.period, time.Hour) // Longer buckets would straddle midnight once the clocks change.
+	}
 	if v.Paging == "skipping" && (coarse || v.Ends != "from to") {
 		v.Paging = "ignored" // Without narrower windows, nothing tells its gaps from a device's.
 	}

@@ -165,11 +165,11 @@ func (a *answer) extent() span {
 	return span{time.UnixMilli(a.times[0]), time.UnixMilli(a.times[len(a.times)-1])}
 }
 
-// lacksRowsOf reports whether another answer has more rows at any time in a's part.
+// lacksRowsOf reports whether another answer has more rows at any time in a's window.
 // A row at the very end of the other's window may have been made up for it, and
 // one at an end of a's window belongs to the next request as well.
 func (a *answer) lacksRowsOf(other *answer) bool {
-	for found := other.within(a.part); len(found) > 0; {
+	for found := other.within(a.window); len(found) > 0; {
 		at := time.UnixMilli(found[0])
 		count := len(other.within(span{at, at}))
 		atEnd := at.Equal(other.window.to) || at.Equal(a.window.from) || at.Equal(a.window.to)

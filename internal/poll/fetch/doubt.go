@@ -91,11 +91,28 @@ func isRagged(times []int64, extent span) bool {
 		lastStart--
 	}
 	if lastStart == 0 {
-		return false
+		return endsInsideATime(times)
 	}
 	isShort := func(run []int64) bool {
 		length := time.Duration(max(run[0]-run[len(run)-1], run[len(run)-1]-run[0])) * time.Millisecond
 		return len(run) > 1 && length+2*length/time.Duration(len(run)-1) <= extent.length()
 	}
 	return isShort(times[:firstEnd]) || isShort(times[lastStart:])
+}
+
+// endsInsideATime reports whether ordered rows come in equal numbers for each time,
+// except that the first or the last time has fewer.
+func endsInsideATime(times []int64) bool {
+	var counts []int
+	for i, t := range times {
+		if i == 0 || t != times[i-1] {
+			counts = append(counts, 0)
+		}
+		counts[len(counts)-1]++
+	}
+	if len(counts) < 4 {
+		return false
+	}
+	between := counts[1 : len(counts)-1]
+	return slices.Min(between) == slices.Max(between) && min(counts[0], counts[len(counts)-1]) < between[0]
 }

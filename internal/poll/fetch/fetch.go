@@ -184,7 +184,7 @@ type run struct {
 
 // emitReply emits the page that an answer holds, with the given marks.
 func (r *run) emitReply(a *answer, page Page) error {
-	page.Batch = r.withoutCutEdges(a.last.Batch, a.last, a.frame, r.ends)
+	page.Batch = r.withoutCutEdges(a.last, a.frame)
 	a.last = nil
 	if !page.Last || len(r.cut) == 0 {
 		return r.emit(page)
@@ -199,7 +199,7 @@ func (r *run) emitReply(a *answer, page Page) error {
 // keepCut holds back the page of an answer that is known to lack rows.
 func (r *run) keepCut(a *answer, last bool) error {
 	if a.last != nil {
-		r.cut = append(r.cut, r.withoutCutEdges(a.last.Batch, a.last, a.frame, r.ends))
+		r.cut = append(r.cut, r.withoutCutEdges(a.last, a.frame))
 	}
 	if !last {
 		return nil

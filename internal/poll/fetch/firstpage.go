@@ -23,6 +23,9 @@ func (r *run) skippedFirstPage(a *answer) (bool, error) {
 		return traits.ZeroIsFirst, nil
 	}
 	zero, err := r.get(a.devices, a.window, position{})
+	if err == nil && zero.rows == 0 { // That may be a passing fault.
+		zero, err = r.get(a.devices, a.window, position{})
+	}
 	if err != nil && (r.ctx.Err() != nil || !refusesPage(err)) {
 		return false, fmt.Errorf("ask for page 0, to see where pages start: %w", err)
 	}

@@ -185,13 +185,15 @@ func timesOfFirstSeries(rows []reading.Reading) (times []time.Time) {
 // withoutCutEdges drops the rows at a window's edges that lie outside its part.
 // They may be sums of a part of their bucket, and another request has them whole.
 // An edge that the platform has answered well beyond has cut nothing.
-func (f *framer) withoutCutEdges(batch decode.Batch, got *reply, asked frame, ends ends) decode.Batch {
+func (r *run) withoutCutEdges(got *reply, asked frame) decode.Batch {
+	f, ends, batch := &r.framer, r.ends, got.Batch
 	margin, window := f.grid.Margin(), asked.window
 	bare := f.fit != padded && f.scale.isCoarse()
 	cutsStart := ends.from && !bare && got.extent.from.After(window.from.Add(-margin))
 	cutsEnd := ends.to && !bare && !asked.open && got.extent.to.Before(window.to.Add(margin))
 	// Where parts meet without margins, the row between them is whole in the one that it starts.
-	startsOwn := f.fit != padded && ends.to && !asked.open && got.extent.from.Equal(window.from)
+	startsOwn := f.fit != padded && ends.to && !asked.open && got.extent.to.Equal(asked.part.to) &&
+		(got.extent.from.Equal(window.from) || r.traits.get().IncludesStart)
 	batch.Readings = slices.DeleteFunc(batch.Readings, func(row reading.Reading) bool {
 		t := row.Time
 		return cutsStart && t.Before(asked.part.from) && t.Before(window.from.Add(f.grid.Period)) ||

@@ -36,6 +36,8 @@ type Traits struct {
 	OneIsFirst int `json:"oneIsFirst,omitempty"`
 	// ZeroIsFirst is set once page 0 has brought rows that the others lack.
 	ZeroIsFirst bool `json:"zeroIsFirst,omitempty"`
+	// IncludesStart is set once a row has come from the very start of a window.
+	IncludesStart bool `json:"includesStart,omitempty"`
 	// InclusiveEnd is set once a window from a date to the same date has brought that day.
 	InclusiveEnd bool   `json:"inclusiveEnd,omitempty"`
 	Limits       Limits `json:"limits,omitzero"`
@@ -93,6 +95,7 @@ func (t *Traits) noteAnswer(a *answer, served time.Duration) {
 	if a.rows > t.Limits.Rows {
 		t.Limits.Rows, t.Limits.NoPaging = 0, false
 	}
+	t.IncludesStart = t.IncludesStart || len(a.times) > 0 && a.extent().from.Equal(a.window.from)
 	t.Range = max(t.Range, served)
 	if t.Range >= t.Limits.Range {
 		t.Limits.Range = 0
