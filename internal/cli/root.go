@@ -70,7 +70,7 @@ To see it all at work, with no set-up: syncline demo`,
 	}
 	group("Run a node", a.demoCommand(), a.initCommand(), a.checkCommand(), a.serveCommand(), a.statusCommand(), a.loginCommand())
 	group("Records", append(a.recordCommands(), a.importCommand(), a.exportCommand())...)
-	group("Polling", a.pollCommand(), a.devicesCommand(), a.asideCommand(), a.pollNowCommand(),
+	group("Polling", a.pollCommand(), a.devicesCommand(), a.asideCommand(), a.missingCommand(), a.pollNowCommand(),
 		a.refetchCommand(), a.priorityCommand(),
 		a.deviceCommand(), a.mappingCommand(), a.simulateCommand())
 	group("Flows", a.flowCommand(), a.lockCommand())

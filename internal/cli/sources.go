@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -63,10 +64,7 @@ func (a *app) devicesCommand() *cobra.Command {
 func printDevices(w io.Writer, devices []poll.DeviceStatus) {
 	t := newTable("DEVICE", "STATE", "NEWEST READING", "PERIOD", "PRIORITY", "NEXT QUERY", "WHY", "ERROR")
 	for _, d := range devices {
-		name, period := d.Device, "-"
-		if name == "" {
-			name = "(all)"
-		}
+		name, period := deviceName(d.Device), "-"
 		if d.Period > 0 {
 			period = config.Duration(time.Duration(d.Period * float64(time.Second)).Round(time.Second)).String()
 		}
@@ -74,6 +72,9 @@ func printDevices(w io.Writer, devices []poll.DeviceStatus) {
 	}
 	t.print(w)
 }
+
+// deviceName gives a name to the one device of a source without a list.
+func deviceName(name string) string { return cmp.Or(name, "(all)") }
 
 func (a *app) asideCommand() *cobra.Command {
 	var retry, drop bool

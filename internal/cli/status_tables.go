@@ -12,12 +12,13 @@ import (
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/hub"
+	"github.com/syncline/syncline/internal/poll"
 )
 
 func printSourceStatus(w io.Writer, status *node.Status) {
 	t := newTable("SOURCE", "DEVICES", "FAILING", "ASIDE", "HISTORY", "NEWEST READING", "LAST SUCCESS", "NEXT QUERY")
 	for _, s := range status.Sources {
-		t.add(s.Name, count(s.Devices), count(s.Failing), count(s.Aside), fmt.Sprintf("%.0f%%", 100*s.History),
+		t.add(s.Name, count(s.Devices), count(s.Failing), count(s.Aside), historyShare(&s),
 			relative(s.Newest), relative(s.LastSuccess), relative(s.NextQuery))
 	}
 	t.section(w)
@@ -106,4 +107,13 @@ func printDiskStatus(w io.Writer, status *node.Status) {
 		fmt.Fprintf(w, "\nDisk: %s of %s free; intake pauses below %s.\n",
 			humanize.IBytes(uint64(disk.Free)), humanize.IBytes(uint64(disk.Total)), humanize.IBytes(uint64(disk.Reserve)))
 	}
+}
+
+// historyShare never rounds a history that lacks readings up to 100%.
+func historyShare(s *poll.Status) string {
+	percent := 100 * s.History
+	if s.Incomplete > 0 {
+		percent = min(percent, 99)
+	}
+	return fmt.Sprintf("%.0f%%", percent)
 }

@@ -99,6 +99,10 @@ func (status *Status) reportSource(s *poll.Status) {
 		add(english.Plural(silent, "device is", "devices are")+" silent",
 			"The platform answers, but has nothing new from them. List them with: syncline devices --state silent "+s.Name)
 	}
+	if s.Missing != "" {
+		add(s.Missing, "They are asked for again at each start or reload, and daily. List them, or give them up, with: "+
+			"syncline missing "+s.Name)
+	}
 	for _, old := range s.OldReadings {
 		add(old.String(), old.Advice())
 	}

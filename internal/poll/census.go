@@ -120,8 +120,10 @@ func (v *Survey) addUp(visit func(DeviceStatus)) {
 	for _, state := range States {
 		status.States[state] = 0
 	}
+	var incomplete incomplete
 	for _, name := range v.Names {
 		d := v.Device(name)
+		incomplete.add(name, d.Missing)
 		status.States[d.State]++
 		status.Newest = later(status.Newest, d.Newest)
 		if d.State != Retired && (status.NextQuery.IsZero() || d.NextQuery.Before(status.NextQuery)) {
@@ -134,6 +136,7 @@ func (v *Survey) addUp(visit func(DeviceStatus)) {
 			visit(d)
 		}
 	}
+	status.Incomplete, status.Missing = incomplete.devices, incomplete.String()
 	if status.Devices > 0 && status.States[Retired] == status.Devices {
 		status.DownSince = time.Time{} // Nothing is asked that could show the platform to be back.
 	}

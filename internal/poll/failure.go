@@ -106,5 +106,5 @@ func (r *Runner) shortcomings() error {
 		maps.DeleteFunc(failures, func(device string, _ Failure) bool { return !r.roster.has(device) })
 		errs = append(errs, errors.New(summarise(failures, len(r.roster.names))))
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, r.reportMissing())...)
 }

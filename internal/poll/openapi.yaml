@@ -132,6 +132,15 @@ components:
         priority: {type: string}
         gaps: {type: integer, description: Gaps that are still being looked at.}
         backlog: {type: number, description: Seconds of history yet to be fetched.}
+        missing:
+          type: object
+          description: Present while some of its readings are out of reach.
+          required: [from, to, cause]
+          properties:
+            from: {type: string, format: date-time}
+            to: {type: string, format: date-time}
+            cause: {type: string}
+            doubt: {type: integer, description: "Present if they only may be missing: the rows of the answer in doubt."}
         failure:
           type: object
           description: Present while its queries fail.

@@ -25,16 +25,16 @@ func TestEveryWayPastACap(t *testing.T) {
 		paged    bool
 		most     int // requests
 	}{
-		"next link":             {paged("", "paging: {next: .next}"), true, 11},
-		"cursor":                {paged("&cursor={cursor}", "paging: {cursor: .cursor}"), true, 11},
-		"page":                  {paged("&page={page}", "limit: 50"), false, 11},
-		"page, cap not known":   {paged("&page={page}", ""), false, 12},
-		"offset":                {paged("&offset={offset}&n={limit}", "limit: 50"), false, 11},
-		"offset and more":       {paged("&offset={offset}", "paging: {more: .next != null}"), true, 11},
-		"page, limit too high":  {paged("&page={page}", "limit: 1000"), false, 12},
-		"split, limit too high": {paged("", "limit: 1000"), false, 16},
-		"split":                 {paged("", "limit: 50"), false, 16},
-		"split, cap not told":   {paged("", ""), false, 16},
+		"next link":             {paged("", "paging: {next: .next}"), true, 13},
+		"cursor":                {paged("&cursor={cursor}", "paging: {cursor: .cursor}"), true, 13},
+		"page":                  {paged("&page={page}", "limit: 50"), false, 14},
+		"page, cap not known":   {paged("&page={page}", ""), false, 17},
+		"offset":                {paged("&offset={offset}&n={limit}", "limit: 50"), false, 13},
+		"offset and more":       {paged("&offset={offset}", "paging: {more: .next != null}"), true, 13},
+		"page, limit too high":  {paged("&page={page}", "limit: 1000"), false, 26},
+		"split, limit too high": {paged("", "limit: 1000"), false, 35},
+		"split":                 {paged("", "limit: 50"), false, 33},
+		"split, cap not told":   {paged("", ""), false, 35},
 	} {
 		for _, newestFirst := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, ", newest first ", newestFirst), func(t *testing.T) {
@@ -104,7 +104,7 @@ func TestACapWithOnlyAStart(t *testing.T) {
 	inRig(t, settings, func(r *rig) {
 		r.Platform = sim.New(sim.Config{Limit: 10, NewestFirst: true})
 		r.Publish(series("a", 95, time.Hour, ago(0))...)
-		r.onceFails("no {from} and {to}")
+		r.onceFails("needs {to} or paging")
 		r.Platform = sim.New(sim.Config{Limit: 10})
 		r.Publish(series("a", 95, time.Hour, ago(0))...)
 		r.once()
@@ -127,7 +127,7 @@ func TestABatchTooFullForOneInstant(t *testing.T) {
 func TestRowsOutOfReachAreAnError(t *testing.T) {
 	for name, c := range map[string]struct{ settings, cause string }{
 		"one instant over the cap": {paged("", "limit: 5"), "cannot be made shorter"},
-		"a page that is ignored":   {paged("&p={page}", "limit: 5"), "page 2 repeats page 1"},
+		"a page that is ignored":   {paged("&p={page}", "limit: 5"), "further pages repeat the first"},
 		"more, but no cursor":      {paged("&cursor={cursor}", "paging: {cursor: .typo, more: '.data != []'}"), "paging.cursor gives nothing"},
 		"more, but no link":        {paged("", "paging: {next: .typo, more: '.data != []'}"), "check paging.next"},
 		"too many pages":           {paged("&page={page}", "paging: {max_pages: 2}"), "max_pages"},
@@ -203,7 +203,8 @@ func TestAnUntoldCapThatOneInstantFills(t *testing.T) {
 		for _, name := range sim.Names("d", 50) {
 			r.Publish(series(name, 3, time.Hour, ago(time.Hour))...)
 		}
-		r.once()
+		// Nothing could show a further device.
+		r.onceFails("stops at 50 rows")
 		r.mirrors(150)
 	})
 }

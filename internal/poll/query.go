@@ -54,21 +54,6 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 	return nil
 }
 
-// missingIn tells the ranges that a finished query could not reach, by device, from a failure.
-func missingIn(err error) (map[string][]schedule.Missing, error) {
-	found, ok := errors.AsType[*fetch.MissingError](err)
-	if !ok {
-		return nil, err
-	}
-	missing := map[string][]schedule.Missing{}
-	for _, one := range found.Ranges {
-		for _, name := range one.Devices {
-			missing[name] = append(missing[name], schedule.Missing{From: one.From, To: one.To, Cause: one.Cause, Doubt: one.Doubt})
-		}
-	}
-	return missing, nil
-}
-
 // An intake stores each page of a query while the next is being fetched, and
 // keeps the last to commit with the devices' states.
 type intake struct {

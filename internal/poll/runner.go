@@ -142,6 +142,11 @@ func (r *Runner) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	accepted, err := r.Control().Accepted(ctx)
+	if err != nil {
+		return err
+	}
+	scheduler.SetAccepted(accepted)
 	scheduler.SetBudgetShare(r.opts.Part.Share)
 	r.mu.Lock()
 	r.scheduler = scheduler

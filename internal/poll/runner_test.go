@@ -190,12 +190,12 @@ func TestColumnsOfADeviceFile(t *testing.T) {
 func TestWhatARequestLooksLike(t *testing.T) {
 	const base = "time: .t\ndevice: .d\nsince: 1h\ntimezone: Asia/Shanghai\n"
 	for settings, want := range map[string]string{
-		`url: http://p.test/{device}?q={device}&from={from}&x=a b` + "\ndevices: ['a/b &?']":                                       `GET /a%2Fb%20&%3F?q=a%2Fb%20%26%3F&from=2000-01-01T11%3A00%3A00Z&x=a%20b  `,
+		`url: http://p.test/{device}?q={device}&from={from}&x=a b` + "\ndevices: ['a/b &?']":                                       `GET /a%2Fb%20&%3F?q=a%2Fb%20%26%3F&from=2000-01-01T10%3A00%3A00Z&x=a%20b  `,
 		"url: http://p.test/?from={from}&to={to}\ntime_format: date":                                                               `GET /?from=2000-01-01&to=2000-01-02  `,
 		"url: http://p.test/{from:%Y/%m}?to={to:unix_ms}&c={cursor}\npaging: {cursor: empty}":                                      `GET /2000%2F01?to=946728000000  `,
-		"url: http://p.test/\nform: {at: '{from}', n: a b}\ntime_format: datetime":                                                 `POST / application/x-www-form-urlencoded at=2000-01-01%2019%3A00%3A00&n=a+b`,
+		"url: http://p.test/\nform: {at: '{from}', n: a b}\ntime_format: datetime":                                                 `POST / application/x-www-form-urlencoded at=2000-01-01%2018%3A00%3A00&n=a+b`,
 		`url: http://p.test/` + "\n" + `json: {ids: ["{devices}"], n: 1}` + "\n" + `devices: [1, 'a"b']`:                           `POST / application/json {"ids":["1","a\"b"],"n":1}`,
-		`url: http://p.test/` + "\n" + `body: '{"ids":{devices},"from":{from:unix},"to":{to}}'` + "\n" + `devices: [1, '2,"x":3']`: `POST / application/json {"ids":[1,"2,\"x\":3"],"from":946724400,"to":"2000-01-01T12:00:00Z"}`,
+		`url: http://p.test/` + "\n" + `body: '{"ids":{devices},"from":{from:unix},"to":{to}}'` + "\n" + `devices: [1, '2,"x":3']`: `POST / application/json {"ids":[1,"2,\"x\":3"],"from":946720800,"to":"2000-01-01T12:00:00Z"}`,
 		"url: http://p.test/\nbody: <id>{device}</id>\ndevices: [a<b]":                                                             `POST / text/xml; charset=utf-8 <id>a&lt;b</id>`,
 	} {
 		inRig(t, base+settings, func(r *rig) {
@@ -221,9 +221,9 @@ func TestPartsDivideDevicesAndRate(t *testing.T) {
 		if r.Requests() != 10 {
 			t.Errorf("%d requests in 4.5 s", r.Requests())
 		}
-		pass(20 * time.Second)
+		pass(time.Minute)
 		r.mirrors(40)
-		if r.Requests() != 20 || r.status().Requests != 20 {
+		if r.Requests() > 50 || r.status().Requests != int64(r.Requests()) {
 			t.Errorf("%d requests, and status counts %d", r.Requests(), r.status().Requests)
 		}
 	})

@@ -14,7 +14,7 @@ const (
 	Online State = "online"
 	Late   State = "late"
 	Silent State = "silent"
-	// Unreachable says nothing of the device: its queries fail.
+	// Unreachable says nothing of the device: its queries fail, or cannot reach its newest readings.
 	Unreachable State = "unreachable"
 	// Waiting is for a device that has yet to be asked for all that it may have.
 	Waiting State = "waiting"
@@ -46,6 +46,8 @@ func (v *Survey) state(name string, d *schedule.Description) State {
 		return Unreachable
 	case d.LastQuery.IsZero(), d.Newest.IsZero() && d.Backlog > 0:
 		return Waiting
+	case (d.Newest.IsZero() || silent) && d.Missing.Cause != "" && d.Missing.To.After(d.Newest.Add(d.Step)):
+		return Unreachable
 	case d.Newest.IsZero(), silent:
 		return Silent
 	case steps > lateSteps:

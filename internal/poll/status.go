@@ -23,6 +23,9 @@ type Status struct {
 	// Failing counts the devices whose last query failed, and Error names the latest cause.
 	Failing int    `json:"failing"`
 	Error   string `json:"error,omitempty"`
+	// Incomplete counts the devices that lack readings which are out of reach, and Missing describes them.
+	Incomplete int    `json:"incomplete,omitempty"`
+	Missing    string `json:"missing,omitempty"`
 	// Aside counts the rows set aside.
 	Aside int `json:"aside"`
 	// AsideOverflow is the time from which on rows have found no room aside, if any have.
@@ -57,6 +60,8 @@ type DeviceStatus struct {
 	Gaps    int     `json:"gaps"`
 	Backlog float64 `json:"backlog"`
 	Failure Failure `json:"failure,omitzero"`
+	// Missing spans the readings that are out of reach.
+	Missing schedule.Missing `json:"missing,omitzero"`
 }
 
 // A Survey is a source as its stored state shows it, so any process can make
@@ -70,11 +75,11 @@ type Survey struct {
 	Names []string
 
 	// delay is the platform's, which is too dear to work out for each device.
-	delay       time.Duration
-	retired     control.Retired
-	failures    map[string]Failure
-	at          time.Time
-	silentAfter time.Duration
+	delay        time.Duration
+	retired      control.Retired
+	failures     map[string]Failure
+	at, accepted time.Time
+	silentAfter  time.Duration
 }
 
 // Survey makes no request.
@@ -86,6 +91,9 @@ func (s *Source) survey(ctx context.Context, visit func(DeviceStatus)) (*Survey,
 		return nil, err
 	}
 	v := &Survey{Status: Status{Name: s.Name, Collection: s.Collection}, at: time.Now(), silentAfter: s.config.SilentAfter.Std()}
+	if v.accepted, err = s.Control().Accepted(ctx); err != nil {
+		return nil, err
+	}
 	v.retired, err = s.Control().Retired(ctx)
 	if err != nil {
 		return nil, err
@@ -117,6 +125,7 @@ func (v *Survey) load(s *Source, snap *store.Snapshot) error {
 	if v.Scheduler, err = s.newScheduler(false, shared); err != nil {
 		return err
 	}
+	v.Scheduler.SetAccepted(v.accepted)
 	listing, err := snap.Cursor(s.Cursor(listingCursor))
 	if err != nil {
 		return err
@@ -164,6 +173,7 @@ func (v *Survey) Device(name string) DeviceStatus {
 		Device: name, State: v.state(name, &d), Newest: d.Newest, LastQuery: d.LastQuery, NextQuery: d.Next, Why: d.Reason,
 		Period: d.Period.Seconds(), Cadence: d.Cadence.Seconds(), MaxLag: d.MaxLag.Seconds(),
 		Priority: d.Priority, Gaps: d.Gaps, Backlog: d.Backlog.Seconds(), Failure: v.failures[name],
+		Missing: d.Missing,
 	}
 }
 

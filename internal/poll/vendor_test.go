@@ -39,6 +39,8 @@ type vendor struct {
 	period   time.Duration
 	rows     map[string][]vendorRow // by device, oldest first
 	requests int
+	// patience is the number of requests, if not 8,000, at which they count as endless.
+	patience int
 	longest  time.Duration
 }
 

@@ -1,6 +1,7 @@
 package poll_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -117,9 +118,10 @@ func (r *rig) use(v *vendor) {
 	r.SetFault(func(w http.ResponseWriter, req *http.Request) bool {
 		one.Lock()
 		defer one.Unlock()
-		if v.requests == 8000 {
+		if patience := cmp.Or(v.patience, 8000); v.requests == patience {
 			r.Error("the requests do not end")
-		} else if v.requests > 8000 {
+			v.requests++
+		} else if v.requests > patience {
 			w.WriteHeader(http.StatusForbidden)
 			return true
 		}
@@ -201,7 +203,6 @@ func TestGeneratedPlatformsEndRightOrWithAProblem(t *testing.T) {
 				pass(time.Duration(random.IntN(30)) * time.Hour)
 				stop()
 				check(nil, ago(6*v.period))
-				r.Logf("%d requests", v.requests)
 				if strings.Contains(keys, "window: 5d") && v.longest > 5*day+time.Hour {
 					r.Errorf("a request was %s long", v.longest)
 				}

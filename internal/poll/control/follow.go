@@ -50,8 +50,13 @@ func (f Follower) Apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	accepted, err := f.Accepted(ctx)
+	if err != nil {
+		return err
+	}
 	err = f.Steer(ctx, func(s *schedule.Scheduler, now time.Time) []schedule.State {
 		s.SetOverrides(now, overrides)
+		s.SetAccepted(accepted)
 		return nil
 	})
 	if err != nil {

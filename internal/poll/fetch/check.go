@@ -32,7 +32,9 @@ func (r *run) check(a *answer) (verdict, error) {
 		}
 		return tooFull, nil
 	}
-	largest := a.rows > 0 && a.rows >= traits.MostRows
+	// Were a cap so low, the backfill would have shown it, or the gaps that it leaves will.
+	few := r.live && a.rows < fewestCapped
+	largest := a.rows > 0 && a.rows >= traits.MostRows && !few
 	edges := r.uncovered(a, traits, largest)
 	blurred := len(a.times) > 0 && a.extent().length() < traits.Limits.Blur
 	var windows []span
@@ -101,6 +103,7 @@ func (r *run) uncovered(a *answer, traits Traits, largest bool) (edges []edge) {
 	}
 	// The next live query asks from the newest reading again, and a gap is looked at.
 	suspect := largest || a.window.length() > traits.Trusted() && !r.stepsByUnit(traits)
+	suspect = suspect || r.live && r.catchesUp(a)
 	if r.live && !suspect {
 		return nil
 	}
@@ -119,6 +122,13 @@ func (r *run) uncovered(a *answer, traits Traits, largest bool) (edges []edge) {
 		edges = append(edges, edge{span{later(rows.to, a.part.from), a.part.to}, false})
 	}
 	return edges
+}
+
+// catchesUp reports whether a live answer brings the readings of many periods, as
+// after an outage. A cap that is new would show there first.
+func (r *run) catchesUp(a *answer) bool {
+	news := a.within(span{r.query.Grid.Anchor.Add(time.Millisecond), r.now})
+	return len(news) >= fewestCapped && a.part.to.Sub(r.query.Grid.Anchor) > fewestCapped*r.grid.Period
 }
 
 // probe asks for a window, and keeps none of its rows. If it comes back empty
@@ -192,8 +202,8 @@ func (r *run) ignoresWindow(a, probe *answer) bool {
 
 func (r *run) noteWhole(a *answer, checked, blurred bool) {
 	r.traits.update(func(t *Traits) {
-		if checked && !t.isChecked(a.rows) {
-			t.Checked, t.CheckedAt = a.rows, time.Now().UTC()
+		if checked && (!t.isChecked(a.rows) || a.ragged && !t.CheckedRagged) {
+			t.Checked, t.CheckedRagged, t.CheckedAt = a.rows, a.ragged, time.Now().UTC()
 		}
 		if blurred && a.extent().length() >= t.Limits.Blur {
 			t.Limits.Blur, t.Limits.FoundAt = a.extent().length()+r.grid.Period+time.Millisecond, time.Now().UTC()

@@ -60,7 +60,7 @@ func (r *run) looksCut(a *answer) bool {
 		slack, outage = max(slack, min(gap, outage)), max(gap, outage)
 	}
 	if !a.newestFirst {
-		unit.from = later(unit.from, a.part.from) // Most likely that is when the device began.
+		unit.from = later(unit.from, r.query.From) // Most likely that is when the device began.
 	}
 	cut := a.ragged || rows.from.Sub(unit.from) > slack
 	if unit.to.After(r.now) {

@@ -154,7 +154,7 @@ func Rounding(request *config.CompiledRequest) time.Duration {
 func (f *Fetcher) Fetch(ctx context.Context, q Query, emit func(Page) error) (requests int, err error) {
 	now := time.Now().Truncate(time.Millisecond)
 	r := &run{
-		Fetcher: f, ctx: ctx, emit: emit,
+		Fetcher: f, ctx: ctx, query: q, emit: emit,
 		framer:       framer{grid: q.Grid, scale: f.coarsest, live: q.Live, now: later(now, q.To)},
 		inclusiveEnd: f.config.InclusiveEnd || f.Traits().InclusiveEnd,
 	}
@@ -173,6 +173,7 @@ type run struct {
 	*Fetcher
 	framer
 	ctx          context.Context
+	query        Query
 	emit         func(Page) error
 	inclusiveEnd bool
 	requests     int

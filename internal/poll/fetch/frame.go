@@ -196,7 +196,7 @@ func (r *run) withoutCutEdges(got *reply, asked frame) decode.Batch {
 		(got.extent.from.Equal(window.from) || r.traits.get().IncludesStart)
 	batch.Readings = slices.DeleteFunc(batch.Readings, func(row reading.Reading) bool {
 		t := row.Time
-		return cutsStart && t.Before(asked.part.from) && t.Before(window.from.Add(f.grid.Period)) ||
+		return cutsStart && t.Before(asked.part.from) && t.Before(window.from.Add(2*f.grid.Period+time.Second)) ||
 			cutsEnd && t.After(asked.part.to) && t.After(window.to.Add(-margin)) ||
 			startsOwn && t.Equal(asked.part.to)
 	})

@@ -25,7 +25,7 @@ func (r *run) probes(a *answer, edges []edge, traits Traits, largest bool) (wind
 	}
 	inside := a.within(a.window)
 	several := len(inside) > 1 && inside[0] < inside[len(inside)-1]
-	if several && largest && (!traits.isChecked(a.rows) || a.ragged) && !r.isPagedInFull(a) {
+	if several && largest && r.needsHalving(a, traits) {
 		// Whichever rows a cap drops, each half has room for more of them.
 		middle := r.scale.floor(time.UnixMilli(inside[len(inside)/2]))
 		if !middle.After(a.window.from) {
@@ -43,14 +43,25 @@ func (r *run) probes(a *answer, edges []edge, traits Traits, largest bool) (wind
 			add(part)
 		}
 	}
-	if len(asked) == 1 && len(edges) > 0 && a.rows == 0 {
+	if len(edges) > 0 && a.rows == 0 {
 		return asked, false // An empty answer may be a passing fault.
 	}
 	return asked[1:], halved
 }
 
-// isPagedInFull reports whether an answer has several pages that are known to follow each other.
-func (r *run) isPagedInFull(a *answer) bool { return a.pages > 1 && !a.stuck && !r.mayPageWithGaps(a) }
+// needsHalving reports whether the largest answer yet may lack rows away from its edges.
+func (r *run) needsHalving(a *answer, traits Traits) bool {
+	switch {
+	case a.pages > 1 && !a.stuck && !r.mayPageWithGaps(a):
+		return false
+	case a.ragged:
+		return !traits.isChecked(a.rows) || !traits.CheckedRagged
+	case r.live:
+		// The answers of a new device grow with every reading, and a sweep reads them again.
+		return a.rows >= 2*traits.Checked
+	}
+	return !traits.isChecked(a.rows)
+}
 
 // mayPageWithGaps reports whether an answer's numbered pages are shorter than the
 // limit, by which the platform may still count where the next one starts.

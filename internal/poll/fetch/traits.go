@@ -28,8 +28,10 @@ type Traits struct {
 	// was not cut by a cap on the range.
 	Range time.Duration `json:"range,omitempty"`
 	// Checked is the size of the largest answer that proved whole, at CheckedAt.
-	Checked   int       `json:"checked,omitempty"`
-	CheckedAt time.Time `json:"checkedAt,omitzero"`
+	Checked int `json:"checked,omitempty"`
+	// CheckedRagged is set if its series were of unequal lengths.
+	CheckedRagged bool      `json:"checkedRagged,omitempty"`
+	CheckedAt     time.Time `json:"checkedAt,omitzero"`
 	// Doubted is the size of the last answer that looked cut, where no request could find out.
 	Doubted int `json:"doubted,omitempty"`
 	// OneIsFirst counts the times that page 0 has brought nothing.
@@ -66,7 +68,7 @@ func (t Traits) Cuts() bool { return t.Limits.Rows > 0 || t.Limits.Range > 0 || 
 func (t Traits) Trusted() time.Duration {
 	const first = 8 // A window that was cut, and showed nothing, is tried in so many parts.
 	if t.Limits.Range > 0 {
-		return max(t.Range, t.Limits.Range/first)
+		return max(t.Range, min(t.Limits.Range/first, assumedRange))
 	}
 	return max(t.Range, assumedRange)
 }

@@ -51,7 +51,7 @@ func (s *Scheduler) Describe(name string, now time.Time) (Description, bool) {
 		Priority:  d.priority,
 		Gaps:      len(d.gaps.open),
 		Backlog:   duration(d.backlog.length()),
-		Missing:   d.missing.describe(),
+		Missing:   s.describeMissing(d),
 	}
 	if description.Newest.IsZero() {
 		// Readings from before since move no cursor.
@@ -69,7 +69,7 @@ func (s *Scheduler) Progress(now time.Time) (done, total float64) {
 	for _, d := range s.devices {
 		all := max(0, seconds(now)-d.origin)
 		if total += all; !math.IsInf(d.learned.Asked, -1) {
-			done += max(0, all-d.owed())
+			done += max(0, all-s.owed(d))
 		}
 	}
 	return done, total

@@ -78,7 +78,7 @@ func (s *Scheduler) settleLooks(d *device, q *Query, behind bool) {
 		if s.sweepDue(d, i, q.at) && (!behind || q.window.covers(s.sweep(d, i, q.at))) {
 			d.swept[i] = q.at
 			s.lookPastCursor(d, q.window)
-			d.retryMissing()
+			s.retryMissing(d)
 		}
 	}
 	d.gaps.look(q.at, d.spacing(), s.lookback, func(one gap) bool {

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -17,6 +18,15 @@ type Missing struct {
 	// Doubt is zero if the platform is known to hold rows back. Otherwise it is the
 	// size of the answer in doubt.
 	Doubt int `json:"doubt,omitempty"`
+}
+
+func (m Missing) String() string {
+	verb := "are"
+	if m.Doubt > 0 {
+		verb = "may be"
+	}
+	return fmt.Sprintf("readings from %s to %s %s missing: %s",
+		m.From.Format(time.RFC3339), m.To.Format(time.RFC3339), verb, m.Cause)
 }
 
 // missing is what a device's queries could not reach. It is asked for again at
@@ -78,35 +88,48 @@ func (s *Scheduler) SetMostRows(now time.Time, rows int) {
 func (s *Scheduler) retrySettled(d *device) bool {
 	settled := d.missing != nil && d.missing.doubt > 0 && d.missing.doubt < s.mostRows
 	if settled {
-		d.retryMissing()
+		s.retryMissing(d)
 	}
 	return settled
 }
 
+// SetAccepted makes what is missing before a time no longer count.
+func (s *Scheduler) SetAccepted(until time.Time) {
+	if !until.IsZero() {
+		s.accepted = seconds(until)
+	}
+}
+
+// stillMissing returns the ranges that a device lacks, and no operator has given up.
+func (s *Scheduler) stillMissing(d *device) spans {
+	if d.missing == nil {
+		return nil
+	}
+	return d.missing.spans.without(span{policy.Never, s.accepted})
+}
+
 // retryMissing puts what is missing back into the backlog.
-func (d *device) retryMissing() {
-	if d.missing != nil {
-		for _, one := range d.missing.spans {
-			d.backlog = d.backlog.with(one, 0)
-		}
+func (s *Scheduler) retryMissing(d *device) {
+	for _, one := range s.stillMissing(d) {
+		d.backlog = d.backlog.with(one, 0)
 	}
 }
 
 // owed returns how much of a device's history it lacks.
-func (d *device) owed() float64 {
-	if d.missing == nil {
-		return d.backlog.length()
+func (s *Scheduler) owed(d *device) float64 {
+	all := d.backlog
+	for _, one := range s.stillMissing(d) {
+		all = all.with(one, 0)
 	}
-	all := *d
-	all.retryMissing()
-	return all.backlog.length()
+	return all.length()
 }
 
-func (m *missing) describe() Missing {
-	if m == nil {
+func (s *Scheduler) describeMissing(d *device) Missing {
+	ranges := s.stillMissing(d)
+	if len(ranges) == 0 {
 		return Missing{}
 	}
-	return Missing{instant(m.spans[0].from), instant(m.spans[len(m.spans)-1].to), m.cause, m.doubt}
+	return Missing{instant(ranges[0].from), instant(ranges[len(ranges)-1].to), d.missing.cause, d.missing.doubt}
 }
 
 func missingFields(m **missing, c *statecodec.Codec) {

@@ -40,6 +40,15 @@ type Query struct {
 	before []state
 }
 
+// Requested returns the window that is sent for the query, with its margins.
+func (q *Query) Requested() (from, to time.Time) {
+	to = q.To.Add(q.Grid.Margin())
+	if now := instant(q.at); to.After(now) {
+		to = now
+	}
+	return q.Grid.Start(q.From, q.Resumes).UTC(), to
+}
+
 // Reply is what a query returned, over all its pages.
 type Reply struct {
 	// Times holds when each row was measured, by the device of the reading, in

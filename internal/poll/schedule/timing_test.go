@@ -83,8 +83,9 @@ func TestTheStartIsSpread(t *testing.T) {
 }
 
 func TestLiveGoesBeforeHistory(t *testing.T) {
-	w := newWorld(t, "since: 30d, window: 1d", names(5)...)
+	w := newWorld(t, "since: 30d, window: 27h30m", names(5)...)
 	queries := w.once(0)
+	// The margins of a request take three and a half periods of its window.
 	if len(queries) != 5*30 {
 		t.Errorf("made %d queries, want one a device and day", len(queries))
 	}

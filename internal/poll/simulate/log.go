@@ -25,7 +25,8 @@ func NewLog(to io.Writer) *Log {
 
 // Write serves as Options.OnQuery.
 func (l *Log) Write(at time.Time, q *schedule.Query) error {
-	row := []string{"", at.UTC().Format(time.RFC3339Nano), q.From.Format(time.RFC3339Nano), q.To.Format(time.RFC3339Nano)}
+	from, to := q.Requested()
+	row := []string{"", at.UTC().Format(time.RFC3339Nano), from.Format(time.RFC3339Nano), to.Format(time.RFC3339Nano)}
 	for _, device := range q.Devices {
 		if row[0] = device; formula.MatchString(device) {
 			row[0] = "'" + device

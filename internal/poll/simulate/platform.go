@@ -47,12 +47,17 @@ func (f *feed) answer(times []time.Time, at, from, to int64, fetched func(lag in
 		}
 		return inside
 	})
-	first, _ := slices.BinarySearch(f.visible, from)
-	end, _ := slices.BinarySearch(f.visible, to+1)
-	for _, measured := range f.visible[first:max(first, end)] {
+	for _, measured := range f.between(from, to) {
 		times = append(times, time.UnixMilli(measured))
 	}
 	return times
+}
+
+// between returns the times of the readings that the platform shows in a window.
+func (f *feed) between(from, to int64) []int64 {
+	first, _ := slices.BinarySearch(f.visible, from)
+	end, _ := slices.BinarySearch(f.visible, to+1)
+	return f.visible[first:max(first, end)]
 }
 
 func (f *feed) publish(at int64) {

@@ -79,7 +79,8 @@ sources:
 						start = at
 					}
 					if at.Sub(start) < length {
-						predicted = append(predicted, describe(q.Devices[0], at, q.From.Format(layout), q.To.Format(layout)))
+						from, to := q.Requested()
+						predicted = append(predicted, describe(q.Devices[0], at, from.Format(layout), to.Format(layout)))
 					}
 					return nil
 				}})
@@ -98,8 +99,13 @@ sources:
 				if err := source.NewRunner(poll.Options{Transport: network}).Run(ctx); ctx.Err() == nil {
 					t.Fatal(err)
 				}
-				if len(predicted) < 50 || !slices.Equal(predicted, network.queries) {
-					t.Errorf("of %d predicted queries (-) and those made (+):\n%s", len(predicted), cmp.Diff(predicted, network.queries))
+				// The others check the first answers, and each that is the largest yet.
+				made := slices.DeleteFunc(slices.Clone(network.queries), func(q string) bool { return !slices.Contains(predicted, q) })
+				if made = slices.Compact(made); len(predicted) < 50 || !slices.Equal(predicted, made) {
+					t.Errorf("of %d predicted queries (-) and those made (+):\n%s", len(predicted), cmp.Diff(predicted, made))
+				}
+				if checks := len(network.queries) - len(predicted); checks > 30 {
+					t.Errorf("%d requests beside the %d predicted:\n%s", checks, len(predicted), cmp.Diff(predicted, network.queries))
 				}
 			})
 		})

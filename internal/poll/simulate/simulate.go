@@ -117,6 +117,7 @@ func (r *run) query(at time.Time) error {
 	}
 	reply := schedule.Reply{Times: make(map[string][]time.Time, len(q.Devices))}
 	counts := false
+	from, to := q.Requested()
 	r.times = r.times[:0]
 	for _, name := range q.Devices {
 		f, first := r.feeds[name], len(r.times)
@@ -125,7 +126,7 @@ func (r *run) query(at time.Time) error {
 		reply.Times[name] = r.times[first:]
 		if open {
 			counts = true
-			r.result.Rows += int64(len(r.times) - first)
+			r.result.Rows += int64(len(f.between(from.UnixMilli(), to.UnixMilli())))
 		}
 	}
 	if counts {

@@ -121,7 +121,7 @@ func TestResultsAndLogOfASmallTrace(t *testing.T) {
 	log := simulate.NewLog(&text)
 	got := run(t, read(t, smallTrace), config.PolicySlots, log.Write)
 	// The first query, its backfill, then 0:36, 0:48, 1:00, 1:12, 1:36, 1:48 and 2:00.
-	want := simulate.Result{Policy: config.PolicySlots, Readings: 3, Requests: 9, Rows: 11, MeanLag: 200, P95Lag: 600, WorstLag: 600}
+	want := simulate.Result{Policy: config.PolicySlots, Readings: 3, Requests: 9, Rows: 13, MeanLag: 200, P95Lag: 600, WorstLag: 600}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

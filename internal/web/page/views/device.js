@@ -58,7 +58,8 @@ const summary = (d) => [
     ["Last query", when(d.lastQuery)],
     ["Next query", when(d.nextQuery, "none"), h("span.note", d.why)],
     ["Priority", d.priority, d.maxLag && h("span.note", `asked at least every ${duration(d.maxLag)}`)],
-    ["History", d.backlog > 0 ? `${duration(d.backlog)} to fetch` : "fetched", d.gaps > 0 && h("span.note", `looking again at ${plural(d.gaps, "gap")}`)]),
+    ["History", d.missing ? "incomplete" : d.backlog > 0 ? `${duration(d.backlog)} to fetch` : "fetched",
+      d.missing && h("span.note", d.missing.cause), d.gaps > 0 && h("span.note", `looking again at ${plural(d.gaps, "gap")}`)]),
   d.failure && h("p.lead", "Failing since ", when(d.failure.since), ":", errorText(d.failure.error)),
 ];
 

@@ -70,7 +70,7 @@ const sourceTile = (s) =>
     breakdown(STATES.map((state) => [state, s.states[state]])),
     line("Newest reading", when(s.newest, "none yet")),
     line("Next query", when(s.nextQuery, "none")),
-    s.history < 0.995 && line("History fetched", `${Math.floor(100 * s.history)}%`));
+    (s.history < 0.995 || s.incomplete > 0) && line("History fetched", `${Math.floor(100 * s.history)}%`));
 
 const flowTile = (f) =>
   tile("Flow", f.name, href("flows", { name: f.name }), f.last && runState(f.last),
