@@ -76,10 +76,13 @@ func statusError(resp *Response, secrets *secrets) *StatusError {
 	return &StatusError{
 		Host:       resp.URL.Host,
 		Status:     resp.Status,
-		RetryAfter: retryAfter(resp.Header, time.Now()),
+		RetryAfter: resp.RetryAfter(),
 		Excerpt:    secrets.excerpt(string(resp.Body[:min(len(resp.Body), maxScrubbed)]), 200),
 	}
 }
+
+// RetryAfter returns the pause that the server asks for, or zero.
+func (r *Response) RetryAfter() time.Duration { return retryAfter(r.Header, time.Now()) }
 
 // retryAfter reads seconds or a date. A date counts from the server's own
 // clock where it shows one, since ours may be wrong.

@@ -103,7 +103,7 @@ func (r *run) uncovered(a *answer, traits Traits, largest bool) (edges []edge) {
 	}
 	// The next live query asks from the newest reading again, and a gap is looked at.
 	suspect := largest || a.window.length() > traits.Trusted() && !r.stepsByUnit(traits)
-	suspect = suspect || r.live && r.catchesUp(a)
+	suspect = suspect || r.live && r.isSurprising(a)
 	if r.live && !suspect {
 		return nil
 	}
@@ -124,11 +124,15 @@ func (r *run) uncovered(a *answer, traits Traits, largest bool) (edges []edge) {
 	return edges
 }
 
-// catchesUp reports whether a live answer brings the readings of many periods, as
-// after an outage. A cap that is new would show there first.
-func (r *run) catchesUp(a *answer) bool {
-	news := a.within(span{r.query.Grid.Anchor.Add(time.Millisecond), r.now})
-	return len(news) >= fewestCapped && a.part.to.Sub(r.query.Grid.Anchor) > fewestCapped*r.grid.Period
+// isSurprising reports whether a large live answer lacks the newest reading known,
+// or brings those of many periods, as after an outage. A new cap would show there first.
+func (r *run) isSurprising(a *answer) bool {
+	known := r.query.Grid.Anchor
+	if len(a.times) < fewestCapped || !a.window.holds(known) {
+		return false
+	}
+	news := a.within(span{known.Add(time.Millisecond), r.now})
+	return !a.extent().holds(known) || len(news) >= fewestCapped && a.part.to.Sub(known) > fewestCapped*r.grid.Period
 }
 
 // probe asks for a window, and keeps none of its rows. If it comes back empty

@@ -56,7 +56,8 @@ func TestAdaptiveBeatsSlotsWhereverThereIsAPattern(t *testing.T) {
 		t.Run(character.Name, func(t *testing.T) {
 			trace := character.Generate(2, 2, 600*character.Period)
 			adaptive, slots := run(t, trace, config.PolicyAdaptive, nil), run(t, trace, config.PolicySlots, nil)
-			if adaptive.Lost+slots.Lost > 0 || adaptive.RowsPerReading() > 20 {
+			// Each request also has the row in its margin.
+			if adaptive.Lost+slots.Lost > 0 || adaptive.RowsPerReading()-adaptive.RequestsPerReading() > 20 {
 				t.Errorf("adaptive: %+v\nslots: %+v", adaptive, slots)
 			}
 			gain := float64(slots.Requests) * slots.MeanLag / (float64(adaptive.Requests) * adaptive.MeanLag)
@@ -129,7 +130,7 @@ func TestResultsAndLogOfASmallTrace(t *testing.T) {
 		t.Fatal(err)
 	}
 	lines := strings.Split(strings.TrimSpace(text.String()), "\n")
-	if lines[0] != "device,at,from,to" || lines[1] != "a,2026-03-02T00:01:00Z,2026-03-01T00:01:00Z,2026-03-02T00:01:00Z" ||
+	if lines[0] != "device,at,from,to" || lines[1] != "a,2026-03-02T00:01:00Z,2026-02-28T23:00:00Z,2026-03-02T00:01:00Z" ||
 		!strings.HasPrefix(lines[len(lines)-1], "a,2026-03-05T02:00:00Z,") {
 		t.Errorf("the log runs from %q to %q", lines[:2], lines[len(lines)-1])
 	}
