@@ -84,7 +84,7 @@ func TestADraftStartsAtTheURLsTimeInTheZoneThatIsFilledIn(t *testing.T) {
 	n := e2e.NewNode(t, "")
 	draft := n.Run("init", platform.URL+"/?start=2020-01-01T00:00:00")
 	n.WriteFile("syncline.yaml", strings.Replace(draft, "FILL_IN", "Asia/Shanghai", 1))
-	if asked := n.Try("", "poll", "--dry-run"); !strings.Contains(asked.Stderr, "start=2020-01-01T00%3A00%3A00") {
+	if asked := n.Try("", "poll", "--dry-run"); !strings.Contains(asked.Stderr, "start=2019-12-31T23%3A00%3A00") { // with a period's margin
 		t.Errorf("%s\n%s", draft, asked)
 	}
 }
