@@ -14,8 +14,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/syncline/syncline/internal/link"
-	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/testkit/faultproxy"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 // couch is a running CouchDB, which commits durably by default.
@@ -154,7 +154,7 @@ func (c *couch) holds(database string, want int) error {
 // A couchPair is two servers, of which the edge reaches the hub through a relay too.
 type couchPair struct {
 	edge, hub *couch
-	relay     *link.Link
+	relay     *faultproxy.Link
 }
 
 // startCouchPair returns nil if CouchDB is absent. The edge has the database "readings".
@@ -166,7 +166,7 @@ func (t *trial) startCouchPair() (p *couchPair, err error) {
 	if p.hub, err = t.startCouch(); err != nil {
 		return nil, err
 	}
-	if p.relay, err = link.New(p.hub.address); err != nil {
+	if p.relay, err = faultproxy.New(p.hub.address); err != nil {
 		return nil, err
 	}
 	return p, p.edge.create("readings")

@@ -9,18 +9,18 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/auth/keyring"
+	"github.com/syncline/syncline/internal/demo/sim"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/record"
-	"github.com/syncline/syncline/internal/rest"
-	"github.com/syncline/syncline/internal/sim"
+	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
-	"github.com/syncline/syncline/internal/token/keyring"
 )
 
 // simulatedEdge speaks the real protocol on connections of its own, but keeps no store.
 type simulatedEdge struct {
-	link   *token.Link
+	link   *auth.Link
 	prefix string
 	hello  wire.Hello
 
@@ -30,9 +30,9 @@ type simulatedEdge struct {
 
 func newSimulatedEdge(s *store.Store, url string, number int) (*simulatedEdge, error) {
 	name := fmt.Sprintf("gw-%d", number)
-	grant := token.Grant{Name: name}
+	grant := auth.Grant{Name: name}
 	for _, text := range []string{"readings:rw:" + name + "/", "setpoints:r:" + name + "/"} {
-		rule, err := token.ParseRule(text)
+		rule, err := auth.ParseRule(text)
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +42,7 @@ func newSimulatedEdge(s *store.Store, url string, number int) (*simulatedEdge, e
 	if err != nil {
 		return nil, err
 	}
-	link, err := token.Dial(url, secret.Reveal(), token.DialOptions{})
+	link, err := auth.Dial(url, secret.Reveal(), auth.DialOptions{})
 	hello := wire.Hello{Identity: wire.Identity{Node: name}, Terms: wire.Terms(grant), Tag: uint64(number + 1), Follow: true}
 	return &simulatedEdge{link: link, prefix: name + "/", hello: hello}, err
 }

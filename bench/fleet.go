@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/syncline/syncline/internal/proc"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/postgres"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 func init() { register("fleet", benchFleet) }

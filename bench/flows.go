@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/syncline/syncline/internal/sim"
+	"github.com/syncline/syncline/internal/demo/sim"
 )
 
 func init() {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"net/url"
 
-	"github.com/syncline/syncline/internal/link"
-	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/testkit/faultproxy"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 // A syncHub is a serving node that is reached through a relay which counts bytes.
@@ -14,7 +14,7 @@ type syncHub struct {
 	dir, token string
 	// url is the node's own, and relayed the relay's.
 	url, relayed string
-	relay        *link.Link
+	relay        *faultproxy.Link
 }
 
 func (t *trial) startHub(config string) (h *syncHub, err error) {
@@ -32,7 +32,7 @@ func (t *trial) startHub(config string) (h *syncHub, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.relay, err = link.New(address.Host); err != nil {
+	if h.relay, err = faultproxy.New(address.Host); err != nil {
 		return nil, err
 	}
 	h.relayed = address.Scheme + "://" + h.relay.Addr()

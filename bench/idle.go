@@ -9,7 +9,7 @@ import (
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/peer"
 	"github.com/syncline/syncline/internal/peer/wire"
-	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 func init() { register("idle", benchIdle) }

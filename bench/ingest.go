@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/client"
-	"github.com/syncline/syncline/internal/rest"
-	"github.com/syncline/syncline/internal/token"
+	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/server/rest"
 )
 
 func init() { register("ingest", benchIngest) }
@@ -73,7 +73,7 @@ func ingestIntoSyncline(t *trial, readings []sampleReading) (cost, error) {
 	if err != nil {
 		return cost{}, err
 	}
-	link, err := token.Dial(url, secret, token.DialOptions{})
+	link, err := auth.Dial(url, secret, auth.DialOptions{})
 	if err != nil {
 		return cost{}, err
 	}
@@ -93,7 +93,7 @@ func logBatch(readings []sampleReading) []byte {
 	return fmt.Appendf(nil, `{"entries":[%s]}`, bytes.Join(entries, []byte(",")))
 }
 
-func putLog(link *token.Link, body []byte) error {
+func putLog(link *auth.Link, body []byte) error {
 	request, err := http.NewRequest(http.MethodPut, link.URL+"/readings/transactions", bytes.NewReader(body))
 	if err != nil {
 		return err

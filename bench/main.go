@@ -17,7 +17,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 // A benchmark returns an error if either side gave a wrong result.

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline/syncline/internal/demo/sim"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/sim"
 )
 
 func init() {

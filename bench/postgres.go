@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/syncline/syncline/internal/testenv"
+	"github.com/syncline/syncline/internal/testkit/servers"
 )
 
 func init() { register("postgres", benchPostgres) }
@@ -24,7 +24,7 @@ func (t *trial) newSchema() (string, error) {
 		fmt.Println("PostgreSQL is absent; name a server in SYNCLINE_TEST_POSTGRES")
 		return "", nil
 	}
-	url, drop, err := testenv.NewSchema(server)
+	url, drop, err := servers.NewSchema(server)
 	if err != nil {
 		return "", err
 	}

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/syncline/syncline/internal/demo/sim"
 	"github.com/syncline/syncline/internal/reading"
-	"github.com/syncline/syncline/internal/sim"
 )
 
 // A sampleReading is a record of about 200 bytes.

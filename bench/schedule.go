@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/poll/schedule"
-	"github.com/syncline/syncline/internal/poll/simulate"
+	"github.com/syncline/syncline/internal/source/poll/schedule"
+	"github.com/syncline/syncline/internal/source/poll/simulate"
 )
 
 func init() {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/syncline/syncline/internal/poll/ingest"
+	"github.com/syncline/syncline/internal/source/ingest"
 )
 
 func init() { registerSweep("aside", usualRecords/10, sweepAside) }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/syncline/syncline/internal/proc"
-	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/server/rest"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 // A sweptNode is a node's directory and, once it serves, its process.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/syncline/syncline/internal/chromium"
-	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/testkit/browser"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 // A view is an address within the status page, and a text that shows once it is drawn.
@@ -24,7 +24,7 @@ func (n *sweptNode) timeViews(views []view) {
 	if !found || n.err != nil {
 		return
 	}
-	tab, stop := chromium.NewTab(program)
+	tab, stop := browser.NewTab(program)
 	defer stop()
 	login := regexp.MustCompile(`#login=\S+`).FindString(n.prepare("login"))
 	n.step(func() error { return show(tab, n.url+"/"+login, "Sign out") })

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 // A cost may outgrow its job by this factor, for caches and deeper trees, and

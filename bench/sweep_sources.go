@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/syncline/syncline/internal/demo/sim"
 	"github.com/syncline/syncline/internal/outbound"
-	"github.com/syncline/syncline/internal/sim"
 )
 
 func init() {

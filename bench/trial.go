@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 // trial is one benchmark's scratch directory and processes.

@@ -17,8 +17,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/syncline/syncline/internal/rest"
-	"github.com/syncline/syncline/internal/token"
+	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/server/rest"
 )
 
 // A Problem is the node's refusal. Status is the HTTP status and Detail the
@@ -27,17 +27,17 @@ type Problem = rest.Problem
 
 // Options adjust how the node is reached. InsecureHTTP allows http:// to other
 // machines, and CAFile names a private authority of a reverse proxy.
-type Options = token.DialOptions
+type Options = auth.DialOptions
 
 // A Client talks to one node. It is safe for concurrent use.
 type Client struct {
-	link *token.Link
+	link *auth.Link
 }
 
 // New returns a client of the node at nodeURL. Over TLS it trusts the key that
 // the token pins, so a node's own certificate needs no set-up.
 func New(nodeURL, accessToken string, options Options) (*Client, error) {
-	link, err := token.Dial(nodeURL, accessToken, options)
+	link, err := auth.Dial(nodeURL, accessToken, options)
 	if err != nil {
 		return nil, err
 	}

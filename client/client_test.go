@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/client"
-	"github.com/syncline/syncline/internal/api"
+	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/auth/keyring"
+	"github.com/syncline/syncline/internal/server/api"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/sqlite"
-	"github.com/syncline/syncline/internal/token"
-	"github.com/syncline/syncline/internal/token/keyring"
 )
 
 // TestMain starts the node that the tests and the examples find in the environment.
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	}
 	s := store.New(sqlite.New(dir), store.Options{})
 	tokens := keyring.New(s)
-	admin, err := tokens.Create(context.Background(), token.Grant{Name: "admin", Admin: true})
+	admin, err := tokens.Create(context.Background(), auth.Grant{Name: "admin", Admin: true})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/format/timetext"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/timetext"
-	"github.com/syncline/syncline/internal/transfer"
+	"github.com/syncline/syncline/internal/upkeep/transfer"
 )
 
 // argsBetween names the first missing argument as the command's Use does, so

@@ -10,10 +10,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/syncline/syncline/internal/backup"
+	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/progress"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/upkeep/backup"
 )
 
 func (a *app) backupCommand() *cobra.Command {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/syncline/syncline/internal/conflict"
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/conflict"
 )
 
 func (a *app) conflictsCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/poll/repair"
+	"github.com/syncline/syncline/internal/source/repair"
 	"github.com/syncline/syncline/internal/store"
 )
 

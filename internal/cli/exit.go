@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/poll"
+	"github.com/syncline/syncline/internal/source/poll"
 )
 
 // Exit codes, which scripts rely on.

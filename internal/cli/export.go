@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/cli/progress"
+	"github.com/syncline/syncline/internal/format/timetext"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/progress"
-	"github.com/syncline/syncline/internal/timetext"
-	"github.com/syncline/syncline/internal/transfer"
+	"github.com/syncline/syncline/internal/upkeep/transfer"
 )
 
 func (a *app) exportCommand() *cobra.Command {

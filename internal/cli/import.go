@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/syncline/syncline/internal/cli/progress"
+	"github.com/syncline/syncline/internal/format/numtext"
+	"github.com/syncline/syncline/internal/format/timetext"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/numtext"
-	"github.com/syncline/syncline/internal/progress"
-	"github.com/syncline/syncline/internal/timetext"
-	"github.com/syncline/syncline/internal/transfer"
+	"github.com/syncline/syncline/internal/upkeep/transfer"
 )
 
 // importFlags are those that need reading before they are options.

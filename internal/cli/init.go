@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/poll/draft"
 	"github.com/syncline/syncline/internal/reading"
+	"github.com/syncline/syncline/internal/source/draft"
 	"github.com/syncline/syncline/internal/store"
 )
 

@@ -11,11 +11,11 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/auth/keyring"
+	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/progress"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/sqlite"
-	"github.com/syncline/syncline/internal/token/keyring"
 )
 
 // integrityReport is the JSON form of integrity's answer.

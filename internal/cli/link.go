@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // linkFlags say how to reach a peer, and what to cover.
@@ -99,7 +99,7 @@ func (f *linkFlags) apply(p *config.Peer, collections []string) error {
 	}
 	settings := p.Collections
 	if len(settings) == 0 {
-		settings = config.Named[config.PeerCollection]{{Name: token.AnyCollection, Value: config.PeerCollection{Direction: config.Both}}}
+		settings = config.Named[config.PeerCollection]{{Name: auth.AnyCollection, Value: config.PeerCollection{Direction: config.Both}}}
 	}
 	if len(collections) == 0 {
 		collections = settings.Names()
@@ -108,7 +108,7 @@ func (f *linkFlags) apply(p *config.Peer, collections []string) error {
 	for _, name := range collections {
 		c, listed := settings.Get(name)
 		if !listed {
-			if c, listed = settings.Get(token.AnyCollection); !listed {
+			if c, listed = settings.Get(auth.AnyCollection); !listed {
 				return fmt.Errorf("collection %q is not among those configured for this peer", name)
 			}
 		}

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/token/keyring"
-	"github.com/syncline/syncline/internal/web"
+	"github.com/syncline/syncline/internal/server/web"
 )
 
 func (a *app) loginCommand() *cobra.Command {

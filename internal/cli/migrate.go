@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/syncline/syncline/internal/gate"
+	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/progress"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/gate"
 )
 
 func (a *app) migrateCommand() *cobra.Command {

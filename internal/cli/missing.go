@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/syncline/syncline/internal/poll"
-	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/source/poll"
+	"github.com/syncline/syncline/internal/source/poll/schedule"
 )
 
 // A missingRange is one device's readings that are out of reach.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/poll"
-	"github.com/syncline/syncline/internal/poll/control"
+	"github.com/syncline/syncline/internal/source/poll"
+	"github.com/syncline/syncline/internal/source/poll/control"
 )
 
 func (a *app) pollNowCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/poll"
-	"github.com/syncline/syncline/internal/progress"
+	"github.com/syncline/syncline/internal/source/poll"
 )
 
 func (a *app) pollCommand() *cobra.Command {

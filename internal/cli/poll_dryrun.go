@@ -10,8 +10,8 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/poll"
-	"github.com/syncline/syncline/internal/transfer"
+	"github.com/syncline/syncline/internal/source/poll"
+	"github.com/syncline/syncline/internal/upkeep/transfer"
 )
 
 // What a dry run shows of each source before it only counts.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/poll/schedule"
+	"github.com/syncline/syncline/internal/source/poll/schedule"
 )
 
 func (a *app) priorityCommand() *cobra.Command {

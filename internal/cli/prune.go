@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/syncline/syncline/internal/keep"
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/upkeep/keep"
 )
 
 func (a *app) pruneCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/poll"
-	"github.com/syncline/syncline/internal/progress"
+	"github.com/syncline/syncline/internal/source/poll"
 )
 
 // repairFlags are those of every command that changes many readings.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/poll/simulate"
-	"github.com/syncline/syncline/internal/progress"
+	"github.com/syncline/syncline/internal/source/poll/simulate"
 	"github.com/syncline/syncline/internal/store"
 )
 

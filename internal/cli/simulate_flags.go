@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/poll/simulate"
-	"github.com/syncline/syncline/internal/timetext"
+	"github.com/syncline/syncline/internal/format/timetext"
+	"github.com/syncline/syncline/internal/source/poll/simulate"
 )
 
 type simulateFlags struct {

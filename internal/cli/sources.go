@@ -12,7 +12,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/poll"
+	"github.com/syncline/syncline/internal/source/poll"
 )
 
 // withSource adapts a command whose first argument names a source.

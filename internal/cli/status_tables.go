@@ -12,7 +12,7 @@ import (
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/hub"
-	"github.com/syncline/syncline/internal/poll"
+	"github.com/syncline/syncline/internal/source/poll"
 )
 
 func printSourceStatus(w io.Writer, status *node.Status) {

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/peer"
-	"github.com/syncline/syncline/internal/progress"
-	"github.com/syncline/syncline/internal/token"
 )
 
 func (a *app) syncCommand() *cobra.Command {
@@ -161,11 +161,11 @@ func (a *app) printSync(report *peer.Report) {
 	fmt.Fprintf(a.stdout, "Synced with %s: %s.\n", printable(report.Peer), describeTraffic(report.Traffic))
 }
 
-func describeScope(scope token.Scope) string {
+func describeScope(scope auth.Scope) string {
 	switch {
 	case scope.Empty():
 		return "nothing"
-	case scope.Covers(token.Everything()):
+	case scope.Covers(auth.Everything()):
 		return "all"
 	}
 	return strings.Join(scope, "*, ") + "*"

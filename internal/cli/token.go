@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/token"
-	"github.com/syncline/syncline/internal/token/keyring"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -31,7 +31,7 @@ func (a *app) tokenCommand() *cobra.Command {
 }
 
 func (a *app) tokenCreateCommand() *cobra.Command {
-	var grant token.Grant
+	var grant auth.Grant
 	var rules []string
 	var lifetime config.Duration
 	cmd := &cobra.Command{
@@ -43,7 +43,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 			grant.Name = args[0]
 			for _, text := range rules {
-				rule, err := token.ParseRule(text)
+				rule, err := auth.ParseRule(text)
 				if err != nil {
 					return withExitCode(exitUsage, err)
 				}
@@ -99,7 +99,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 	return cmd
 }
 
-func allowance(grant token.Grant) string {
+func allowance(grant auth.Grant) string {
 	if grant.Admin {
 		return "admin"
 	}

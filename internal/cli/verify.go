@@ -8,9 +8,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/peer"
-	"github.com/syncline/syncline/internal/progress"
 )
 
 // verifyReport is what verify --json prints.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 )
 
 // ErrRequired is the error of a key that must be given.
@@ -32,11 +32,11 @@ func mustBeGiven(value, key string) error {
 }
 
 // OptionalJQ compiles the expression at key, which is nil if it is not set.
-func OptionalJQ(source, key string, variables ...string) (*expr.Expr, error) {
+func OptionalJQ(source, key string, variables ...string) (*jq.Expr, error) {
 	if source == "" {
 		return nil, nil
 	}
-	compiled, err := expr.Compile(source, variables...)
+	compiled, err := jq.Compile(source, variables...)
 	return compiled, At(err, key)
 }
 

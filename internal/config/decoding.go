@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/syncline/syncline/internal/expr"
-	"github.com/syncline/syncline/internal/timetext"
+	"github.com/syncline/syncline/internal/format/jq"
+	"github.com/syncline/syncline/internal/format/timetext"
 )
 
 // The formats of a response.
@@ -86,7 +86,7 @@ func (d Decoding) ListColumns() (named []string, whole bool) {
 
 // CompiledDecoding is a Decoding ready for use. What is optional may be nil.
 type CompiledDecoding struct {
-	Records, Time, Device, Key, Values *expr.Expr
+	Records, Time, Device, Key, Values *jq.Expr
 	Encoding                           encoding.Encoding
 	Times                              timetext.Parser
 }
@@ -98,7 +98,7 @@ func (d Decoding) Compile() (c CompiledDecoding, err error) {
 	}
 	for _, e := range []struct {
 		key, source string
-		into        **expr.Expr
+		into        **jq.Expr
 	}{
 		{"records", cmp.Or(d.Records, DefaultRecords), &c.Records},
 		{"time", d.Time, &c.Time},

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/syncline/syncline/internal/template"
+	"github.com/syncline/syncline/internal/format/template"
 )
 
 // The content types of request bodies.

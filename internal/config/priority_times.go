@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/syncline/syncline/internal/timetext"
+	"github.com/syncline/syncline/internal/format/timetext"
 )
 
 // Zone is a time zone, by name or as an offset such as +08:00.

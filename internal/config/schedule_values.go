@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/syncline/syncline/internal/timetext"
+	"github.com/syncline/syncline/internal/format/timetext"
 )
 
 // Span is a duration such as 36m, or a number of a device's periods such as

@@ -7,9 +7,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
+	"github.com/syncline/syncline/internal/format/timetext"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/timetext"
 )
 
 const maxSinkBatch = 50_000
@@ -54,11 +54,11 @@ func (s *Sink) Validate() error {
 }
 
 // SinkJQ compiles one of a sink's expressions. For no text it returns nil.
-func SinkJQ(source string) (*expr.Expr, error) {
+func SinkJQ(source string) (*jq.Expr, error) {
 	if source == "" {
 		return nil, nil
 	}
-	return expr.Compile(source, "id", "updatedAt", "node")
+	return jq.Compile(source, "id", "updatedAt", "node")
 }
 
 // parseServerURL reads the address of a database or broker. Its error never

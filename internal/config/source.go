@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/syncline/syncline/internal/format/template"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/template"
 )
 
 // Limits of a source's keys.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/syncline/syncline/internal/template"
+	"github.com/syncline/syncline/internal/format/template"
 )
 
 // Devices says where a source's devices are listed.

@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/syncline/syncline/internal/expr"
-	"github.com/syncline/syncline/internal/template"
-	"github.com/syncline/syncline/internal/timetext"
+	"github.com/syncline/syncline/internal/format/jq"
+	"github.com/syncline/syncline/internal/format/template"
+	"github.com/syncline/syncline/internal/format/timetext"
 )
 
 // Paged says how a platform hands out more rows than one response holds.
@@ -43,7 +43,7 @@ type CompiledRequest struct {
 	URL, Body                 *template.Template
 	Headers                   map[string]*template.Template
 	TimeFormat                timetext.Format
-	Error, Next, Cursor, More *expr.Expr
+	Error, Next, Cursor, More *jq.Expr
 }
 
 // Fields yields every placeholder.
@@ -77,7 +77,7 @@ func (s *Source) CompileRequest() (*CompiledRequest, error) {
 		errs = append(errs, At(err, key...))
 		return t
 	}
-	jq := func(source, key string) *expr.Expr {
+	jq := func(source, key string) *jq.Expr {
 		e, err := OptionalJQ(source, key, "headers")
 		errs = append(errs, At(err, "paging"))
 		return e

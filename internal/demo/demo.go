@@ -19,10 +19,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	loadresponse "github.com/syncline/syncline/examples/load-response"
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/demo/sim"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/sim"
-	"github.com/syncline/syncline/internal/token"
 )
 
 //go:embed edge.yaml
@@ -86,7 +86,7 @@ func (d *demo) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	pass, err := hub.Tokens.Create(ctx, token.Grant{Name: "edge", Rules: []token.Rule{
+	pass, err := hub.Tokens.Create(ctx, auth.Grant{Name: "edge", Rules: []auth.Rule{
 		{Collection: "tariffs", Read: true},
 		{Collection: "readings", Write: true},
 		{Collection: "control", Write: true, Prefix: "edge/"},

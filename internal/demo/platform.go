@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/syncline/syncline/internal/sim"
+	"github.com/syncline/syncline/internal/demo/sim"
 )
 
 // PlatformAddress is where the platform listens by default when it runs alone.

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	loadresponse "github.com/syncline/syncline/examples/load-response"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -24,10 +24,10 @@ const mostLines = 5
 
 // The wording of each kind of record, in jq.
 var (
-	readingText = expr.MustCompile(`"\(.device) drew \(.values.kw) kW at \(.time[11:19]) UTC"`)
-	tariffText  = expr.MustCompile(`if .periods then "peak price \(.periods.peak.price), valley price \(.periods.valley.price)" else "demand \(.a) - \(.b) x price" end`)
-	controlText = expr.MustCompile(`"\(.action): limit \(.limitKW) kW, of \(.forecastKW) kW forecast"`)
-	repriced    = expr.MustCompile(`.data | if .periods then .periods.peak.price = [.periods.peak.price, 1.4, 0.8][$round % 3] end`, "round")
+	readingText = jq.MustCompile(`"\(.device) drew \(.values.kw) kW at \(.time[11:19]) UTC"`)
+	tariffText  = jq.MustCompile(`if .periods then "peak price \(.periods.peak.price), valley price \(.periods.valley.price)" else "demand \(.a) - \(.b) x price" end`)
+	controlText = jq.MustCompile(`"\(.action): limit \(.limitKW) kW, of \(.forecastKW) kW forecast"`)
+	repriced    = jq.MustCompile(`.data | if .periods then .periods.peak.price = [.periods.peak.price, 1.4, 0.8][$round % 3] end`, "round")
 )
 
 // tell plays the hub's operator, and prints what each node stores as it arrives.
@@ -58,7 +58,7 @@ func publishTariffs(ctx context.Context, hub *node.Node) error {
 	for round := 0; ; round++ {
 		var changes []store.Change
 		for line := range strings.Lines(loadresponse.Tariffs) {
-			id, _ := expr.Text(expr.Member([]byte(line), "id"))
+			id, _ := jq.Text(jq.Member([]byte(line), "id"))
 			data, err := repriced.One(ctx, []byte(line), fmt.Append(nil, round))
 			if err != nil {
 				return err
@@ -68,7 +68,7 @@ func publishTariffs(ctx context.Context, hub *node.Node) error {
 		if _, err := hub.Store.Write(ctx, "tariffs", changes...); err != nil {
 			return err
 		}
-		if err := sleep.For(ctx, repriceEvery); err != nil {
+		if err := job.Sleep(ctx, repriceEvery); err != nil {
 			return err
 		}
 	}
@@ -79,7 +79,7 @@ type watch struct {
 	node       *node.Node
 	collection string
 	verb       string
-	text       *expr.Expr
+	text       *jq.Expr
 	showID     bool
 }
 

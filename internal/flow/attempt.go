@@ -13,7 +13,7 @@ import (
 
 	"github.com/syncline/syncline/internal/flow/invoke"
 	"github.com/syncline/syncline/internal/flow/plan"
-	"github.com/syncline/syncline/internal/sleep"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -54,7 +54,7 @@ func (e *execution) runService(ctx context.Context, i int, ready plan.Seconds) (
 		default:
 			return a.result, nil
 		}
-		if err := sleep.For(ctx, pause); err != nil {
+		if err := job.Sleep(ctx, pause); err != nil {
 			return a.result, err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/timetext"
+	"github.com/syncline/syncline/internal/format/timetext"
 )
 
 // checkClock keeps a flow that reads by time from running under a clock that is

@@ -10,7 +10,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/timetext"
+	"github.com/syncline/syncline/internal/format/timetext"
 )
 
 // cronSchedule gives the library only times at a fixed offset. In a zone whose

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
 	"github.com/syncline/syncline/internal/flow/invoke"
 	"github.com/syncline/syncline/internal/flow/plan"
+	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -125,7 +125,7 @@ func newInvoker(s *config.Service, dir string, tokens *store.Store) (invoke.Serv
 		client, err := outbound.New(settings, outbound.Options{URL: s.HTTP.URL, Store: tokens})
 		return invoke.HTTP{Client: client, URL: s.HTTP.URL}, config.At(err, "http")
 	case s.JQ != "":
-		compiled, err := expr.Compile(s.JQ)
+		compiled, err := jq.Compile(s.JQ)
 		jq := invoke.JQ{Expr: compiled}
 		if s.Slurp {
 			jq.Input = invoke.AllLines

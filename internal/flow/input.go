@@ -5,7 +5,7 @@ import (
 	"hash"
 	"time"
 
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -18,8 +18,8 @@ type input struct {
 }
 
 func (in *input) add(from, id string, data record.Data) error {
-	line := expr.AppendQuote(append(in.line[:0], `{"from":`...), from)
-	line = expr.AppendQuote(append(line, `,"id":`...), id)
+	line := jq.AppendQuote(append(in.line[:0], `{"from":`...), from)
+	line = jq.AppendQuote(append(line, `,"id":`...), id)
 	if data == nil {
 		line = append(line, `,"deleted":true`...)
 	} else {

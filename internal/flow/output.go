@@ -13,10 +13,10 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/record"
+	"github.com/syncline/syncline/internal/record/varint"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/varint"
 )
 
 const (
@@ -103,7 +103,7 @@ func parseLine(line []byte) (id string, data record.Data, err error) {
 	}
 	var rawID, rawData []byte
 	deleted := false
-	for name, value := range expr.Members(line) {
+	for name, value := range jq.Members(line) {
 		switch string(name) {
 		case "id":
 			rawID = value
@@ -113,10 +113,10 @@ func parseLine(line []byte) (id string, data record.Data, err error) {
 			deleted = string(value) == "true"
 		}
 	}
-	if kind := expr.KindOf(rawID); kind == expr.String || kind == expr.Number {
-		id, _ = expr.Text(rawID)
+	if kind := jq.KindOf(rawID); kind == jq.String || kind == jq.Number {
+		id, _ = jq.Text(rawID)
 	}
-	if id == "" || deleted != (expr.KindOf(rawData) == expr.Null) {
+	if id == "" || deleted != (jq.KindOf(rawData) == jq.Null) {
 		return "", nil, errLineShape
 	}
 	if !deleted {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/syncline/syncline/internal/flow/plan"
 	"github.com/syncline/syncline/internal/flow/report"
-	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/server/rest"
 )
 
 //go:embed openapi.yaml

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/flow"
-	"github.com/syncline/syncline/internal/proc"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 // script returns the keys of a service that is a shell script.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
+	"github.com/syncline/syncline/internal/format/timetext"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/timetext"
 )
 
 // source is one item of a service's reads.
@@ -19,7 +19,7 @@ type source struct {
 	config.Read
 	// key names the source's readState. A change of what it selects starts over.
 	key               string
-	time, from, until *expr.Expr
+	time, from, until *jq.Expr
 	times             timetext.Parser
 }
 
@@ -163,7 +163,7 @@ func (r *reading) offer(ctx context.Context, entry store.Entry) error {
 }
 
 // timeOf returns the zero time if there is no expression, or it gives null.
-func (r *reading) timeOf(ctx context.Context, e *expr.Expr, entry store.Entry) (at time.Time, err error) {
+func (r *reading) timeOf(ctx context.Context, e *jq.Expr, entry store.Entry) (at time.Time, err error) {
 	if e == nil || !entry.Live() {
 		return at, nil
 	}

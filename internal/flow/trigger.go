@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/sleep"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -91,7 +91,7 @@ func (t *follower) debounce(ctx context.Context, nextTimer time.Time) error {
 		if !nextTimer.IsZero() {
 			wait = min(wait, nextTimer.Sub(t.store.Now()))
 		}
-		err := sleep.For(ctx, wait)
+		err := job.Sleep(ctx, wait)
 		if err != nil || !time.Now().Before(end) {
 			return err
 		}

@@ -3,17 +3,19 @@ package node
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 
-	"github.com/syncline/syncline/internal/api"
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/monitor"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/hub"
-	"github.com/syncline/syncline/internal/poll"
-	"github.com/syncline/syncline/internal/poll/control"
-	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/server/api"
+	"github.com/syncline/syncline/internal/server/metrics"
+	"github.com/syncline/syncline/internal/server/rest"
+	"github.com/syncline/syncline/internal/server/web"
 	"github.com/syncline/syncline/internal/sink"
+	"github.com/syncline/syncline/internal/source/poll"
+	"github.com/syncline/syncline/internal/source/poll/control"
 	"github.com/syncline/syncline/internal/version"
-	"github.com/syncline/syncline/internal/web"
 )
 
 const apiJob = "api"
@@ -33,7 +35,7 @@ func (n *Node) routes() []rest.Feature {
 	}
 	flows, _ := n.Flows() // jobs has reported any mistake
 	return []rest.Feature{
-		api.Status(n.Status), monitor.Routes(n.metrics, n.probeStore), web.Page(), web.Login(n.Logins, n.Log),
+		api.Status(n.Status), metrics.Routes(n.metrics, n.probeStore), web.Page(), web.Login(n.Logins, n.Log),
 		poll.Routes(n.Source), control.Routes(n.FindSource), flows.Routes(), n.hub.Feature(), sink.Routes(n.Sink),
 	}
 }
@@ -58,13 +60,17 @@ func (s *service) serveAPI(listener *api.Listener) {
 		PublicURL: n.Config.Listen.URL, Version: version.String(), Log: n.Log,
 	})
 	s.server, s.port = server, portOf(listener.URL)
-	s.start(job{name: apiJob, essential: true, run: func(ctx context.Context) error {
+	s.start(job.Job{Name: apiJob, Run: func(ctx context.Context) error {
 		if listener.Exposed {
 			n.Log.Warn("insecure_http is set: tokens and data cross the network in the clear")
 		}
 		if n.Listening != nil {
 			n.Listening(n, listener.URL)
 		}
-		return server.Serve(ctx, listener)
+		// A node that cannot serve its API stops.
+		if err := server.Serve(ctx, listener); err != nil && ctx.Err() == nil {
+			s.fail(fmt.Errorf("%s: %w", apiJob, err))
+		}
+		return nil
 	}})
 }

@@ -11,13 +11,14 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/keep"
+	"github.com/syncline/syncline/internal/format/timetext"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer"
 	"github.com/syncline/syncline/internal/peer/hub"
-	"github.com/syncline/syncline/internal/poll"
+	"github.com/syncline/syncline/internal/source/poll"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/sqlite"
-	"github.com/syncline/syncline/internal/timetext"
+	"github.com/syncline/syncline/internal/upkeep/keep"
 )
 
 // Disk is the file system that holds the data directory.
@@ -28,13 +29,13 @@ type Disk struct {
 	Reserve int64 `json:"reserve"`
 }
 
-func (n *Node) diskJobs() (jobs []job, _ error) {
+func (n *Node) diskJobs() (jobs []job.Job, _ error) {
 	if !n.Store.Shared() {
 		tend := func() { sqlite.TendBallast(string(n.Config.Data)) }
-		jobs = append(jobs, job{name: "disk", run: func(ctx context.Context) error { return keep.Watch(ctx, n.Store, tend, n.Log) }})
+		jobs = append(jobs, job.Job{Name: "disk", Run: func(ctx context.Context) error { return keep.Watch(ctx, n.Store, tend, n.Log) }})
 	}
 	if n.prunes() {
-		jobs = append(jobs, job{name: "keep", exclusive: true, run: func(ctx context.Context) error { return keep.Run(ctx, n.Kept, n.Log) }})
+		jobs = append(jobs, job.Job{Name: "keep", Exclusive: true, Run: func(ctx context.Context) error { return keep.Run(ctx, n.Kept, n.Log) }})
 	}
 	return jobs, nil
 }

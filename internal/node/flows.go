@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/syncline/syncline/internal/flow"
+	"github.com/syncline/syncline/internal/job"
 )
 
 // Flows returns a runner of the configured flows.
@@ -13,12 +14,12 @@ func (n *Node) Flows() (*flow.Runner, error) {
 	return runner, n.Config.Locate(err)
 }
 
-func (n *Node) flowJobs() ([]job, error) {
+func (n *Node) flowJobs() ([]job.Job, error) {
 	runner, err := n.Flows()
-	var jobs []job
+	var jobs []job.Job
 	for _, f := range runner.Flows() {
 		// A run takes the flow's lease, so that "flow run" can too.
-		jobs = append(jobs, job{name: "flow/" + f.Name, run: func(ctx context.Context) error { return runner.Follow(ctx, f) }})
+		jobs = append(jobs, job.Job{Name: "flow/" + f.Name, Run: func(ctx context.Context) error { return runner.Follow(ctx, f) }})
 	}
 	return jobs, err
 }

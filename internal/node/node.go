@@ -7,14 +7,15 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/gate"
-	"github.com/syncline/syncline/internal/logwait"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/hub"
-	"github.com/syncline/syncline/internal/poll"
+	"github.com/syncline/syncline/internal/source/poll"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/gate"
+	"github.com/syncline/syncline/internal/store/logwait"
 	"github.com/syncline/syncline/internal/store/postgres"
-	"github.com/syncline/syncline/internal/token/keyring"
 )
 
 // Node is a configuration with its store.
@@ -87,10 +88,10 @@ func (n *Node) Check() (warnings []Problem, err error) {
 
 // jobs compiles the configuration. Each feature's errors carry key paths from
 // the top of the file.
-func (n *Node) jobs() ([]job, error) {
-	var all []job
+func (n *Node) jobs() ([]job.Job, error) {
+	var all []job.Job
 	errs := []error{n.checkListen()}
-	for _, compile := range []func() ([]job, error){n.servingJobs, n.sourceJobs, n.flowJobs, n.peerJobs, n.sinkJobs, n.diskJobs} {
+	for _, compile := range []func() ([]job.Job, error){n.servingJobs, n.sourceJobs, n.flowJobs, n.peerJobs, n.sinkJobs, n.diskJobs} {
 		jobs, err := compile()
 		all, errs = append(all, jobs...), append(errs, err)
 	}

@@ -8,23 +8,23 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer"
 	"github.com/syncline/syncline/internal/peer/wire"
-	"github.com/syncline/syncline/internal/rest"
-	"github.com/syncline/syncline/internal/sleep"
-	"github.com/syncline/syncline/internal/token"
+	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/version"
 )
 
 // refusedPause keeps an edge whose token is refused from wearing out its link.
 const refusedPause = time.Minute
 
-func (n *Node) peerJobs() (jobs []job, _ error) {
+func (n *Node) peerJobs() (jobs []job.Job, _ error) {
 	var errs []error
 	for name, p := range n.Config.Peers.All() {
 		errs = append(errs, config.At(checkPeer(p), "peers", name))
-		jobs = append(jobs, job{name: "peer/" + name, exclusive: true, run: func(ctx context.Context) error { return n.follow(ctx, name, p) }})
+		jobs = append(jobs, job.Job{Name: "peer/" + name, Exclusive: true, Run: func(ctx context.Context) error { return n.follow(ctx, name, p) }})
 	}
 	return jobs, errors.Join(errs...)
 }
@@ -32,11 +32,11 @@ func (n *Node) peerJobs() (jobs []job, _ error) {
 func checkPeer(p config.Peer) error {
 	text, err := peerToken(p)
 	if err == nil {
-		_, err = token.Dial(p.URL, text.Reveal(), dialOptions(p))
+		_, err = auth.Dial(p.URL, text.Reveal(), dialOptions(p))
 	}
 	_, unreadable := errors.AsType[*os.PathError](err)
 	switch {
-	case text == "" || errors.Is(err, token.ErrMalformed):
+	case text == "" || errors.Is(err, auth.ErrMalformed):
 		if p.TokenFile != "" {
 			return config.At(err, "token_file")
 		}
@@ -58,8 +58,8 @@ func peerToken(p config.Peer) (config.Secret, error) {
 	return config.Secret(strings.TrimPrefix(string(content), "\uFEFF")), nil
 }
 
-func dialOptions(p config.Peer) token.DialOptions {
-	options := token.DialOptions{InsecureHTTP: p.InsecureHTTP, CAFile: string(p.CAFile)}
+func dialOptions(p config.Peer) auth.DialOptions {
+	options := auth.DialOptions{InsecureHTTP: p.InsecureHTTP, CAFile: string(p.CAFile)}
 	for _, pin := range p.TLS.Pin {
 		options.Fingerprints = append(options.Fingerprints, pin)
 	}
@@ -75,7 +75,7 @@ func (n *Node) follow(ctx context.Context, name string, p config.Peer) error {
 	defer link.Close()
 	err = link.Follow(ctx)
 	if _, refused := errors.AsType[*rest.Problem](err); refused {
-		_ = sleep.For(ctx, refusedPause)
+		_ = job.Sleep(ctx, refusedPause)
 	}
 	return err
 }

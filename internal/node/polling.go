@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/poll"
-	"github.com/syncline/syncline/internal/poll/control"
-	"github.com/syncline/syncline/internal/poll/schedule"
-	"github.com/syncline/syncline/internal/poll/simulate"
+	"github.com/syncline/syncline/internal/source/poll"
+	"github.com/syncline/syncline/internal/source/poll/control"
+	"github.com/syncline/syncline/internal/source/poll/schedule"
+	"github.com/syncline/syncline/internal/source/poll/simulate"
 	"github.com/syncline/syncline/internal/store"
 )
 

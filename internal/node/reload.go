@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/job"
 )
 
 // Loader reads a configuration afresh.
@@ -81,14 +82,14 @@ func (s *service) move(next *Node) error {
 func portOf(address string) string { return address[strings.LastIndex(address, ":")+1:] }
 
 // reconcile makes jobs the ones that run, and leaves alone those that have not changed.
-func (s *service) reconcile(jobs []job) (stopped, started []string) {
+func (s *service) reconcile(jobs []job.Job) (stopped, started []string) {
 	stale := maps.Clone(s.tasks)
 	delete(stale, apiJob)
-	jobs = slices.DeleteFunc(jobs, func(j job) bool {
-		t := stale[j.name]
-		unchanged := t != nil && t.digest == s.node.digest(j.name)
+	jobs = slices.DeleteFunc(jobs, func(j job.Job) bool {
+		t := stale[j.Name]
+		unchanged := t != nil && t.digest == s.node.digest(j.Name)
 		if unchanged {
-			delete(stale, j.name)
+			delete(stale, j.Name)
 		}
 		return unchanged
 	})
@@ -96,7 +97,7 @@ func (s *service) reconcile(jobs []job) (stopped, started []string) {
 	s.end(stopped...)
 	for _, j := range jobs {
 		s.start(j)
-		started = append(started, j.name)
+		started = append(started, j.Name)
 	}
 	return stopped, started
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/syncline/syncline/internal/poll"
-	"github.com/syncline/syncline/internal/poll/control"
-	"github.com/syncline/syncline/internal/poll/repair"
+	"github.com/syncline/syncline/internal/source/poll"
+	"github.com/syncline/syncline/internal/source/poll/control"
+	"github.com/syncline/syncline/internal/source/repair"
 )
 
 // CheckReloaded refuses a repair under a mapping that a running serve has yet to take up.

@@ -2,36 +2,11 @@ package node
 
 import (
 	"context"
-	"fmt"
 	"sync"
-	"time"
 
-	"github.com/syncline/syncline/internal/api"
-	"github.com/syncline/syncline/internal/cluster"
-	"github.com/syncline/syncline/internal/sleep"
+	"github.com/syncline/syncline/internal/job"
+	"github.com/syncline/syncline/internal/server/api"
 )
-
-// A job that failed is started again after a pause that doubles between these.
-const (
-	firstRestart = 500 * time.Millisecond
-	lastRestart  = 10 * time.Second
-)
-
-// job is one long-running part of a node, such as one source or one sink.
-type job struct {
-	// name is "KIND/NAME", such as "sink/grafana".
-	name string
-	// run works until ctx ends. If it fails it is called again, so it must
-	// take up its state from the store each time.
-	run func(ctx context.Context) error
-	// exclusive runs the job under the lease called name, so that one process
-	// on the store has it at a time.
-	exclusive bool
-	// divisible lets several nodes each run a part of an exclusive job; see cluster.ShareOf.
-	divisible bool
-	// essential stops the whole node if the job fails.
-	essential bool
-}
 
 // service is a node at work. Only the goroutine in Serve changes it.
 type service struct {
@@ -95,16 +70,14 @@ func unlessStopped(ctx context.Context, err error) error {
 	return err
 }
 
-func (s *service) start(j job) {
+func (s *service) start(j job.Job) {
 	n := s.node
 	ctx, cancel := context.WithCancel(s.ctx)
-	t := &task{digest: n.digest(j.name), cancel: cancel, done: make(chan struct{})}
-	s.tasks[j.name] = t
+	t := &task{digest: n.digest(j.Name), cancel: cancel, done: make(chan struct{})}
+	s.tasks[j.Name] = t
 	s.running.Go(func() {
 		defer close(t.done)
-		if err := n.supervise(ctx, j); err != nil {
-			s.fail(err)
-		}
+		j.Supervise(ctx, n.Store, n.Log)
 	})
 }
 
@@ -126,30 +99,4 @@ func (s *service) fail(err error) {
 	default:
 	}
 	s.stop()
-}
-
-func (n *Node) supervise(ctx context.Context, j job) error {
-	for pause := firstRestart; ; pause = min(2*pause, lastRestart) {
-		started := time.Now()
-		err := n.runOnce(ctx, j)
-		switch {
-		case ctx.Err() != nil || err == nil:
-			return nil
-		case j.essential:
-			return fmt.Errorf("%s: %w", j.name, err)
-		case time.Since(started) > lastRestart:
-			pause = firstRestart
-		}
-		n.Log.Error("stopped, and will start again", "job", j.name, "error", err, "after", pause)
-		if sleep.For(ctx, pause) != nil {
-			return nil
-		}
-	}
-}
-
-func (n *Node) runOnce(ctx context.Context, j job) error {
-	if !j.exclusive {
-		return j.run(ctx)
-	}
-	return cluster.Run(ctx, n.Store, j.name, j.divisible, j.run)
 }

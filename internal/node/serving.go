@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/filelock"
-	"github.com/syncline/syncline/internal/gate"
+	"github.com/syncline/syncline/internal/job"
+	"github.com/syncline/syncline/internal/store/gate"
 	"github.com/syncline/syncline/internal/store/sqlite"
 )
 
@@ -46,11 +47,11 @@ func (n *Node) beginServing(ctx context.Context) (end func(), err error) {
 	return func() { _ = lock.Release() }, err
 }
 
-func (n *Node) servingJobs() ([]job, error) {
+func (n *Node) servingJobs() ([]job.Job, error) {
 	if !n.Store.Shared() {
 		return nil, nil
 	}
-	return []job{{name: servingJob, run: func(ctx context.Context) error {
+	return []job.Job{{Name: servingJob, Run: func(ctx context.Context) error {
 		leased, release, err := n.Store.Lease(ctx, servingJob+"/"+rand.Text())
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/sink/http"
@@ -51,11 +52,11 @@ func (n *Node) newSink(name string, cfg config.Sink) (*sink.Sink, error) {
 	return sink.New(spec, destination, n.Store, n.Log), nil
 }
 
-func (n *Node) sinkJobs() (jobs []job, err error) {
+func (n *Node) sinkJobs() (jobs []job.Job, err error) {
 	for _, name := range n.Config.Sinks.Names() {
 		s, failure := n.Sink(name)
 		if err = errors.Join(err, failure); failure == nil {
-			jobs = append(jobs, job{name: s.Lease(), run: s.Run, exclusive: true})
+			jobs = append(jobs, job.Job{Name: s.Lease(), Run: s.Run, Exclusive: true})
 		}
 	}
 	return jobs, err

@@ -8,8 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/syncline/syncline/internal/cluster"
-	"github.com/syncline/syncline/internal/poll"
+	"github.com/syncline/syncline/internal/job"
+	"github.com/syncline/syncline/internal/source/poll"
 )
 
 // Source returns the configured source called name.
@@ -45,17 +45,17 @@ func (n *Node) Sources(names ...string) ([]*poll.Source, error) {
 	return sources, errors.Join(errs...)
 }
 
-func (n *Node) sourceJobs() ([]job, error) {
+func (n *Node) sourceJobs() ([]job.Job, error) {
 	sources, err := n.Sources()
 	if err != nil {
 		return nil, err
 	}
-	jobs := make([]job, len(sources))
+	jobs := make([]job.Job, len(sources))
 	for i, source := range sources {
 		settings, _ := n.Config.Sources.Get(source.Name)
-		jobs[i] = job{name: "source/" + source.Name, exclusive: true, divisible: settings.Devices.Given(), run: func(ctx context.Context) error {
+		jobs[i] = job.Job{Name: "source/" + source.Name, Exclusive: true, Divisible: settings.Devices.Given(), Run: func(ctx context.Context) error {
 			var part poll.Part
-			if share := cluster.ShareOf(ctx); share != cluster.Whole {
+			if share := job.ShareOf(ctx); share != job.Whole {
 				part = poll.Part{Name: share.String(), Owns: share.Owns, Share: share.Fraction()}
 			}
 			return source.NewRunner(poll.Options{Part: part}).Run(ctx)

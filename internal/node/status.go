@@ -6,12 +6,12 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/syncline/syncline/internal/flow"
-	"github.com/syncline/syncline/internal/keep"
 	"github.com/syncline/syncline/internal/peer"
 	"github.com/syncline/syncline/internal/peer/hub"
-	"github.com/syncline/syncline/internal/poll"
 	"github.com/syncline/syncline/internal/sink"
+	"github.com/syncline/syncline/internal/source/poll"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/upkeep/keep"
 )
 
 // Status is a node's state, read from its store alone, so that any process can report it.

@@ -14,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 )
 
 func (c *Client) login(cfg *config.Login) (loginFunc, error) {
@@ -32,7 +32,7 @@ func (c *Client) login(cfg *config.Login) (loginFunc, error) {
 		req.Inspect = func(resp *Response) error {
 			body := bytes.TrimSpace(resp.Body)
 			if !isJSON(body) {
-				body = expr.Quote(string(body))
+				body = jq.Quote(string(body))
 			}
 			if tokenOf != nil {
 				g.token, _ = tokenOf.Text(ctx, body, resp.HeaderJSON()) // A failure is reported as no token.
@@ -75,11 +75,11 @@ func (c *Client) collectCookies(ctx context.Context, login *Response, g grant) {
 // outline describes a login's answer by its fields and its message alone,
 // since it may hold a token in a place that the configuration has missed.
 func outline(body []byte) string {
-	if expr.KindOf(body) != expr.Object {
+	if jq.KindOf(body) != jq.Object {
 		return "it is not a JSON object"
 	}
 	var fields []string
-	for name, value := range expr.Members(body) {
+	for name, value := range jq.Members(body) {
 		switch field := string(name); strings.ToLower(field) {
 		case "code", "status", "error", "errcode", "errmsg", "message", "msg", "detail":
 			fields = append(fields, field+": "+string(value))

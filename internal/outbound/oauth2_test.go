@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"github.com/syncline/syncline/internal/outbound"
-	"github.com/syncline/syncline/internal/proc"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/sqlite"
 	"github.com/syncline/syncline/internal/store/storetest"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 func TestATokenRequestHasTheConfiguredHeaders(t *testing.T) {

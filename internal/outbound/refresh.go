@@ -15,7 +15,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/syncline/syncline/internal/sleep"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -122,7 +122,7 @@ func (r *refresher) saveSuccessor(ctx context.Context) error {
 		err := r.replace(ctx, r.spent, *r.unsaved)
 		if err == nil {
 			r.unsaved = nil
-		} else if sleep.For(ctx, savePause) != nil {
+		} else if job.Sleep(ctx, savePause) != nil {
 			return fmt.Errorf("the new refresh token is not stored, and is lost if this process ends: %w", err)
 		}
 	}
@@ -161,7 +161,7 @@ func (r *refresher) decode(cursor []byte, err error) (keptTokens, error) {
 func outlive(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	longer, cancel := context.WithCancel(context.Background())
 	stop := context.AfterFunc(ctx, func() {
-		_ = sleep.For(longer, grace) // It ends early only if longer has.
+		_ = job.Sleep(longer, grace) // It ends early only if longer has.
 		cancel()
 	})
 	return longer, func() {

@@ -11,7 +11,7 @@ import (
 	"github.com/syncline/syncline/internal/store/postgres"
 	"github.com/syncline/syncline/internal/store/sqlite"
 	"github.com/syncline/syncline/internal/store/storetest"
-	"github.com/syncline/syncline/internal/testenv"
+	"github.com/syncline/syncline/internal/testkit/servers"
 )
 
 func TestNodesOnOneStoreSpendATokenOnce(t *testing.T) {
@@ -35,7 +35,7 @@ func TestNodesOnOneStoreSpendATokenOnce(t *testing.T) {
 		share(t, func() store.Backend { return sqlite.New(dir) })
 	})
 	t.Run("PostgreSQL", func(t *testing.T) {
-		address := testenv.StartPostgres(t).URL()
+		address := servers.StartPostgres(t).URL()
 		share(t, func() store.Backend {
 			backend, err := postgres.New(address)
 			if err != nil {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 )
 
 const (
@@ -66,7 +66,7 @@ type session struct {
 	client  *Client
 	obtain  loginFunc
 	send    config.Placement
-	expired *expr.Expr
+	expired *jq.Expr
 
 	turn    chan struct{} // holding it guards the fields below
 	current grant

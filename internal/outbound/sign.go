@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 )
 
 var hashes = map[string]func() hash.Hash{"md5": md5.New, "sha1": sha1.New, "sha256": sha256.New, "sha512": sha512.New}
@@ -80,8 +80,8 @@ func (m *message) params() url.Values {
 		form, _ := url.ParseQuery(string(m.body)) // A server skips a malformed pair too.
 		maps.Copy(params, form)
 	} else if isJSON(m.body) {
-		for name, value := range expr.Members(bytes.TrimSpace(m.body)) {
-			text, err := expr.Text(value)
+		for name, value := range jq.Members(bytes.TrimSpace(m.body)) {
+			text, err := jq.Text(value)
 			if err != nil {
 				text = string(value) // An array or an object is signed as it is written.
 			}

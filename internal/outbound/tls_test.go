@@ -18,8 +18,8 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/outbound"
-	"github.com/syncline/syncline/internal/proc"
-	"github.com/syncline/syncline/internal/testenv"
+	"github.com/syncline/syncline/internal/testkit/proc"
+	"github.com/syncline/syncline/internal/testkit/servers"
 )
 
 func serveTLS(t *testing.T, secure *tls.Config, handler http.HandlerFunc) string {
@@ -33,7 +33,7 @@ func serveTLS(t *testing.T, secure *tls.Config, handler http.HandlerFunc) string
 func sayProtocol(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Proto) }
 
 func TestAPinTrustsOneCertificate(t *testing.T) {
-	own, other := testenv.CommonNameCertificate(t), testenv.CommonNameCertificate(t)
+	own, other := servers.CommonNameCertificate(t), servers.CommonNameCertificate(t)
 	server := serveTLS(t, own.Server, sayProtocol)
 	_, digits, _ := strings.Cut(own.Fingerprint, "=")
 	bare := strings.ToLower(strings.ReplaceAll(digits, ":", ""))
@@ -80,7 +80,7 @@ func localhostCertificate(t *testing.T) (server *tls.Config, caFile string) {
 }
 
 func TestAPinBindsOnlyItsOwnHost(t *testing.T) {
-	own := testenv.CommonNameCertificate(t)
+	own := servers.CommonNameCertificate(t)
 	vouched, caFile := localhostCertificate(t)
 	platform := serveTLS(t, own.Server, sayProtocol)
 	issuer := strings.Replace(serveTLS(t, vouched, issueTokens), "127.0.0.1", "localhost", 1)
@@ -95,7 +95,7 @@ func TestAPinBindsOnlyItsOwnHost(t *testing.T) {
 }
 
 func TestAClientCertificateKeepsToHTTP1(t *testing.T) {
-	c := testenv.CommonNameCertificate(t)
+	c := servers.CommonNameCertificate(t)
 	server := serveTLS(t, c.Server, sayProtocol)
 	for keys, want := range map[string]string{
 		"": "HTTP/2.0",
@@ -108,7 +108,7 @@ func TestAClientCertificateKeepsToHTTP1(t *testing.T) {
 }
 
 func TestAServerMayRenegotiateToAskForACertificate(t *testing.T) {
-	own, client := testenv.CommonNameCertificate(t), testenv.CommonNameCertificate(t)
+	own, client := servers.CommonNameCertificate(t), servers.CommonNameCertificate(t)
 	cmd := exec.Command("openssl", "s_server", "-accept", "127.0.0.1:0", "-tls1_2", "-state",
 		"-cert", own.CertFile, "-key", own.KeyFile, "-CAfile", client.CertFile)
 	keyboard, err := cmd.StdinPipe()

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/template"
+	"github.com/syncline/syncline/internal/format/template"
 )
 
 // newTransports returns a transport for the configured host, and one without

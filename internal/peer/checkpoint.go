@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // A checkpoint is a link's stored state in one collection. It is valid on its
@@ -70,7 +70,7 @@ func (c *checkpoint) aim(r route) {
 	aim(&c.Push, r.push)
 }
 
-func aim(leg *feed.Reader, scope token.Scope) {
+func aim(leg *feed.Reader, scope auth.Scope) {
 	if !leg.Scope.Covers(scope) {
 		leg.After = store.Position{}
 	}

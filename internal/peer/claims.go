@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // Holds claims, for each peer that Statuses reports on, the records of a collection
@@ -41,7 +41,7 @@ func Holds(ctx context.Context, st *store.Store, configured []Settings, collecti
 
 // outgoing returns a collection's route. If it is named in order to be pushed
 // and the token allows none of that, the route has all that was asked for as meant.
-func (s Selection) outgoing(grant token.Grant, collection string) route {
+func (s Selection) outgoing(grant auth.Grant, collection string) route {
 	r := route{name: collection}
 	routes, _ := s.routes(grant, []string{collection})
 	if at := slices.IndexFunc(routes, func(r route) bool { return r.name == collection }); at >= 0 {
@@ -49,7 +49,7 @@ func (s Selection) outgoing(grant token.Grant, collection string) route {
 	}
 	choice, _ := s.Find(collection)
 	if choice.Collection == collection && r.push.Empty() && choice.Direction != config.Pull && (choice.Direction == config.Push || r.pull.Empty()) {
-		r.meant = token.Scope{choice.Prefix}
+		r.meant = auth.Scope{choice.Prefix}
 	}
 	return r
 }

@@ -9,11 +9,11 @@ import (
 	"io"
 	"slices"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/checksum"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 type comparison struct {
 	link       *Link
 	collection string
-	scope      token.Scope
+	scope      auth.Scope
 	found      func(Difference) error
 	// The nodes' horizons. The peer's is learned only if it says that it has one.
 	ours, theirs store.Horizon

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/sleep"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -109,7 +109,7 @@ func (f *follower) repeat(ctx context.Context, which loop, early signal, step fu
 		}
 		f.pace.shrink()
 		// Edges that lost their hub together should not return together.
-		if err := sleep.Unless(ctx, wait/2+rand.N(wait/2), early); err != nil {
+		if err := job.SleepUnless(ctx, wait/2+rand.N(wait/2), early); err != nil {
 			return err
 		}
 		wait = min(2*wait, lastReconnect)
@@ -159,7 +159,7 @@ func (f *follower) awaitResend(ctx context.Context) error {
 				return nil
 			}
 		}
-		if sleep.Unless(ctx, f.resendAfter, f.resend) != nil {
+		if job.SleepUnless(ctx, f.resendAfter, f.resend) != nil {
 			return nil
 		}
 		if refused() {

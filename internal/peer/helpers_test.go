@@ -11,9 +11,9 @@ import (
 	"github.com/syncline/syncline/internal/peer"
 	"github.com/syncline/syncline/internal/peer/hub"
 	"github.com/syncline/syncline/internal/peer/peertest"
-	"github.com/syncline/syncline/internal/proc"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 // c is the collection of the tests that need only one.

@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/keep"
 	"github.com/syncline/syncline/internal/peer"
 	"github.com/syncline/syncline/internal/peer/hub"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/upkeep/keep"
 )
 
 // prunes drops all that may go, and checks how much that was and who held the rest.

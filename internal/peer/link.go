@@ -15,10 +15,10 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // Settings say whom to sync with, and what.
@@ -27,7 +27,7 @@ type Settings struct {
 	Name  string
 	URL   string
 	Token config.Secret
-	token.DialOptions
+	auth.DialOptions
 	Selection Selection
 	// Heartbeat is config.DefaultHeartbeat if left zero.
 	Heartbeat time.Duration
@@ -40,7 +40,7 @@ type Settings struct {
 type Link struct {
 	settings Settings
 	store    *store.Store
-	remote   *token.Link
+	remote   *auth.Link
 	log      *slog.Logger
 	// tag marks this link's pushes on the peer; see wire.Hello.
 	tag     uint64
@@ -49,7 +49,7 @@ type Link struct {
 	pace    pace
 
 	// The plan, which changes only while no request is in flight.
-	grant  *token.Grant
+	grant  *auth.Grant
 	tracks []*track // by name
 	denied []string
 	// refusals receives when a record has been refused.
@@ -58,7 +58,7 @@ type Link struct {
 
 // Open prepares a link. It reads the store, and does not yet connect.
 func Open(ctx context.Context, st *store.Store, settings Settings) (*Link, error) {
-	remote, err := token.Dial(settings.URL, settings.Token.Reveal(), settings.DialOptions)
+	remote, err := auth.Dial(settings.URL, settings.Token.Reveal(), settings.DialOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/link"
 	"github.com/syncline/syncline/internal/peer"
 	"github.com/syncline/syncline/internal/peer/peertest"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/testkit/faultproxy"
 )
 
 // The cases in this file are those that users of other systems have lost data to.
@@ -175,7 +175,7 @@ func TestRefusedRecordHoldsUpNothingAndArrivesLater(t *testing.T) {
 
 func TestSilentConnectionIsGivenUp(t *testing.T) {
 	center, edge, toHub := pair(t)
-	relay := must[*link.Link](t)(link.New(strings.TrimPrefix(center.URL, "http://")))
+	relay := must[*faultproxy.Link](t)(faultproxy.New(strings.TrimPrefix(center.URL, "http://")))
 	t.Cleanup(relay.Close)
 	toHub.URL, toHub.Heartbeat = "http://"+relay.Addr(), config.MinHeartbeat
 	edge.follow(toHub)

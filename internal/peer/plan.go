@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // A Selection is what this node wants to sync. An empty one means everything.
 type Selection []Choice
 
-// A Choice selects part of a collection or, by token.AnyCollection, of every other one.
+// A Choice selects part of a collection or, by auth.AnyCollection, of every other one.
 type Choice struct {
 	Collection string           `json:"collection"`
 	Direction  config.Direction `json:"direction,omitempty"`
@@ -23,25 +23,25 @@ type Choice struct {
 
 // Find returns the choice that applies to a collection.
 func (s Selection) Find(collection string) (Choice, bool) {
-	for _, name := range []string{collection, token.AnyCollection} {
+	for _, name := range []string{collection, auth.AnyCollection} {
 		if at := slices.IndexFunc(s, func(c Choice) bool { return c.Collection == name }); at >= 0 {
 			return s[at], true
 		}
 	}
-	return Choice{Collection: token.AnyCollection}, len(s) == 0
+	return Choice{Collection: auth.AnyCollection}, len(s) == 0
 }
 
 // A route is what the selection and the token both allow of one collection.
 type route struct {
 	name       string
-	pull, push token.Scope
+	pull, push auth.Scope
 	// meant is set if the selection asks to push more ids than the token may write.
-	meant token.Scope
+	meant auth.Scope
 }
 
 // routes returns a route for each selected collection that the grant reaches,
 // and the reasons why what was asked for by name has none.
-func (s Selection) routes(grant token.Grant, existing []string) (routes []route, denied []string) {
+func (s Selection) routes(grant auth.Grant, existing []string) (routes []route, denied []string) {
 	names := slices.Clone(existing)
 	for _, choice := range s {
 		names = append(names, choice.Collection)
@@ -64,7 +64,7 @@ func (s Selection) routes(grant token.Grant, existing []string) (routes []route,
 		case config.Pull:
 			r.push, verb = nil, "read"
 		}
-		if asked := (token.Scope{choice.Prefix}); !r.push.Empty() && !r.push.Covers(asked) {
+		if asked := (auth.Scope{choice.Prefix}); !r.push.Empty() && !r.push.Covers(asked) {
 			r.meant = asked
 		}
 		if choice.Collection == name && r.pull.Empty() && r.push.Empty() {
@@ -83,9 +83,9 @@ func (s Selection) routes(grant token.Grant, existing []string) (routes []route,
 
 // openEnded reports whether collections that nobody has named may come to be synced.
 func (l *Link) openEnded(except config.Direction) bool {
-	choice, chosen := l.settings.Selection.Find(token.AnyCollection)
+	choice, chosen := l.settings.Selection.Find(auth.AnyCollection)
 	return chosen && choice.Direction != except && l.grant != nil && (l.grant.Admin ||
-		slices.ContainsFunc(l.grant.Rules, func(r token.Rule) bool { return r.Collection == token.AnyCollection }))
+		slices.ContainsFunc(l.grant.Rules, func(r auth.Rule) bool { return r.Collection == auth.AnyCollection }))
 }
 
 func (l *Link) routes(ctx context.Context) (routes []route, denied []string, err error) {

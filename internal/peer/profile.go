@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // peersCollection has a cursor for each peer, which holds a profile.
@@ -34,7 +34,7 @@ type profile struct {
 
 	// What the peer has said.
 	Remote  wire.Identity `json:"remote,omitzero"`
-	Grant   *token.Grant  `json:"grant,omitempty"`
+	Grant   *auth.Grant   `json:"grant,omitempty"`
 	Offered []string      `json:"offered,omitempty"`
 
 	LastSuccess time.Time `json:"lastSuccess,omitzero"`
@@ -81,9 +81,9 @@ func knownProfiles(ctx context.Context, st *store.Store, configured []Settings) 
 }
 
 // terms allows everything until the peer has stated its own, so all that is selected is waiting.
-func (p profile) terms() token.Grant {
+func (p profile) terms() auth.Grant {
 	if p.Grant == nil {
-		return token.Grant{Admin: true}
+		return auth.Grant{Admin: true}
 	}
 	return *p.Grant
 }
@@ -96,7 +96,7 @@ func findProfile(ctx context.Context, st *store.Store, settings Settings) (profi
 	if err != nil {
 		return profile{}, err
 	}
-	t, err := token.Parse(settings.Token.Reveal())
+	t, err := auth.Parse(settings.Token.Reveal())
 	if err != nil {
 		return profile{}, err
 	}

@@ -5,10 +5,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // A Report says what one sync did.
@@ -27,10 +27,10 @@ type Report struct {
 type Moved struct {
 	Name string `json:"name"`
 	// Push and Pull are the id prefixes that go each way; none if that way is off.
-	Push     token.Scope `json:"push"`
-	Pull     token.Scope `json:"pull"`
-	Sent     int         `json:"sent"`
-	Received int         `json:"received"`
+	Push     auth.Scope `json:"push"`
+	Pull     auth.Scope `json:"pull"`
+	Sent     int        `json:"sent"`
+	Received int        `json:"received"`
 	// New counts the received records that this node did not have in that state.
 	New int `json:"new"`
 	// Refilled says that the peer had been set back, so everything was exchanged again.
@@ -115,7 +115,7 @@ func (l *Link) report() *Report {
 			continue
 		}
 		m := moved[t.name]
-		m.Name, m.Push, m.Pull = t.name, append(token.Scope{}, t.push...), append(token.Scope{}, t.pull...)
+		m.Name, m.Push, m.Pull = t.name, append(auth.Scope{}, t.push...), append(auth.Scope{}, t.pull...)
 		report.Collections, report.Refused = append(report.Collections, m), append(report.Refused, t.refusals()...)
 	}
 	return report

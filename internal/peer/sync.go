@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/wire"
-	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 const (
@@ -107,7 +107,7 @@ func (l *Link) persist(ctx context.Context, work func() error) error {
 		}
 		l.log.Debug("trying again", "error", err)
 		l.pace.shrink()
-		if err := sleep.For(ctx, firstRetry<<fruitless); err != nil {
+		if err := job.Sleep(ctx, firstRetry<<fruitless); err != nil {
 			return err
 		}
 	}
@@ -115,7 +115,7 @@ func (l *Link) persist(ctx context.Context, work func() error) error {
 
 // passing reports whether the same request might do better a moment later.
 func passing(err error) bool {
-	return !errors.Is(err, store.ErrDiskFull) && !errors.Is(err, token.ErrUntrusted) && !errors.Is(err, wire.ErrForeign) && !errors.Is(err, wire.ErrVersion) &&
+	return !errors.Is(err, store.ErrDiskFull) && !errors.Is(err, auth.ErrUntrusted) && !errors.Is(err, wire.ErrForeign) && !errors.Is(err, wire.ErrVersion) &&
 		!hasStatus(err, func(status int) bool {
 			return status < http.StatusInternalServerError &&
 				!slices.Contains([]int{http.StatusRequestTimeout, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests}, status)

@@ -9,12 +9,12 @@ import (
 	"testing"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/link"
 	"github.com/syncline/syncline/internal/peer"
 	"github.com/syncline/syncline/internal/peer/peertest"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/testkit/faultproxy"
 )
 
 func TestChangesAreRelayedAndNeverEchoed(t *testing.T) {
@@ -60,7 +60,7 @@ func TestNothingToSyncTakesOneSmallRequest(t *testing.T) {
 		}
 	}
 	edge.syncMoving(toHub, 20, 20)
-	relay := must[*link.Link](t)(link.New(strings.TrimPrefix(center.URL, "http://")))
+	relay := must[*faultproxy.Link](t)(faultproxy.New(strings.TrimPrefix(center.URL, "http://")))
 	t.Cleanup(relay.Close)
 	toHub.URL = "http://" + relay.Addr() // a new address must not cost a new transfer
 	if report := edge.syncMoving(toHub, 0, 0); report.Requests != 1 || relay.Bytes() >= 1500 {

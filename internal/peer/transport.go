@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/outbound"
-	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/server/rest"
 )
 
 const (

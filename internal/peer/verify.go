@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/wire"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // Mismatch is the way in which two nodes differ on a record.
@@ -40,8 +40,8 @@ type Verdict struct {
 
 // Compared counts one collection's records and differences.
 type Compared struct {
-	Name     string      `json:"name"`
-	Prefixes token.Scope `json:"prefixes"`
+	Name     string     `json:"name"`
+	Prefixes auth.Scope `json:"prefixes"`
 	// Records counts this node's, tombstones too.
 	Records     int `json:"records"`
 	Differences int `json:"differing"`
@@ -80,8 +80,8 @@ func (l *Link) Verify(ctx context.Context, found func(Difference) error) (*Verdi
 }
 
 // comparable returns the ids of a route that the token may read: sums give content away.
-func (l *Link) comparable(r route) token.Scope {
-	return token.NewScope(slices.Concat(r.pull, r.push)...).Intersect(l.grant.Readable(r.name))
+func (l *Link) comparable(r route) auth.Scope {
+	return auth.NewScope(slices.Concat(r.pull, r.push)...).Intersect(l.grant.Readable(r.name))
 }
 
 // meet learns the peer's terms and collections, without moving records.

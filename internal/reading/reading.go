@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 )
 
 // Reading is what one device measured at one time.
@@ -65,7 +65,7 @@ func (r *Reading) AppendID(dst []byte) []byte {
 
 // AppendData appends the reading's record data.
 func (r *Reading) AppendData(dst []byte) []byte {
-	dst = expr.AppendQuote(append(dst, `{"device":`...), r.Device)
+	dst = jq.AppendQuote(append(dst, `{"device":`...), r.Device)
 	dst = append(r.Time.UTC().AppendFormat(append(dst, `,"time":"`...), time.RFC3339Nano), '"')
 	return append(append(append(dst, `,"values":`...), r.Values...), '}')
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/syncline/syncline/internal/varint"
+	"github.com/syncline/syncline/internal/record/varint"
 )
 
 // A version's header starts with these flags. Fields that hold their default

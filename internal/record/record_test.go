@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/syncline/syncline/internal/record"
-	"github.com/syncline/syncline/internal/varint"
+	"github.com/syncline/syncline/internal/record/varint"
 )
 
 func TestParseDataOnlyRemovesWhiteSpace(t *testing.T) {

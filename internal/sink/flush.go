@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/syncline/syncline/internal/sleep"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -34,7 +34,7 @@ func (s *Sink) Flush(ctx context.Context, waiting func()) error {
 				return err
 			}
 		}
-		if err := sleep.For(ctx, flushPoll); err != nil {
+		if err := job.Sleep(ctx, flushPoll); err != nil {
 			return err
 		}
 		if done, err := s.reached(ctx, watched); done || err != nil {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -28,32 +28,32 @@ type Input struct {
 	UpdatedAt time.Time
 	Deleted   bool
 	// Value is the row; null for a delete.
-	Value expr.Value
+	Value jq.Value
 	// Number counts the record's rows from 1.
 	Number int
 
 	// variables are $id, $updatedAt and $node.
 	variables [3][]byte
 	// gaveValue, unless nil, notes for each expression whether it gave other than null for any row.
-	gaveValue map[*expr.Expr]bool
+	gaveValue map[*jq.Expr]bool
 }
 
 // Eval returns the one result of an expression on the row, as JSON.
-func (in *Input) Eval(ctx context.Context, e *expr.Expr) ([]byte, error) {
+func (in *Input) Eval(ctx context.Context, e *jq.Expr) ([]byte, error) {
 	result, err := e.OneOf(ctx, &in.Value, in.variables[:]...)
 	if in.gaveValue != nil && err == nil && !in.Deleted {
-		in.gaveValue[e] = in.gaveValue[e] || expr.KindOf(result) != expr.Null
+		in.gaveValue[e] = in.gaveValue[e] || jq.KindOf(result) != jq.Null
 	}
 	return result, err
 }
 
 // Text is Eval for a result that must be text, a number, a boolean or null.
-func (in *Input) Text(ctx context.Context, e *expr.Expr) (string, error) {
+func (in *Input) Text(ctx context.Context, e *jq.Expr) (string, error) {
 	result, err := in.Eval(ctx, e)
 	if err != nil {
 		return "", err
 	}
-	return expr.Text(result)
+	return jq.Text(result)
 }
 
 // Envelope returns the row as a line of export has it, or the delete.
@@ -76,9 +76,9 @@ func (s *Sink) encode(ctx context.Context, entries []store.Entry) ([]Message, er
 	defer watchdog.Stop()
 
 	messages, total := make([]Message, 0, len(entries)), 0
-	in := &Input{variables: [3][]byte{2: expr.Quote(s.Node)}}
+	in := &Input{variables: [3][]byte{2: jq.Quote(s.Node)}}
 	if !s.vetted.Load() {
-		in.gaveValue = map[*expr.Expr]bool{}
+		in.gaveValue = map[*jq.Expr]bool{}
 	}
 	for i := range entries {
 		watchdog.Reset(maxMappingTime)
@@ -99,7 +99,7 @@ func (s *Sink) encode(ctx context.Context, entries []store.Entry) ([]Message, er
 
 // vet warns of the expressions that found nothing in the first batch. To jq a
 // misspelt field is null and no error, as is one that only some records have.
-func (s *Sink) vet(gaveValue map[*expr.Expr]bool, records int) {
+func (s *Sink) vet(gaveValue map[*jq.Expr]bool, records int) {
 	if len(gaveValue) == 0 || s.vetted.Swap(true) {
 		return
 	}
@@ -113,12 +113,12 @@ func (s *Sink) vet(gaveValue map[*expr.Expr]bool, records int) {
 func (s *Sink) encodeOne(ctx context.Context, entry *store.Entry, in *Input) (message Message, size int) {
 	shown := entry.Versions.Shown()
 	in.ID, in.UpdatedAt, in.Deleted, in.Number = entry.ID, shown.UpdatedAt.UTC(), shown.Deleted(), 0
-	in.variables[0] = expr.AppendQuote(in.variables[0][:0], in.ID)
+	in.variables[0] = jq.AppendQuote(in.variables[0][:0], in.ID)
 	in.variables[1] = append(in.UpdatedAt.AppendFormat(append(in.variables[1][:0], '"'), time.RFC3339Nano), '"')
 	message = Message{ID: entry.ID, Seq: entry.Seq, deleted: in.Deleted}
 
 	var rowErr error
-	add := func(value expr.Value) error {
+	add := func(value jq.Value) error {
 		in.Value = value
 		in.Number++
 		var row Row
@@ -135,11 +135,11 @@ func (s *Sink) encodeOne(ctx context.Context, entry *store.Entry, in *Input) (me
 	}
 	switch {
 	case in.Deleted:
-		message.unfit = add(expr.Raw([]byte("null")))
+		message.unfit = add(jq.Raw([]byte("null")))
 	case s.Rows == nil:
-		message.unfit = add(expr.Raw(shown.Data))
+		message.unfit = add(jq.Raw(shown.Data))
 	default:
-		if message.unfit = s.Rows.Run(ctx, expr.Raw(shown.Data), add, in.variables[:]...); message.unfit != nil && rowErr == nil {
+		if message.unfit = s.Rows.Run(ctx, jq.Raw(shown.Data), add, in.variables[:]...); message.unfit != nil && rowErr == nil {
 			message.unfit = fmt.Errorf("rows: %w", message.unfit)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"math/big"
 	"strconv"
 
-	"github.com/syncline/syncline/internal/numtext"
+	"github.com/syncline/syncline/internal/format/numtext"
 )
 
 // ParseFloat reads a finite number in decimal notation.

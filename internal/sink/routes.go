@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/server/rest"
 )
 
 //go:embed openapi.yaml

@@ -6,7 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/syncline/syncline/internal/sleep"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -69,7 +69,7 @@ func (s *Sink) Run(ctx context.Context) error {
 		if busy, ok := errors.AsType[*Busy](failure); ok {
 			wait = max(wait, busy.Wait)
 		}
-		_ = sleep.Unless(ctx, wait, ordered.C)
+		_ = job.SleepUnless(ctx, wait, ordered.C)
 		pause = min(2*pause, lastPause)
 	}
 	return nil

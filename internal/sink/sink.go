@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
+	"github.com/syncline/syncline/internal/format/timetext"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/timetext"
 )
 
 // ErrUnknown reports a name that no configured sink has.
@@ -105,7 +105,7 @@ type Spec struct {
 	Name, Node         string
 	Collection, Prefix string
 	// Rows is nil if each record is one row.
-	Rows  *expr.Expr
+	Rows  *jq.Expr
 	Times timetext.Parser
 	// A batch ends at Batch records, or before it would pass BatchBytes.
 	Batch, BatchBytes int

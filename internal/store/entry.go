@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/record"
-	"github.com/syncline/syncline/internal/varint"
+	"github.com/syncline/syncline/internal/record/varint"
 )
 
 // ErrTooLarge marks a record whose data is over its collection's limit.

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/syncline/syncline/internal/record"
-	"github.com/syncline/syncline/internal/varint"
+	"github.com/syncline/syncline/internal/record/varint"
 )
 
 // A Horizon is the set of versions that a node has pruned. It goes by their

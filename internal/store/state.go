@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/record"
-	"github.com/syncline/syncline/internal/varint"
+	"github.com/syncline/syncline/internal/record/varint"
 )
 
 // Stats counts a collection's contents. They are kept up by every write, so

@@ -8,7 +8,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 )
 
 // maxSlurp bounds the input that is held in memory whole, where jq's values
@@ -27,7 +27,7 @@ const (
 
 // JQ is an expression. Each of its results is a line of output.
 type JQ struct {
-	Expr  *expr.Expr
+	Expr  *jq.Expr
 	Input JQInput
 }
 
@@ -56,7 +56,7 @@ func (j JQ) Invoke(ctx context.Context, call Call) error {
 		if err := j.Expr.Each(ctx, lines.Bytes(), emit); refused != nil {
 			return refused
 		} else if err != nil {
-			return fmt.Errorf("input line %d (id %s): %w", number, expr.Member(lines.Bytes(), "id"), err)
+			return fmt.Errorf("input line %d (id %s): %w", number, jq.Member(lines.Bytes(), "id"), err)
 		}
 	}
 	return lines.Err()

@@ -8,10 +8,10 @@ import (
 	"hash"
 	"iter"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/record"
+	"github.com/syncline/syncline/internal/record/varint"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
-	"github.com/syncline/syncline/internal/varint"
 )
 
 // Path is where comparisons are served.
@@ -76,7 +76,7 @@ type Item struct {
 
 // Items yields the records in scope from one id up to another, in byte order,
 // but for those that the other node has pruned.
-func Items(snap *store.Snapshot, scope token.Scope, pruned store.Horizon, from, to string) iter.Seq2[Item, error] {
+func Items(snap *store.Snapshot, scope auth.Scope, pruned store.Horizon, from, to string) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		var buf []byte
 		for _, prefix := range scope {
@@ -124,7 +124,7 @@ func (t *Tally) Range(from, to string) Range {
 
 // Compare answers a question. It reads no further into a range than it takes
 // to see that the range differs, so the question's counts bound the work.
-func Compare(snap *store.Snapshot, scope token.Scope, question Question) (Answer, error) {
+func Compare(snap *store.Snapshot, scope auth.Scope, question Question) (Answer, error) {
 	answer, allowance := Answer{Findings: []Finding{}, Pruned: snap.Stats().Pruned.Records > 0}, MaxItems
 	if answer.Pruned && len(question.Writers) > 0 {
 		horizon, err := snap.Horizon()

@@ -4,9 +4,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 func TestTheIndexCountsWhatFiltersAdmit(t *testing.T) {
@@ -21,7 +21,7 @@ func TestTheIndexCountsWhatFiltersAdmit(t *testing.T) {
 	readers := make([]Reader, 500)
 	for i := range readers {
 		readers[i].After.Seq = random.Int64N(210)
-		readers[i].Scope = token.NewScope([]string{id(), id(), id()}[:random.IntN(4)]...)
+		readers[i].Scope = auth.NewScope([]string{id(), id(), id()}[:random.IntN(4)]...)
 		readers[i].Skip = []wire.Mark{mark(), mark(), Live(random.Uint64N(4))}[:random.IntN(4)]
 	}
 	index, want := newLogIndex(readers), make([]int64, len(readers))

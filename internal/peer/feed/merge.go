@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // Screened is a batch sorted into what may be merged and what may not.
@@ -21,7 +21,7 @@ type Screened struct {
 
 // Screen checks all that a peer's records claim, and reuses the batch's memory.
 // It needs no lock, so it can run while the batch before is being written.
-func Screen(batch wire.Batch, scope token.Scope, rules store.Rules, now time.Time) Screened {
+func Screen(batch wire.Batch, scope auth.Scope, rules store.Rules, now time.Time) Screened {
 	s := Screened{Records: batch.Records[:0]}
 	latest := now.Add(tolerance)
 	for _, r := range batch.Records {
@@ -42,7 +42,7 @@ func Screen(batch wire.Batch, scope token.Scope, rules store.Rules, now time.Tim
 
 var errUnsendable = fmt.Errorf("its concurrent versions are over %d, or too large together: resolve the conflict where it is held", wire.MaxVersions)
 
-func check(r store.Incoming, scope token.Scope, rules store.Rules) error {
+func check(r store.Incoming, scope auth.Scope, rules store.Rules) error {
 	switch {
 	case !scope.Contains(r.ID):
 		return errors.New("the id is outside what the link may write")

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"math"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // ErrLost reports a log that does not know a position taken from it: the store
@@ -21,11 +21,11 @@ const maxScan = 100_000
 
 // A Filter selects the entries that the other end is to get.
 type Filter struct {
-	Scope token.Scope `json:"scope"`
+	Scope auth.Scope  `json:"scope"`
 	Skip  []wire.Mark `json:"skip,omitempty"`
 	// Meant, if set, is a wider scope that this node was asked to send. Read
 	// counts the node's own changes that fall between the two.
-	Meant token.Scope `json:"-"`
+	Meant auth.Scope `json:"-"`
 }
 
 // Live returns the mark for all that carries a tag which is still in use.
@@ -107,7 +107,7 @@ func Read(snap *store.Snapshot, after store.Position, filter Filter, budget Budg
 
 // Fetch returns the records with the first of the ids, and how many ids that
 // used up. Ids that are out of scope or have no record give nothing.
-func Fetch(snap *store.Snapshot, ids []string, scope token.Scope, budget Budget) (page Page, used int, err error) {
+func Fetch(snap *store.Snapshot, ids []string, scope auth.Scope, budget Budget) (page Page, used int, err error) {
 	// One at a time, since these are often the records that were too large.
 	for i, id := range ids {
 		entries, err := snap.Get(id)

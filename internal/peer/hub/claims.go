@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
-	"github.com/syncline/syncline/internal/token/keyring"
 )
 
 // Holds claims the records of a collection that edges have yet to store. A token
@@ -52,7 +52,7 @@ func Holds(ctx context.Context, st *store.Store, tokens *keyring.Keyring, collec
 }
 
 // owed returns how far the edge is sure to have come in a collection.
-func (v *visit) owed(grant token.Grant, collection string) feed.Reader {
+func (v *visit) owed(grant auth.Grant, collection string) feed.Reader {
 	readable := grant.Readable(collection)
 	r, pulls := v.Receipts[collection]
 	switch {
@@ -70,7 +70,7 @@ func (x *exchange) notePlan() {
 	if !x.agreed || x.hello.BatchBytes == 0 || x.hello.Survey {
 		return
 	}
-	terms, pulls := x.hello.Terms, map[string]token.Scope{}
+	terms, pulls := x.hello.Terms, map[string]auth.Scope{}
 	for _, t := range x.topics {
 		if t.Pull != nil {
 			pulls[t.Collection] = t.reader.Scope

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
-	"github.com/syncline/syncline/internal/token/keyring"
 )
 
 // An Edge is what a hub knows of one store that holds a token.
@@ -90,7 +90,7 @@ func Edges(ctx context.Context, st *store.Store, tokens *keyring.Keyring, now ti
 
 // complete holds the receipts to the token's present grant, and adds the
 // collections that the edge will pull once it hears of them.
-func (v *visit) complete(grant token.Grant, collections []string) {
+func (v *visit) complete(grant auth.Grant, collections []string) {
 	maps.DeleteFunc(v.Receipts, func(name string, _ receipt) bool { return grant.Readable(name).Empty() })
 	if !v.Discovers && !v.At.IsZero() {
 		return

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/syncline/syncline/internal/logwait"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/wire"
-	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/logwait"
 )
 
 // worthTelling is how many entries of other edges a held reply lets pass
@@ -97,7 +97,7 @@ func (x *exchange) discover(ctx context.Context) error {
 	defer commits.Close()
 	for since := time.Now(); ; {
 		// The pause lets followers share one listing, however busy the store.
-		if sleep.For(ctx, min(catalogLag, x.hello.Heartbeat()/2)) != nil {
+		if job.Sleep(ctx, min(catalogLag, x.hello.Heartbeat()/2)) != nil {
 			return nil
 		}
 		if names, err := x.unnamed(ctx, since); err != nil {

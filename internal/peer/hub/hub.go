@@ -14,12 +14,12 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/syncline/syncline/internal/logwait"
+	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/peer/checksum"
 	"github.com/syncline/syncline/internal/peer/wire"
-	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token/keyring"
+	"github.com/syncline/syncline/internal/store/logwait"
 )
 
 //go:embed openapi.yaml

@@ -10,26 +10,26 @@ import (
 	"testing"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/checksum"
 	"github.com/syncline/syncline/internal/peer/hub"
 	"github.com/syncline/syncline/internal/peer/peertest"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // caller speaks the protocol by hand, so that it can break the rules.
 type caller struct {
 	*peertest.Node
 	t     *testing.T
-	link  *token.Link
+	link  *auth.Link
 	terms string
 }
 
 func newCaller(t *testing.T) caller {
 	n := peertest.NewNode(t, peertest.SQLite)
-	link, err := token.Dial(n.URL, n.Token("edge", "readings:rw:gw-1/", "prices:r", "alarms:w").Reveal(), token.DialOptions{})
+	link, err := auth.Dial(n.URL, n.Token("edge", "readings:rw:gw-1/", "prices:r", "alarms:w").Reveal(), auth.DialOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}

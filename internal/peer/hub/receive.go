@@ -9,17 +9,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
-	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // An exchange is one request and its reply.
 type exchange struct {
 	hub   *Hub
-	grant token.Grant
+	grant auth.Grant
 	hello wire.Hello
 	// cursor names the caller's visit.
 	cursor string
@@ -98,7 +98,7 @@ func (x *exchange) greet(in *wire.Reader) error {
 		}
 		if t.Pull != nil {
 			if len(t.Pull.Prefixes) > 0 {
-				scope = scope.Intersect(token.NewScope(t.Pull.Prefixes...))
+				scope = scope.Intersect(auth.NewScope(t.Pull.Prefixes...))
 			}
 			t.told = t.Pull.After
 			t.reader = feed.Reader{After: t.told, Filter: feed.Filter{Scope: scope, Skip: append(t.Pull.Skip, feed.Live(x.hello.Tag))}}

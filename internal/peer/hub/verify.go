@@ -4,11 +4,11 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/checksum"
 	"github.com/syncline/syncline/internal/peer/wire"
-	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 func (h *Hub) verify(w http.ResponseWriter, r *rest.Request) error {
@@ -27,7 +27,7 @@ func (h *Hub) verify(w http.ResponseWriter, r *rest.Request) error {
 	if len(question.Ranges) > checksum.MaxRanges || records > checksum.MaxRecords || len(question.Prefixes) > wire.MaxPrefixes {
 		return errLargeQuestion
 	}
-	scope := token.NewScope(question.Prefixes...)
+	scope := auth.NewScope(question.Prefixes...)
 	if scope.Empty() || !r.Grant.Readable(question.Collection).Covers(scope) {
 		return rest.Errorf(http.StatusForbidden, "token %q may not read those prefixes of collection %.120q", r.Grant.Name, question.Collection)
 	}

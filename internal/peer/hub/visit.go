@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // edgesCollection has a cursor for each edge, which holds a visit. An edge is a
@@ -106,7 +106,7 @@ func loadRoll(ctx context.Context, st *store.Store) (roll, error) {
 }
 
 // of returns the visits that were made with a token or, if none was, the zero visit.
-func (r roll) of(grant token.Grant) (visits []visit, visited bool) {
+func (r roll) of(grant auth.Grant) (visits []visit, visited bool) {
 	visits = slices.DeleteFunc(slices.Clone(r[grant.Name]), func(v visit) bool {
 		return !v.Issued.IsZero() && !v.Issued.Equal(grant.CreatedAt)
 	})
@@ -117,7 +117,7 @@ func (r roll) of(grant token.Grant) (visits []visit, visited bool) {
 }
 
 // edgeName is the token's, with the store's id if the token has several.
-func edgeName(grant token.Grant, v visit, edges int) string {
+func edgeName(grant auth.Grant, v visit, edges int) string {
 	if edges == 1 || v.storeID() == "" {
 		return grant.Name
 	}

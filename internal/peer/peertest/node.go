@@ -12,17 +12,17 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/syncline/syncline/internal/api"
+	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/peer"
 	"github.com/syncline/syncline/internal/peer/hub"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/record"
-	"github.com/syncline/syncline/internal/rest"
+	"github.com/syncline/syncline/internal/server/api"
+	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/sqlite"
-	"github.com/syncline/syncline/internal/token"
-	"github.com/syncline/syncline/internal/token/keyring"
 )
 
 // An Opener returns a new, empty back end. The caller closes it.
@@ -118,9 +118,9 @@ func (n *Node) SetProxy(proxy Proxy) { n.proxy.Store(&proxy) }
 // Token issues a token with the given rules or, with none, an admin's.
 func (n *Node) Token(name string, rules ...string) config.Secret {
 	n.t.Helper()
-	grant := token.Grant{Name: name, Admin: len(rules) == 0}
+	grant := auth.Grant{Name: name, Admin: len(rules) == 0}
 	for _, text := range rules {
-		rule, err := token.ParseRule(text)
+		rule, err := auth.ParseRule(text)
 		n.must(err)
 		grant.Rules = append(grant.Rules, rule)
 	}

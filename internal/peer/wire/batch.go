@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/syncline/syncline/internal/record"
+	"github.com/syncline/syncline/internal/record/varint"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/varint"
 )
 
 // Limits of one batch, and of one record in it.

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/syncline/syncline/internal/record"
-	"github.com/syncline/syncline/internal/varint"
+	"github.com/syncline/syncline/internal/record/varint"
 )
 
 // MaxLineage is the most counters that a Lineage may have.

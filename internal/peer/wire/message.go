@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/store"
-	"github.com/syncline/syncline/internal/token"
 )
 
 // Limits of one request.
@@ -90,7 +90,7 @@ type Welcome struct {
 	Identity
 	Clock int64 `json:"clock"`
 	// Grant is set if the request's Terms are not its digest. Nothing else was done then.
-	Grant *token.Grant `json:"grant,omitempty"`
+	Grant *auth.Grant `json:"grant,omitempty"`
 }
 
 // A Result reports on one topic, if there is anything to say.
@@ -136,7 +136,7 @@ func (Result) kind() Kind  { return KindResult }
 func (Offer) kind() Kind   { return KindOffer }
 
 // Terms returns the digest of what a grant allows.
-func Terms(grant token.Grant) string {
+func Terms(grant auth.Grant) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%t %q", grant.Admin, grant.Rules))
 	return hex.EncodeToString(sum[:8])
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/sink"
 )
@@ -30,7 +30,7 @@ func FuzzARowIsOneLine(f *testing.F) {
 		if err != nil || id == "" {
 			return
 		}
-		line, _ := encoder.encode(t.Context(), &sink.Input{ID: id, UpdatedAt: time.Unix(1, 0), Value: expr.Raw(data), Number: 2})
+		line, _ := encoder.encode(t.Context(), &sink.Input{ID: id, UpdatedAt: time.Unix(1, 0), Value: jq.Raw(data), Number: 2})
 		if line != nil && !influxLine.Match(line) {
 			t.Errorf("%q with %s gives %q", id, data, line)
 		}

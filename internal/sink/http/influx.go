@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
+	"github.com/syncline/syncline/internal/format/timetext"
 	"github.com/syncline/syncline/internal/reading"
 	"github.com/syncline/syncline/internal/sink"
-	"github.com/syncline/syncline/internal/timetext"
 )
 
 // lineEncoder writes rows in InfluxDB's line protocol.
@@ -25,14 +25,14 @@ type lineEncoder struct {
 	// tags are in order of name, which InfluxDB reads fastest.
 	tags []tag
 	// fields and time are nil for their defaults.
-	fields, time *expr.Expr
+	fields, time *jq.Expr
 	integers     []string
 	times        timetext.Parser
 }
 
 type tag struct {
 	name  string
-	value *expr.Expr
+	value *jq.Expr
 }
 
 func newLineEncoder(spec sink.Spec, cfg *config.Point) (*lineEncoder, error) {
@@ -46,7 +46,7 @@ func newLineEncoder(spec sink.Spec, cfg *config.Point) (*lineEncoder, error) {
 	e.time, timeErr = config.SinkJQ(cfg.Time)
 	errs := []error{config.At(nameErr, "measurement"), config.At(fieldsErr, "fields"), config.At(timeErr, "time")}
 	for name, source := range cfg.Tags.All() {
-		value, err := config.SinkJQ(cmp.Or(source, expr.Field(name)))
+		value, err := config.SinkJQ(cmp.Or(source, jq.Field(name)))
 		_, nameErr := appendName(nil, []byte(name), keySpecials)
 		e.tags, errs = append(e.tags, tag{name, value}), append(errs, config.At(errors.Join(err, nameErr), "tags", name))
 	}
@@ -133,15 +133,15 @@ func (e *lineEncoder) appendFields(ctx context.Context, line []byte, in *sink.In
 		if object, err = in.Eval(ctx, e.fields); err != nil {
 			return nil, fmt.Errorf("fields: %w", err)
 		}
-	} else if values := expr.Member(object, "values"); values != nil && from.isReading {
+	} else if values := jq.Member(object, "values"); values != nil && from.isReading {
 		object = values
 	}
-	if kind := expr.KindOf(object); kind != expr.Object && kind != expr.Null {
+	if kind := jq.KindOf(object); kind != jq.Object && kind != jq.Null {
 		object = fmt.Appendf(nil, `{"value":%s}`, object)
 	}
-	for name, value := range expr.Members(object) {
+	for name, value := range jq.Members(object) {
 		// InfluxDB has no null, and allows no field called time.
-		if expr.KindOf(value) == expr.Null || string(name) == "time" {
+		if jq.KindOf(value) == jq.Null || string(name) == "time" {
 			continue
 		}
 		if line, err = appendName(append(line, ','), name, keySpecials); err == nil {
@@ -158,7 +158,7 @@ func (e *lineEncoder) timeOf(ctx context.Context, in *sink.Input, from *origin) 
 	var text string
 	if e.time != nil {
 		text, err = in.Text(ctx, e.time)
-	} else if text, err = expr.Text(expr.Member(in.Value.JSON(), "time")); text == "" && err == nil {
+	} else if text, err = jq.Text(jq.Member(in.Value.JSON(), "time")); text == "" && err == nil {
 		if from.isReading {
 			return from.time, nil
 		}
@@ -171,17 +171,17 @@ func (e *lineEncoder) timeOf(ctx context.Context, in *sink.Input, from *origin) 
 }
 
 func appendValue(line, value []byte, integer bool) ([]byte, error) {
-	text, err := expr.TextBytes(value)
-	switch kind := expr.KindOf(value); {
+	text, err := jq.TextBytes(value)
+	switch kind := jq.KindOf(value); {
 	case err != nil:
 		text = value // an array or object, as JSON in a string
 	case integer:
 		number, err := sink.ParseInteger(bytes.TrimSpace(text))
 		return append(strconv.AppendInt(line, number, 10), 'i'), err
-	case kind == expr.Number:
+	case kind == jq.Number:
 		_, err := sink.ParseFloat(text)
 		return append(line, text...), err
-	case kind == expr.Boolean:
+	case kind == jq.Boolean:
 		return append(line, text...), nil
 	}
 	return append(appendEscaped(append(line, '"'), text, `"\`), '"'), nil

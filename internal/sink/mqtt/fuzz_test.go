@@ -6,7 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/sink"
 )
 
@@ -28,8 +28,8 @@ func FuzzTopic(f *testing.F) {
 				levels += strings.Count(id, "/")
 			}
 		}
-		row := append(expr.AppendQuote([]byte(`{"v":`), value), '}')
-		name, err := parsed.render(t.Context(), &sink.Input{ID: id, Value: expr.Raw(row)})
+		row := append(jq.AppendQuote([]byte(`{"v":`), value), '}')
+		name, err := parsed.render(t.Context(), &sink.Input{ID: id, Value: jq.Raw(row)})
 		if err != nil {
 			return
 		}

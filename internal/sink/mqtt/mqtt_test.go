@@ -15,9 +15,9 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
 
-	"github.com/syncline/syncline/internal/proc"
 	"github.com/syncline/syncline/internal/sink/sinktest"
-	"github.com/syncline/syncline/internal/testenv"
+	"github.com/syncline/syncline/internal/testkit/proc"
+	"github.com/syncline/syncline/internal/testkit/servers"
 )
 
 // subscriber follows the topics under a root on the real broker.
@@ -30,7 +30,7 @@ type subscriber struct {
 func newRoot() string { return "syncline-test/" + rand.Text() + "/" }
 
 func subscribe(t *testing.T, root string) *subscriber {
-	address, err := url.Parse(testenv.URL(t, "SYNCLINE_TEST_MQTT"))
+	address, err := url.Parse(servers.URL(t, "SYNCLINE_TEST_MQTT"))
 	sinktest.Must(t, err)
 	s := &subscriber{host: address.Host, root: root, received: make(chan *paho.Publish, 1000), t: t}
 	conn, err := net.Dial("tcp", s.host)
@@ -80,7 +80,7 @@ func TestTopicsKeepTheirShape(t *testing.T) {
 
 func TestBacklogArrivesInOrderAfterAnOutage(t *testing.T) {
 	s := subscribe(t, newRoot())
-	link := testenv.NewLink(t, s.host)
+	link := servers.NewLink(t, s.host)
 	r := sinktest.New(t, fmt.Sprintf("mqtt: {url: 'mqtt://%s', topic: '%s{id}', bare: true}", link.Addr(), s.root))
 	r.Start()
 	r.Put("first", `{}`)

@@ -9,14 +9,14 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/syncline/syncline/internal/proc"
 	"github.com/syncline/syncline/internal/sink/sinktest"
-	"github.com/syncline/syncline/internal/testenv"
+	"github.com/syncline/syncline/internal/testkit/proc"
+	"github.com/syncline/syncline/internal/testkit/servers"
 )
 
 // startMosquitto returns the address of a broker that shows the given certificate.
-func startMosquitto(t *testing.T, c testenv.Certificate) string {
-	program := testenv.Program(t, "mosquitto") //nolint:misspell // That is its name.
+func startMosquitto(t *testing.T, c servers.Certificate) string {
+	program := servers.Program(t, "mosquitto") //nolint:misspell // That is its name.
 	me, err := user.Current()
 	sinktest.Must(t, err)
 	free, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -36,7 +36,7 @@ func startMosquitto(t *testing.T, c testenv.Certificate) string {
 }
 
 func TestABrokerWhoseCertificateHasOnlyACommonName(t *testing.T) {
-	own, other := testenv.CommonNameCertificate(t), testenv.CommonNameCertificate(t)
+	own, other := servers.CommonNameCertificate(t), servers.CommonNameCertificate(t)
 	broker := startMosquitto(t, own)
 	rig := func(key, value string) *sinktest.Rig {
 		r := sinktest.New(t, fmt.Sprintf("mqtt: {url: 'mqtts://%s', tls: {%s: %q}}", broker, key, value))

@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/reading"
 	"github.com/syncline/syncline/internal/sink"
 )
@@ -26,7 +26,7 @@ type topic []part
 type part struct {
 	literal    string
 	id, device bool
-	value      *expr.Expr
+	value      *jq.Expr
 }
 
 func parseTopic(text string, spec sink.Spec) (t topic, err error) {
@@ -59,7 +59,7 @@ func parsePart(name string, spec sink.Spec) (p part, err error) {
 	case name == "id":
 		p.id = true
 	case name == "device":
-		p.device, p.value = true, expr.MustCompile(".device?")
+		p.device, p.value = true, jq.MustCompile(".device?")
 	case name == "collection":
 		p.literal = spec.Collection
 	case name == "node":

@@ -15,10 +15,10 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/proc"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/testkit/proc"
 )
 
 // Name is the sink's name, and so its collection's and its table's.

@@ -11,7 +11,7 @@ import (
 	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/sink/sinktest"
 	sqlsink "github.com/syncline/syncline/internal/sink/sql"
-	"github.com/syncline/syncline/internal/testenv"
+	"github.com/syncline/syncline/internal/testkit/servers"
 )
 
 func TestRefusedRecords(t *testing.T) {
@@ -55,7 +55,7 @@ func TestFaultOfTheTableSetsNothingAside(t *testing.T) {
 }
 
 func TestPasswordIsShownNowhere(t *testing.T) {
-	each(t, servers, func(t *testing.T, d *database) {
+	each(t, onServers, func(t *testing.T, d *database) {
 		address, err := url.Parse(d.url)
 		sinktest.Must(t, err)
 		address.User = url.UserPassword("nobody_here", "hunter2")
@@ -76,11 +76,11 @@ func TestPasswordIsShownNowhere(t *testing.T) {
 }
 
 func TestBrokenLinkDeliversEachChangeOnce(t *testing.T) {
-	each(t, servers, func(t *testing.T, d *database) {
+	each(t, onServers, func(t *testing.T, d *database) {
 		d.audit()
 		address, err := url.Parse(d.url)
 		sinktest.Must(t, err)
-		link := testenv.NewLink(t, address.Host)
+		link := servers.NewLink(t, address.Host)
 		d.url = strings.Replace(d.url, address.Host, link.Addr(), 1)
 		r := sinktest.New(t, "batch: 5, "+d.keys("timeout: 2s, "+oneNumber))
 		r.Start()

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 )
 
 // Whatever a column takes is text that converts to itself, and stays within its field of COPY.
@@ -28,7 +28,7 @@ func FuzzColumnValues(f *testing.F) {
 				if err != nil || field == nil {
 					continue
 				}
-				again, err := table.convert(expr.Quote(string(field)), kind)
+				again, err := table.convert(jq.Quote(string(field)), kind)
 				if kind != config.JSONColumn && (err != nil || !bytes.Equal(again, field)) {
 					t.Errorf("%s as %s gives %q, and that gives %q, %v", value, kind, field, again, err)
 				}

@@ -14,7 +14,6 @@ import (
 	_ "github.com/ncruces/go-sqlite3/driver"
 
 	"github.com/syncline/syncline/internal/sink/sinktest"
-	"github.com/syncline/syncline/internal/testenv"
 )
 
 // database is an empty database of one kind, and a connection of the test's own.
@@ -25,8 +24,8 @@ type database struct {
 }
 
 var (
-	servers  = []string{"postgres", "mysql"}
-	allKinds = []string{"postgres", "mysql", "sqlite"}
+	onServers = []string{"postgres", "mysql"}
+	allKinds  = []string{"postgres", "mysql", "sqlite"}
 )
 
 func each(t *testing.T, kinds []string, test func(*testing.T, *database)) {
@@ -40,10 +39,10 @@ func newDatabase(t *testing.T, kind string) *database {
 	d := &database{kind: kind, t: t}
 	switch kind {
 	case "postgres":
-		d.url = testenv.Postgres(t)
+		d.url = servers.Postgres(t)
 		d.open("pgx", d.url)
 	case "mysql":
-		address, err := url.Parse(testenv.URL(t, "SYNCLINE_TEST_MYSQL"))
+		address, err := url.Parse(servers.URL(t, "SYNCLINE_TEST_MYSQL"))
 		sinktest.Must(t, err)
 		password, _ := address.User.Password()
 		server := fmt.Sprintf("%s:%s@tcp(%s)/", address.User.Username(), password, address.Host)

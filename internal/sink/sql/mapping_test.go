@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/sink/sinktest"
 	sqlsink "github.com/syncline/syncline/internal/sink/sql"
@@ -52,7 +52,7 @@ func TestTextStaysText(t *testing.T) {
 		for _, suffix := range []string{"", "!"} {
 			var want []string
 			for _, text := range texts {
-				r.Put(text, fmt.Sprintf(`{"s":%s}`, expr.Quote(text+suffix)))
+				r.Put(text, fmt.Sprintf(`{"s":%s}`, jq.Quote(text+suffix)))
 				want = append(want, text+"|"+text+suffix)
 			}
 			r.Deliver()

@@ -13,8 +13,8 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/inherit"
 	"github.com/syncline/syncline/internal/sink"
+	"github.com/syncline/syncline/internal/store/inherit"
 )
 
 // Times have one width, so that they sort as text.

@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/expr"
+	"github.com/syncline/syncline/internal/format/jq"
+	"github.com/syncline/syncline/internal/format/timetext"
 	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/sink"
-	"github.com/syncline/syncline/internal/timetext"
 )
 
 // column is a column's name with the type of the values bound to it.
@@ -40,7 +40,7 @@ type Table struct {
 	name     tableName
 	id       column
 	columns  []column
-	values   []*expr.Expr
+	values   []*jq.Expr
 	index    []string
 	// manyRows gives a new table a column of row numbers.
 	manyRows bool
@@ -61,7 +61,7 @@ func New(spec sink.Spec, cfg *config.SQLSink, dir string) (*Table, error) {
 		return nil, config.At(errors.New("is where sinks keep their positions"), "table")
 	}
 	for name, c := range cfg.Columns.All() {
-		value, err := config.SinkJQ(cmp.Or(c.Value, expr.Field(name)))
+		value, err := config.SinkJQ(cmp.Or(c.Value, jq.Field(name)))
 		if err != nil {
 			return nil, config.At(err, "columns", name)
 		}
@@ -123,13 +123,13 @@ var errNUL = errors.New("holds the character NUL, which PostgreSQL cannot store"
 // convert writes a JSON value as text that the database reads as the given
 // type. The result does not change when the next record is encoded.
 func (t *Table) convert(value []byte, kind config.ColumnType) ([]byte, error) {
-	if expr.KindOf(value) == expr.Null {
+	if jq.KindOf(value) == jq.Null {
 		return nil, nil
 	}
 	if kind == config.JSONColumn {
 		return value, nil
 	}
-	text, err := expr.TextBytes(value)
+	text, err := jq.TextBytes(value)
 	if kind == config.TextColumn {
 		switch {
 		case err != nil:

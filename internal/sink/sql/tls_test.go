@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/syncline/syncline/internal/sink/sinktest"
-	"github.com/syncline/syncline/internal/testenv"
+	"github.com/syncline/syncline/internal/testkit/servers"
 )
 
 // mysqlDoor speaks MySQL as far as the login, which it turns down. It offers TLS if it has the settings.
@@ -47,7 +47,7 @@ func TestMySQLOverTLS(t *testing.T) {
 }
 
 func TestMySQLWithAPinnedCertificate(t *testing.T) {
-	own, other := testenv.CommonNameCertificate(t), testenv.CommonNameCertificate(t)
+	own, other := servers.CommonNameCertificate(t), servers.CommonNameCertificate(t)
 	secure, plain := sinktest.Serve(t, mysqlDoor(own.Server)), sinktest.Serve(t, mysqlDoor(nil))
 	fails := func(address, key, value, want string) {
 		t.Helper()

@@ -10,7 +10,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/syncline/syncline/internal/sleep"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -50,7 +49,7 @@ func (b *Backend) Claim(ctx context.Context, name string, wait bool) (store.Clai
 		case !wait:
 			return nil, store.ErrLeaseHeld
 		}
-		_ = sleep.For(ctx, claimRetry)
+		sleep(ctx, claimRetry)
 	}
 }
 
@@ -84,7 +83,7 @@ func (b *Backend) track(token string, asked time.Time) *claim {
 		b.claims.byToken = map[string]*claim{}
 		b.background.Go(func() {
 			for b.life.Err() == nil {
-				_ = sleep.For(b.life, renewEvery)
+				sleep(b.life, renewEvery)
 				b.renew()
 			}
 		})

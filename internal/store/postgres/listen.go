@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/syncline/syncline/internal/sleep"
 )
 
 const (
@@ -24,7 +22,7 @@ func (b *Backend) Listen(changed func(collection string)) error {
 	b.background.Go(func() {
 		for b.life.Err() == nil {
 			_ = b.listen(changed) // the watchers' own reads report an outage
-			_ = sleep.For(b.life, listenRetry)
+			sleep(b.life, listenRetry)
 		}
 	})
 	return nil
@@ -60,4 +58,12 @@ func (b *Backend) relayOne(c *conn, changed func(collection string)) error {
 		changed(collection)
 	}
 	return nil
+}
+
+// sleep waits for d, or until ctx ends.
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
 }

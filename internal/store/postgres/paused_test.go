@@ -11,12 +11,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/syncline/syncline/internal/link"
-	"github.com/syncline/syncline/internal/proc"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/storetest"
-	"github.com/syncline/syncline/internal/testenv"
+	"github.com/syncline/syncline/internal/testkit/faultproxy"
+	"github.com/syncline/syncline/internal/testkit/proc"
+	"github.com/syncline/syncline/internal/testkit/servers"
 )
 
 func must(t *testing.T, err error) {
@@ -28,11 +28,11 @@ func must(t *testing.T, err error) {
 
 // twoNodes returns two stores on one schema, the first behind a link. To the
 // server, a stalled link is a paused node.
-func twoNodes(t *testing.T) (paused *store.Store, pause *link.Link, other *store.Store, direct string) {
-	direct = testenv.Postgres(t)
+func twoNodes(t *testing.T) (paused *store.Store, pause *faultproxy.Link, other *store.Store, direct string) {
+	direct = servers.Postgres(t)
 	linked, err := url.Parse(direct)
 	must(t, err)
-	pause = testenv.NewLink(t, linked.Host)
+	pause = servers.NewLink(t, linked.Host)
 	linked.Host = pause.Addr()
 	paused = storetest.Over(t, backend(t, linked.String()), store.Options{})
 	t.Cleanup(pause.Cut)

@@ -7,7 +7,7 @@ import (
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/postgres"
 	"github.com/syncline/syncline/internal/store/storetest"
-	"github.com/syncline/syncline/internal/testenv"
+	"github.com/syncline/syncline/internal/testkit/servers"
 )
 
 func backend(t *testing.T, url string) *postgres.Backend {
@@ -21,7 +21,7 @@ func backend(t *testing.T, url string) *postgres.Backend {
 
 func TestConformance(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Place {
-		url := testenv.Postgres(t)
+		url := servers.Postgres(t)
 		return func() store.Backend { return backend(t, url) }
 	})
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"github.com/syncline/syncline/filelock"
-	"github.com/syncline/syncline/internal/inherit"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/inherit"
 )
 
 // Data is private to its owner and group. What is created in it takes after it.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/syncline/syncline/internal/inherit"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/inherit"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/syncline/syncline/internal/inherit"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/inherit"
 )
 
 const applicationID = 0x53594e4c // "SYNL"

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/syncline/syncline/internal/inherit"
+	"github.com/syncline/syncline/internal/store/inherit"
 )
 
 // The witness is a small file that every commit rewrites. The commit records

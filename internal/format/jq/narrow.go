@@ -1,0 +1,114 @@
+package jq
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/itchyny/gojq"
+)
+
+// fieldsRead returns the members of its input that a query reads, if it reaches
+// the input by their names alone, or else nil. Only those need be parsed: the
+// code of .code != 0, and not the thousands of rows beside it.
+func fieldsRead(q *gojq.Query) []string {
+	var r reads
+	if condition := selectOf(q); condition != nil {
+		q = condition // what it lets through is the input itself
+	}
+	if !r.query(q) {
+		return nil
+	}
+	slices.Sort(r.names)
+	return append([]string{}, slices.Compact(r.names)...)
+}
+
+// selectOf returns f if the query is select(f), or else nil.
+func selectOf(q *gojq.Query) *gojq.Query {
+	if t := q.Term; t != nil && !defines(q) && t.SuffixList == nil && t.Type == gojq.TermTypeFunc && t.Func.Name == "select" && len(t.Func.Args) == 1 {
+		return t.Func.Args[0]
+	}
+	return nil
+}
+
+// reads gathers names. Its methods report whether those are all that is read.
+type reads struct{ names []string }
+
+// combining lists the operators that only combine their two sides' results.
+var combining = []gojq.Operator{
+	gojq.OpEq, gojq.OpNe, gojq.OpLt, gojq.OpLe, gojq.OpGt, gojq.OpGe, gojq.OpAnd, gojq.OpOr, gojq.OpAlt,
+	gojq.OpAdd, gojq.OpSub, gojq.OpMul, gojq.OpDiv, gojq.OpMod, gojq.OpComma,
+}
+
+func (r *reads) query(q *gojq.Query) bool {
+	switch {
+	case q == nil:
+		return true
+	case defines(q):
+		return false
+	case q.Term != nil:
+		return r.term(q.Term)
+	case q.Op != gojq.OpPipe:
+		return slices.Contains(combining, q.Op) && r.query(q.Left) && r.query(q.Right)
+	case selectOf(q.Left) != nil:
+		return r.query(selectOf(q.Left)) && r.query(q.Right)
+	default:
+		return r.query(q.Left)
+	}
+}
+
+func (r *reads) term(t *gojq.Term) bool {
+	if p, whole := termPath(t); whole && len(p) > 0 && p[0].takes == byName {
+		r.names = append(r.names, p[0].name)
+		return true
+	} else if len(t.SuffixList) > 0 {
+		return false
+	}
+	switch t.Type {
+	case gojq.TermTypeNull, gojq.TermTypeTrue, gojq.TermTypeFalse, gojq.TermTypeNumber:
+		return true
+	case gojq.TermTypeFunc:
+		return strings.HasPrefix(t.Func.Name, "$")
+	case gojq.TermTypeUnary:
+		return r.term(t.Unary.Term)
+	case gojq.TermTypeString:
+		return all(t.Str.Queries, r.query)
+	case gojq.TermTypeQuery:
+		return r.query(t.Query)
+	case gojq.TermTypeArray:
+		return r.query(t.Array.Query)
+	case gojq.TermTypeObject:
+		return all(t.Object.KeyVals, r.member)
+	case gojq.TermTypeIf:
+		return t.If.Elif == nil && t.If.Else != nil && r.query(t.If.Cond) && r.query(t.If.Then) && r.query(t.If.Else)
+	default:
+		return false
+	}
+}
+
+func (r *reads) member(m *gojq.ObjectKeyVal) bool {
+	name, fixed := keyOf(m)
+	if m.Val == nil {
+		r.names = append(r.names, name)
+	}
+	return fixed && r.query(m.Val)
+}
+
+func all[T any](items []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
+}
+
+// treeFor returns the input as the expression needs it parsed.
+func (e *Expr) treeFor(input *Value) any {
+	switch {
+	case input.parsed:
+	case e.fields == nil || KindOf(input.raw) != Object:
+		input.tree, input.parsed = treeOf(input.raw), true
+	default:
+		object := make(map[string]any, len(e.fields))
+		for _, name := range e.fields {
+			object[name] = treeOf(Member(input.raw, name))
+		}
+		return object
+	}
+	return input.tree
+}

@@ -1,0 +1,83 @@
+package jq
+
+import "encoding/json"
+
+// treeOf builds the value that gojq works on, with numbers left as text.
+func treeOf(valid []byte) any {
+	tree, _ := treeReader{valid, string(valid)}.value(0)
+	return tree
+}
+
+// A treeReader cuts all of a tree's strings from one copy of its JSON.
+type treeReader struct {
+	json []byte
+	text string
+}
+
+// value returns the value that starts at i, and where it ends.
+func (r treeReader) value(i int) (tree any, end int) {
+	if i >= len(r.json) {
+		return nil, i
+	}
+	switch r.json[i] {
+	case '"':
+		return r.string(i)
+	case '[':
+		return r.array(i)
+	case '{':
+		return r.object(i)
+	}
+	switch end = skipValue(r.json, i); r.json[i] {
+	case 'n':
+		return nil, end
+	case 't', 'f':
+		return r.json[i] == 't', end
+	default:
+		return json.Number(r.text[i:end]), end
+	}
+}
+
+func (r treeReader) string(i int) (text string, end int) {
+	end, escaped := skipString(r.json, i)
+	if escaped {
+		return string(unquote(r.json[i:end])), end
+	}
+	return r.text[i+1 : max(end-1, i+1)], end
+}
+
+func (r treeReader) array(i int) (array []any, end int) {
+	array = []any{}
+	for i = skipSpace(r.json, i+1); i < len(r.json) && r.json[i] != ']'; i = skipComma(r.json, end) {
+		var element any
+		element, end = r.value(i)
+		array = append(array, element)
+	}
+	return array, i + 1
+}
+
+func (r treeReader) object(i int) (object map[string]any, end int) {
+	// The members are counted first, since a map is slow to grow.
+	type member struct {
+		name  string
+		value any
+	}
+	members := make([]member, 0, 16)
+	for i = skipSpace(r.json, i+1); i < len(r.json) && r.json[i] != '}'; i = skipComma(r.json, end) {
+		var m member
+		m.name, end = r.string(i)
+		m.value, end = r.value(skipPunctuation(r.json, end))
+		members = append(members, m)
+	}
+	object = make(map[string]any, len(members))
+	for _, m := range members {
+		object[m.name] = m.value
+	}
+	return object, i + 1
+}
+
+func skipComma(b []byte, i int) int {
+	if i = skipSpace(b, i); i < len(b) && b[i] == ',' {
+		return skipSpace(b, i+1)
+	}
+	return i
+}

@@ -1,0 +1,84 @@
+package job
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+// retrySave is how long a Saver leaves alone a store that takes no writes, as on a full disk.
+const retrySave = 5 * time.Second
+
+// A Saver stores what a crash may harmlessly lose, such as a job's health, as seldom
+// as its changes allow. So an idle node spares its flash, and many changes share a commit.
+type Saver struct {
+	ctx  context.Context
+	log  *slog.Logger
+	save func(context.Context) error
+
+	// saving keeps saves in order.
+	saving  sync.Mutex
+	failing bool
+
+	mu    sync.Mutex
+	timer *time.Timer
+	due   time.Time // zero if nothing waits
+}
+
+// NewSaver returns a saver that calls save, never twice at once, until ctx ends. Save must
+// store all that has changed, and keep it for the next call if it fails.
+func NewSaver(ctx context.Context, log *slog.Logger, save func(context.Context) error) *Saver {
+	s := &Saver{ctx: ctx, log: log, save: save}
+	s.timer = time.AfterFunc(time.Hour, s.saveDue)
+	s.timer.Stop()
+	return s
+}
+
+// Within says that something has changed, which is to be stored within d. It does not block.
+func (s *Saver) Within(d time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if due := time.Now().Add(d); s.due.IsZero() || due.Before(s.due) {
+		s.due = due
+		s.timer.Reset(d)
+	}
+}
+
+// Flush returns once all that has changed is durable. It writes nothing if nothing has.
+func (s *Saver) Flush(ctx context.Context) error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	s.mu.Lock()
+	idle := s.due.IsZero()
+	s.due = time.Time{}
+	s.timer.Stop()
+	s.mu.Unlock()
+	if idle {
+		return nil
+	}
+	err := s.save(ctx)
+	if err != nil {
+		s.Within(retrySave)
+	}
+	if err != nil && !s.failing && ctx.Err() == nil {
+		s.log.Warn("cannot record its state", "error", err)
+	}
+	s.failing = err != nil
+	return err
+}
+
+// Close stores what has changed, even if the job's context has ended, and saves no more.
+func (s *Saver) Close() error {
+	const grace = 5 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), grace)
+	defer cancel()
+	defer s.timer.Stop()
+	return s.Flush(ctx)
+}
+
+func (s *Saver) saveDue() {
+	if s.ctx.Err() == nil {
+		_ = s.Flush(s.ctx) // It is logged, and tried again.
+	}
+}

@@ -1,0 +1,231 @@
+package decode
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/syncline/syncline/internal/format/jq"
+	"github.com/syncline/syncline/internal/format/timetext"
+	"github.com/syncline/syncline/internal/reading"
+	"github.com/syncline/syncline/internal/record"
+)
+
+// MaxRows is the most rows that one response may give.
+const MaxRows = 2_000_000
+
+var errTooManyRows = fmt.Errorf("gives more than the limit of %d rows: ask for less at a time", MaxRows)
+
+// Batch is what one response holds, in the order of its rows. It shares memory
+// with the document.
+type Batch struct {
+	Readings []reading.Reading
+	Rejected []Rejected
+}
+
+// Rejected is a row that gives no reading.
+type Rejected struct {
+	// Row is compact JSON, which Decoder.Row can try again.
+	Row []byte
+	// Device is the row's own, if it has one, or else the one asked for.
+	Device string
+	Cause  string
+}
+
+// Len returns the number of rows, usable or not.
+func (b Batch) Len() int { return len(b.Readings) + len(b.Rejected) }
+
+// Rows finds the readings in a document from Parse. A row that names no device
+// belongs to asked. From, unless zero, is where the query started; it helps to
+// place local times in an hour that repeats.
+//
+// A document of another shape than records expects is an error, never an empty batch.
+func (d *Decoder) Rows(ctx context.Context, doc []byte, asked string, from time.Time) (Batch, error) {
+	var batch Batch
+	if string(doc) == noContent {
+		return batch, nil
+	}
+	bad, doc := splitUnreadable(doc)
+	for _, row := range bad {
+		batch.Rejected = append(batch.Rejected, Rejected{row, asked, unreadableCause(row).Error()})
+	}
+	mapper := d.newMapper(asked)
+	var repeated []repeatedTime
+	err := d.records.Run(ctx, jq.Raw(doc), func(row jq.Value) error {
+		if batch.Len() == MaxRows {
+			return errTooManyRows
+		}
+		r, later, err := mapper.read(ctx, row)
+		if err != nil {
+			batch.Rejected = append(batch.Rejected, Rejected{mapper.row.JSON(), mapper.owner, err.Error()})
+			return ctx.Err()
+		}
+		if later != r.Time {
+			repeated = append(repeated, repeatedTime{len(batch.Readings), later})
+		}
+		if batch.Readings == nil {
+			likely := len(doc) / len(mapper.row.JSON())
+			batch.Readings = make([]reading.Reading, 0, min(likely+likely/16+1, 4096))
+		}
+		batch.Readings = append(batch.Readings, r)
+		return nil
+	}, mapper.askedVariables...)
+	if ctx.Err() != nil {
+		return Batch{}, ctx.Err()
+	}
+	if err = d.checkShape(doc, batch, err); err != nil {
+		return Batch{}, err
+	}
+	placeRepeatedTimes(batch.Readings, repeated, from)
+	return batch, nil
+}
+
+// Row reads one row that Rows has rejected before.
+func (d *Decoder) Row(ctx context.Context, row []byte, asked string) (reading.Reading, error) {
+	if err := unreadableCause(row); err != nil {
+		return reading.Reading{}, err
+	}
+	r, _, err := d.newMapper(asked).read(ctx, jq.Raw(row))
+	return r, err
+}
+
+// mapper makes readings of one response's rows.
+type mapper struct {
+	*Decoder
+	asked string
+	// owner is the device under which the row is set aside, and tried again.
+	owner string
+	// The expressions that come before a row's device is known read
+	// askedVariables. The others read variables, with the columns of columnsOf.
+	askedVariables, variables [][]byte
+	columnsOf                 string
+	row                       jq.Value
+	// Neighbouring rows mostly share these, and so share one string.
+	lastDevice, lastKey string
+}
+
+func (d *Decoder) newMapper(asked string) *mapper {
+	variables := [][]byte{jq.Quote(asked), d.columnsJSON(asked)}
+	return &mapper{Decoder: d, asked: asked, askedVariables: variables, variables: variables, columnsOf: asked}
+}
+
+// read also returns the later meaning of the row's time.
+func (m *mapper) read(ctx context.Context, row jq.Value) (r reading.Reading, later time.Time, err error) {
+	if r.Device, err = m.start(ctx, row); err != nil {
+		return r, later, err
+	}
+	if r.Time, later, err = m.readTime(ctx); err != nil {
+		return r, later, err
+	}
+	if m.key != nil {
+		key, err := m.text(ctx, "key", m.key, m.variables)
+		if err != nil {
+			return r, later, err
+		}
+		r.Key = share(&m.lastKey, key)
+	}
+	if r.Values, err = m.values.OneOf(ctx, &m.row, m.variables...); err == nil {
+		err = m.checkValues(&r)
+	}
+	if err != nil {
+		return r, later, fmt.Errorf("values: %w", err)
+	}
+	return r, later, nil
+}
+
+// start turns to a row, and returns its device.
+func (m *mapper) start(ctx context.Context, row jq.Value) (string, error) {
+	m.row, m.owner = row, m.asked
+	if m.device == nil {
+		return m.asked, nil
+	}
+	text, err := m.text(ctx, "device", m.device, m.askedVariables)
+	if err != nil {
+		return "", err
+	} else if len(text) == 0 {
+		return "", fmt.Errorf("device: %s gives nothing", m.device)
+	}
+	device := share(&m.lastDevice, text)
+	if !m.isAlias(device) {
+		m.owner = device
+	}
+	if m.readsColumns && m.columnsOf != m.owner {
+		m.variables, m.columnsOf = [][]byte{m.variables[0], m.columnsJSON(m.owner)}, m.owner
+	}
+	return device, nil
+}
+
+func (m *mapper) text(ctx context.Context, key string, e *jq.Expr, variables [][]byte) ([]byte, error) {
+	value, err := e.OneOf(ctx, &m.row, variables...)
+	if err == nil {
+		value, err = jq.TextBytes(value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", key, err)
+	}
+	return bytes.TrimSpace(value), nil
+}
+
+// share returns text as a string, which is last if that is equal.
+func share(last *string, text []byte) string {
+	if *last != string(text) {
+		*last = string(text)
+	}
+	return *last
+}
+
+func (m *mapper) readTime(ctx context.Context) (earlier, later time.Time, err error) {
+	text, err := m.text(ctx, "time", m.time, m.variables)
+	if err != nil {
+		return earlier, later, err
+	} else if len(text) == 0 {
+		return earlier, later, fmt.Errorf("time: %s gives nothing", m.time)
+	}
+	if earlier, later, err = m.times.ParseBoth(string(text)); errors.Is(err, timetext.ErrAmbiguous) {
+		err = fmt.Errorf("time: %w (the key is row_time_format)", err)
+	} else if err != nil {
+		err = fmt.Errorf("time: %w", err)
+	} else if earlier.Year() == 1 {
+		err = fmt.Errorf("time: %.64q is in the year 1, which platforms write for no time", string(text))
+	}
+	return earlier, later, err
+}
+
+func (m *mapper) checkValues(r *reading.Reading) error {
+	if len(m.stored) > 0 && onlyNull(r.Values) {
+		row := m.row.JSON()
+		if name, object := m.values.Absent(row); object != nil {
+			return fmt.Errorf("the row has no %s", jq.Field(name))
+		}
+		if jq.KindOf(row) == jq.Object && !slices.ContainsFunc(m.stored, func(name string) bool { return jq.Member(row, name) != nil }) {
+			return fmt.Errorf("the row has no %s", jq.Field(m.stored[0]))
+		}
+	}
+	if mayNestTooDeep(r.Values) || hasSurrogate(r.Values) {
+		_, err := record.ParseData(r.AppendData(nil))
+		return err
+	}
+	return nil
+}
+
+// onlyNull recognises what values gives when the platform has renamed its fields.
+func onlyNull(values []byte) bool {
+	for _, member := range jq.Members(values) {
+		if jq.KindOf(member) != jq.Null {
+			return false
+		}
+	}
+	return bytes.HasSuffix(values, []byte("null")) || bytes.HasSuffix(values, []byte("null}"))
+}
+
+func mayNestTooDeep(values []byte) bool {
+	return len(values) >= 2*record.MaxNesting && bytes.Count(values, []byte("{"))+bytes.Count(values, []byte("[")) >= record.MaxNesting
+}
+
+// hasSurrogate finds an escape that is not valid in a record without its other half.
+func hasSurrogate(values []byte) bool {
+	return bytes.IndexByte(values, '\\') >= 0 && (bytes.Contains(values, []byte(`\ud`)) || bytes.Contains(values, []byte(`\uD`)))
+}

@@ -1,0 +1,109 @@
+package poll
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/syncline/syncline/internal/reading"
+	"github.com/syncline/syncline/internal/source/poll/control"
+	"github.com/syncline/syncline/internal/source/poll/schedule"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// Retire stops the queries, alerts and problems of a device, and reports whether
+// that is a change. Where one request serves all, the device is one that rows name.
+func (s *Source) Retire(ctx context.Context, device string, dryRun bool) (changed bool, err error) {
+	survey, err := s.Survey(ctx)
+	if err != nil {
+		return false, err
+	}
+	if _, retired := survey.retired[device]; retired {
+		return false, nil
+	}
+	if err := s.checkDevice(ctx, device); err != nil || dryRun {
+		return err == nil, err
+	}
+	d, listed := survey.Scheduler.Describe(device, survey.at)
+	if !listed {
+		d, _ = survey.Scheduler.DescribeMember(device, d)
+	}
+	return true, s.Control().Retire(ctx, device, control.Retirement{Newest: d.Newest})
+}
+
+// Reinstate undoes Retire. The device goes on from where it was.
+func (s *Source) Reinstate(ctx context.Context, device string, dryRun bool) (changed bool, err error) {
+	all, err := s.Control().Retired(ctx)
+	if err != nil {
+		return false, err
+	}
+	if _, retired := all[device]; !retired {
+		return false, s.checkDevice(ctx, device)
+	} else if dryRun {
+		return true, nil
+	}
+	return true, s.Control().Reinstate(ctx, device)
+}
+
+// checkDevice refuses a name that is not listed and has never had a reading.
+func (s *Source) checkDevice(ctx context.Context, device string) error {
+	listed, err := s.isListed(ctx, device)
+	if err != nil || listed {
+		return err
+	}
+	return s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
+		for entry, err := range snap.Scan(store.Range{Prefix: reading.Series(s.Prefix, device)}) {
+			if _, own := s.Neighbours.Cut(entry.ID, s.Prefix); own || err != nil {
+				return err
+			}
+		}
+		return fmt.Errorf("%w: source %q has no device %q", control.ErrNotFound, s.Name, device)
+	})
+}
+
+func (s *Source) isListed(ctx context.Context, device string) (bool, error) {
+	listed, err := s.Devices(ctx)
+	return slices.ContainsFunc(listed, func(d schedule.Device) bool { return d.Name == device }), err
+}
+
+func withoutRetired(listed []schedule.Device, retired control.Retired) []schedule.Device {
+	return slices.DeleteFunc(listed, func(d schedule.Device) bool {
+		_, gone := retired[d.Name]
+		return gone
+	})
+}
+
+// followRetired loads the devices again whenever one is retired or reinstated.
+func (r *Runner) followRetired(ctx context.Context) error {
+	watcher, err := r.Control().Watch()
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+	for {
+		retired, err := r.retiredOfPart(ctx)
+		r.mu.Lock()
+		changed := !maps.Equal(retired, r.roster.retired)
+		r.mu.Unlock()
+		if err == nil && changed {
+			err = r.loadDevices(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-watcher.C:
+		}
+	}
+}
+
+func (r *Runner) retiredOfPart(ctx context.Context) (control.Retired, error) {
+	retired, err := r.Control().Retired(ctx)
+	if owns := r.opts.Part.Owns; owns != nil {
+		maps.DeleteFunc(retired, func(name string, _ control.Retirement) bool { return !owns(name) })
+	}
+	return retired, err
+}

@@ -1,0 +1,109 @@
+package poll
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/syncline/syncline/internal/series"
+	"github.com/syncline/syncline/internal/server/rest"
+	"github.com/syncline/syncline/internal/store"
+)
+
+type devicePage struct {
+	// Total counts the devices that match, and States those that would in each state.
+	Total   int            `json:"total"`
+	States  map[State]int  `json:"states"`
+	Devices []DeviceStatus `json:"devices"`
+	More    bool           `json:"more"`
+}
+
+// trim keeps the first devices by name.
+func (p *devicePage) trim(limit int) {
+	slices.SortFunc(p.Devices, func(a, b DeviceStatus) int { return cmp.Compare(a.Device, b.Device) })
+	if len(p.Devices) > limit {
+		p.Devices, p.More = p.Devices[:limit], true
+	}
+}
+
+func listDevices(s *Source, r *rest.Request) (any, error) {
+	limit, err := r.Limit(1000, 100_000)
+	if err != nil {
+		return nil, err
+	}
+	query := r.URL.Query()
+	search, after, state := strings.ToLower(query.Get("search")), query.Get("after"), State(query.Get("state"))
+	if state != "" && !slices.Contains(States, state) {
+		return nil, rest.Errorf(http.StatusBadRequest, "state must be one of %v, not %.40q", States, state)
+	}
+	page := devicePage{States: map[State]int{}, Devices: []DeviceStatus{}}
+	visit := func(d DeviceStatus) {
+		if search != "" && !strings.Contains(strings.ToLower(d.Device), search) {
+			return
+		}
+		if page.States[d.State]++; state != "" && d.State != state {
+			return
+		}
+		if page.Total++; after != "" && d.Device <= after || page.More && d.Device > page.Devices[limit-1].Device {
+			return
+		}
+		if page.Devices = append(page.Devices, d); len(page.Devices) > 2*limit {
+			page.trim(limit)
+		}
+	}
+	if query.Has("device") {
+		err = s.visitDevice(r.Context(), query.Get("device"), visit)
+	} else {
+		_, err = s.Census(r.Context(), visit)
+	}
+	page.trim(limit)
+	return page, err
+}
+
+func listStoredDevices(s *Source, r *rest.Request) (any, error) {
+	limit, err := r.Limit(1000, 100_000)
+	if err != nil {
+		return nil, err
+	}
+	var devices []string
+	err = s.Store.View(r.Context(), s.Collection, func(snap *store.Snapshot) (err error) {
+		devices, err = series.Devices(snap, s.Prefix, limit)
+		return err
+	})
+	return devices, err
+}
+
+func getSeries(s *Source, r *rest.Request) (any, error) {
+	query := r.URL.Query()
+	points, err := r.Limit(1000, 10_000)
+	if err != nil {
+		return nil, err
+	}
+	request := series.Request{Prefix: s.Prefix, Device: query.Get("device"), Field: query.Get("field"), Points: max(points, 2)}
+	if request.To, err = timeParameter(r, "to", time.Now()); err != nil {
+		return nil, err
+	}
+	if request.From, err = timeParameter(r, "from", request.To.Add(-24*time.Hour)); err != nil {
+		return nil, err
+	}
+	var answer *series.Series
+	err = s.Store.View(r.Context(), s.Collection, func(snap *store.Snapshot) (err error) {
+		answer, err = series.Read(snap, request)
+		return err
+	})
+	return answer, err
+}
+
+func timeParameter(r *rest.Request, name string, usual time.Time) (time.Time, error) {
+	text := r.URL.Query().Get(name)
+	if text == "" {
+		return usual, nil
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return t, rest.Errorf(http.StatusBadRequest, "%s must be a time such as 2026-01-02T03:00:00Z, not %.40q", name, text)
+	}
+	return t, nil
+}

@@ -1,0 +1,159 @@
+// Package keep holds a node within its disk: it prunes collections to their age
+// or size, and watches the space that is left.
+//
+// Pruning is local, and nobody hears of it. It drops only what every reader has
+// received, and what it has dropped goes into the collection's store.Horizon.
+package keep
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/job"
+	"github.com/syncline/syncline/internal/store"
+)
+
+// usualBatch is how many records one commit drops, unless the disk has no room to log that.
+const usualBatch = 2000
+
+// A Collection is one that has a keep.
+type Collection struct {
+	Store *store.Store
+	Name  string
+	Keep  config.Keep
+	// Holds returns the claims of all its readers as they stand.
+	Holds func(context.Context) ([]store.Hold, error)
+	// Dropped, if set, may note what is being pruned, in the same transaction.
+	Dropped func(*store.Tx, []store.Entry) error
+}
+
+// A Report says how pruning stands.
+type Report struct {
+	Collection string `json:"collection"`
+	Keep       string `json:"keep"`
+	// Dropped counts the records that a call of Prune dropped.
+	Dropped int64  `json:"dropped,omitempty"`
+	HeldBy  []Held `json:"heldBy"`
+	// AtLeast says that the counts in HeldBy cover only the oldest records.
+	AtLeast bool `json:"atLeast,omitempty"`
+}
+
+func (s *sweep) report() Report {
+	return Report{Collection: s.Name, Keep: s.Keep.String(), HeldBy: s.holders(), AtLeast: !s.done()}
+}
+
+// Survey says who holds pruning back. It is quick, and changes nothing.
+func (c Collection) Survey(ctx context.Context) (Report, error) {
+	s, err := c.begin(ctx, true)
+	if err == nil && !s.done() {
+		_, err = s.look(ctx, lookEntries)
+	}
+	return s.report(), err
+}
+
+// Prune drops all that is past keep and that nobody holds, and frees its space.
+func (c Collection) Prune(ctx context.Context) (Report, error) { return c.prune(ctx, true) }
+
+func (c Collection) prune(ctx context.Context, dated bool) (Report, error) {
+	s, err := c.begin(ctx, dated)
+	var dropped int64
+	for more := true; more && err == nil; more = !s.done() {
+		var free []store.Entry
+		if !s.done() {
+			free, err = s.look(ctx, usualBatch)
+		}
+		if err == nil && (len(free) > 0 || s.changed) {
+			var count int64
+			count, err = s.drop(ctx, free)
+			dropped += count
+		}
+	}
+	if dropped > 0 && err == nil {
+		err = c.Store.Reclaim(ctx, c.Name)
+	}
+	report := s.report()
+	report.Dropped = dropped
+	return report, err
+}
+
+// drop takes smaller bites when the disk is too full for a commit. The ledger
+// goes with the last, since it may count all the entries as gone.
+func (s *sweep) drop(ctx context.Context, entries []store.Entry) (count int64, err error) {
+	for bite := len(entries); ; {
+		bite = min(bite, len(entries))
+		var dropped []store.Entry
+		err := s.Store.Update(ctx, s.Name, func(tx *store.Tx) (err error) {
+			if dropped, err = tx.Prune(entries[:bite]...); err == nil && s.Dropped != nil {
+				err = s.Dropped(tx, dropped)
+			}
+			if err == nil && bite == len(entries) {
+				err = s.ledger.save(tx)
+			}
+			return err
+		})
+		if errors.Is(err, store.ErrDiskFull) && bite > 1 {
+			if err := s.Store.Reclaim(ctx, s.Name); err != nil && !errors.Is(err, store.ErrDiskFull) {
+				return count, err
+			}
+			bite = (bite + 3) / 4
+			continue
+		} else if err != nil {
+			return count, err
+		}
+		if count, entries = count+int64(len(dropped)), entries[bite:]; len(entries) == 0 {
+			s.changed = false
+			return count, nil
+		}
+	}
+}
+
+const (
+	every = time.Second
+	// restAfterFailure, and restFactor times a sweep that found all held, pass before the next.
+	restAfterFailure = 10 * time.Second
+	restFactor       = 100
+)
+
+// Run prunes the collections that list returns, until ctx ends.
+func Run(ctx context.Context, list func(context.Context) ([]Collection, error), log *slog.Logger) error {
+	type memory struct {
+		notBefore time.Time
+		fault     string
+	}
+	memories := map[string]memory{}
+	// What appears while this runs is new, whatever the clock has written on it.
+	for first := true; ; first = false {
+		collections, err := list(ctx)
+		if err != nil {
+			return err
+		}
+		for _, c := range collections {
+			m, began := memories[c.Name], time.Now()
+			if began.Before(m.notBefore) {
+				continue
+			}
+			report, err := c.prune(ctx, first)
+			switch {
+			case ctx.Err() != nil:
+				return ctx.Err()
+			case err != nil:
+				if err.Error() != m.fault {
+					log.Error("cannot prune", "collection", c.Name, "error", err)
+				}
+				m = memory{time.Now().Add(restAfterFailure), err.Error()}
+			case report.Dropped > 0:
+				m = memory{}
+				log.Debug("pruned", "collection", c.Name, "records", report.Dropped)
+			default:
+				m = memory{notBefore: began.Add(min(restFactor*time.Since(began), time.Minute))}
+			}
+			memories[c.Name] = m
+		}
+		if err := job.Sleep(ctx, every); err != nil {
+			return err
+		}
+	}
+}
