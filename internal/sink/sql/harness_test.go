@@ -14,6 +14,7 @@ import (
 	_ "github.com/ncruces/go-sqlite3/driver"
 
 	"github.com/syncline/syncline/internal/sink/sinktest"
+	"github.com/syncline/syncline/internal/testkit/servers"
 )
 
 // database is an empty database of one kind, and a connection of the test's own.

@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/syncline/syncline/internal/testkit/browser"
 	"github.com/syncline/syncline/internal/testkit/proc"
 	"github.com/syncline/syncline/internal/testkit/servers"
 	"github.com/syncline/syncline/test/e2e"
