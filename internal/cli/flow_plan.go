@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/flow"
 	"github.com/syncline/syncline/internal/flow/plan"
 	"github.com/syncline/syncline/internal/flow/report"
@@ -36,7 +37,7 @@ func (a *app) flowPlanCommand() *cobra.Command {
 				fmt.Fprintf(a.stderr, "%d of %d services, such as %s, have neither an estimate nor a successful run, and count as taking no time.\n",
 					len(unknown), len(model.Costs), unknown[0])
 			}
-			chosen := cmp.Or(plan.Mechanism(mechanism), f.Config.Mechanism)
+			chosen := cmp.Or(config.Mechanism(mechanism), f.Config.Mechanism)
 			if len(merges) > 0 {
 				model, err = model.Merge(splitGroups(merges))
 			}
@@ -75,7 +76,7 @@ func (a *app) printComparison(model plan.Model, asJSON bool) error {
 	}
 	var plans []*plan.Plan
 	var rows []row
-	for _, mechanism := range plan.Mechanisms {
+	for _, mechanism := range config.Mechanisms {
 		p := model.Plan(mechanism)
 		plans, rows = append(plans, p), append(rows, row{p.Summary, p.Storage, p.InConflict})
 	}

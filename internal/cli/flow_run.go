@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/flow"
-	"github.com/syncline/syncline/internal/flow/plan"
 	"github.com/syncline/syncline/internal/flow/report"
 )
 
@@ -23,7 +23,7 @@ func (a *app) flowRunCommand() *cobra.Command {
 		Short: "Run a flow once, or complete a run that was interrupted",
 		Args:  exactArgs(1),
 		RunE: a.withFlow(func(cmd *cobra.Command, runner *flow.Runner, f *flow.Flow, _ []string) error {
-			chosen := cmp.Or(plan.Mechanism(mechanism), f.Config.Mechanism)
+			chosen := cmp.Or(config.Mechanism(mechanism), f.Config.Mechanism)
 			if err := chosen.CheckRunnable(); err != nil {
 				return withExitCode(exitUsage, err)
 			}

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/record"
 )
 
 // maxRecordLimit is the highest max_record: a record is held in memory whole.
@@ -28,7 +28,7 @@ type Collection struct {
 
 // SetDefaults implements the loader's hook.
 func (c *Collection) SetDefaults() {
-	c.Tie, c.MaxRecord = Duration(store.DefaultRules.Tie), Size(store.DefaultRules.MaxData)
+	c.Tie, c.MaxRecord = Duration(record.DefaultTie), record.DefaultMaxData
 }
 
 // Validate implements the loader's hook.
@@ -45,7 +45,7 @@ func (c *Collection) Validate() error {
 // Collection returns the settings that apply to a collection.
 func (c *Config) Collection(name string) Collection {
 	settings, ok := c.Collections.Get(name)
-	if !ok && !store.IsSystem(name) {
+	if !ok && !record.IsSystem(name) {
 		settings, ok = c.Collections.Get("*")
 	}
 	if !ok {
@@ -54,17 +54,11 @@ func (c *Config) Collection(name string) Collection {
 	return settings
 }
 
-// Rules returns what the store applies to writes to a collection.
-func (c *Config) Rules(collection string) store.Rules {
-	settings := c.Collection(collection)
-	return store.Rules{Priority: settings.Priority, Tie: settings.Tie.Std(), MaxData: int(settings.MaxRecord), ReadOnly: settings.ReadOnly}
-}
-
 func checkCollectionNames(collections Named[Collection]) error {
 	var errs []error
 	for name := range collections.All() {
 		if name != "*" {
-			errs = append(errs, At(store.CheckName(name), name))
+			errs = append(errs, At(record.CheckCollection(name), name))
 		}
 	}
 	return errors.Join(errs...)

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"github.com/syncline/syncline/internal/flow/plan"
 )
 
 // Limits of one flow.
@@ -23,7 +21,7 @@ var serviceName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]*$`)
 // Flow is a graph of local services.
 type Flow struct {
 	// When a service may start: dataflow or partition. Default dataflow.
-	Mechanism plan.Mechanism `yaml:"mechanism"`
+	Mechanism Mechanism `yaml:"mechanism"`
 	// What starts a run under serve. Without it the flow runs only by hand.
 	Trigger Trigger `yaml:"trigger"`
 	// How long a run should take. A longer one is reported, not stopped.
@@ -42,7 +40,7 @@ type Flow struct {
 
 // SetDefaults implements the loader's hook.
 func (f *Flow) SetDefaults() {
-	f.Mechanism, f.Parallel, f.LockTimeout, f.History = plan.Dataflow, 256, Duration(5*time.Minute), 100
+	f.Mechanism, f.Parallel, f.LockTimeout, f.History = Dataflow, 256, Duration(5*time.Minute), 100
 }
 
 // Validate implements the loader's hook. Package flow checks the graph.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/record"
-	"github.com/syncline/syncline/internal/store"
 )
 
 // DefaultHeartbeat stays under the minute after which many proxies close a silent connection.
@@ -77,7 +76,7 @@ func (p *Peer) Validate() error {
 	}
 	for name := range p.Collections.All() {
 		if name != "*" {
-			errs = append(errs, At(store.CheckName(name), "collections", name))
+			errs = append(errs, At(record.CheckCollection(name), "collections", name))
 		}
 	}
 	return errors.Join(append(errs, At(CheckHeartbeat(p.Heartbeat), "heartbeat"))...)

@@ -42,16 +42,13 @@ type generator struct {
 
 func generateSchema() ([]byte, error) {
 	g := generator{comments: map[string]string{}, constants: map[string][]string{}, definedAs: map[string]string{}}
-	// This package comes last, so that its types win over namesakes.
-	for _, pattern := range []string{"../flow/plan/*.go", "*.go"} {
-		paths, _ := filepath.Glob(pattern) // the patterns are valid
-		for _, path := range paths {
-			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
-			if err != nil {
-				return nil, err
-			}
-			ast.Inspect(file, g.note)
+	paths, _ := filepath.Glob("*.go") // the pattern is valid
+	for _, path := range paths {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
+		if err != nil {
+			return nil, err
 		}
+		ast.Inspect(file, g.note)
 	}
 	root := g.shapeOf(reflect.TypeFor[Config]())
 	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", "Syncline configuration"

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/syncline/syncline/internal/flow/plan"
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/record"
 )
 
 const maxServiceRetries = 100
@@ -15,7 +14,7 @@ const maxServiceRetries = 100
 // Service is one step of a flow. It has exactly one of run, http and jq.
 type Service struct {
 	// collect, analyze or control. It names the table FLOW-CLASS.
-	Class plan.Class `yaml:"class"`
+	Class Class `yaml:"class"`
 	// The services that must write first. What they print is this one's input.
 	After []string `yaml:"after"`
 
@@ -79,7 +78,7 @@ func (s *Service) Validate() error {
 		refuse(name == "" || strings.Contains(name, "="), "is not the name of a variable", "env", name)
 	}
 	if s.Writes != "" {
-		errs = append(errs, At(store.CheckName(s.Writes), "writes"))
+		errs = append(errs, At(record.CheckCollection(s.Writes), "writes"))
 	}
 	return errors.Join(errs...)
 }
@@ -110,7 +109,7 @@ type Selection struct {
 
 // Validate implements the loader's hook.
 func (s *Selection) Validate() error {
-	return errors.Join(At(store.CheckName(s.Collection), "collection"), checkPrefix(s.Prefix))
+	return errors.Join(At(record.CheckCollection(s.Collection), "collection"), checkPrefix(s.Prefix))
 }
 
 // The ways to read a collection.

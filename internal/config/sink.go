@@ -9,7 +9,7 @@ import (
 
 	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/format/timetext"
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/record"
 )
 
 const maxSinkBatch = 50_000
@@ -48,7 +48,7 @@ func (s *Sink) Validate() error {
 	_, zoneErr := timetext.LoadZone(s.Timezone)
 	errs := []error{At(rowsErr, "rows"), At(zoneErr, "timezone"), At(between(int64(s.Batch), 1, maxSinkBatch), "batch")}
 	if s.Collection != "" {
-		errs = append(errs, At(store.CheckName(s.Collection), "collection"))
+		errs = append(errs, At(record.CheckCollection(s.Collection), "collection"))
 	}
 	return errors.Join(errs...)
 }

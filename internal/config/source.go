@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/syncline/syncline/internal/format/template"
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/record"
 )
 
 // Limits of a source's keys.
@@ -83,7 +83,7 @@ func (s *Source) Validate() error {
 		errs = append(errs, At(errors.New("needs {to} in the request"), "inclusive_end"))
 	}
 	if s.Collection != "" {
-		errs = append(errs, At(store.CheckName(s.Collection), "collection"))
+		errs = append(errs, At(record.CheckCollection(s.Collection), "collection"))
 	}
 	return errors.Join(append(errs, checkPrefix(s.Prefix))...)
 }
@@ -139,7 +139,7 @@ func checkSources(sources Named[Source], node string) error {
 		collection, prefix := source.Destination(name, node)
 		if name == "" || strings.Contains(name, "/") {
 			errs = append(errs, At(errors.New("a source needs a name, without /"), name))
-		} else if err := store.CheckName(collection); err != nil {
+		} else if err := record.CheckCollection(collection); err != nil {
 			errs = append(errs, At(fmt.Errorf("%w; rename the source, or give it a collection", err), name))
 		}
 		if other, taken := owners[[2]string{collection, prefix}]; taken {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/flow/plan"
 )
 
@@ -42,7 +43,7 @@ func committed(f *Flow, all []progress, token string) []ServiceRun {
 
 // runAll starts each service that has yet to commit as soon as the scheduler
 // allows. An error means that the run was interrupted.
-func (e *execution) runAll(ctx context.Context, mechanism plan.Mechanism) error {
+func (e *execution) runAll(ctx context.Context, mechanism config.Mechanism) error {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	scheduler := plan.NewScheduler(e.flow.Graph, mechanism, e.flow.Config.Parallel)

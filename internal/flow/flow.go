@@ -54,7 +54,7 @@ func compileAll(cfg *config.Config, tokens *store.Store) ([]*Flow, error) {
 }
 
 func compile(cfg *config.Config, tokens *store.Store, name string, settings config.Flow) (*Flow, error) {
-	if err := store.CheckName(plan.Analyze.Table(name)); err != nil {
+	if err := store.CheckName(config.Analyze.Table(name)); err != nil {
 		return nil, fmt.Errorf("a flow's name starts the names of its tables, and %w", err)
 	}
 	graph, err := newGraph(name, settings.Services)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/flow/plan"
 	"github.com/syncline/syncline/internal/flow/report"
 	"github.com/syncline/syncline/internal/server/rest"
@@ -62,7 +63,7 @@ func (r *Runner) postRun(w http.ResponseWriter, req *rest.Request, f *Flow) erro
 func (r *Runner) getPlan(w http.ResponseWriter, req *rest.Request, f *Flow) error {
 	mechanism := f.Config.Mechanism
 	if query := req.URL.Query(); query.Has("mechanism") {
-		mechanism = plan.Mechanism(query.Get("mechanism"))
+		mechanism = config.Mechanism(query.Get("mechanism"))
 	}
 	if err := mechanism.Check(); err != nil {
 		return rest.Errorf(http.StatusBadRequest, "%v", err)

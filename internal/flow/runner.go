@@ -67,7 +67,7 @@ func (r *Runner) Flow(name string) (*Flow, error) {
 // Run runs a flow once, after any run that is under way. If the last run was
 // interrupted, it completes that one instead. If ctx ends, the run is
 // cancelled. A service's failure is told by the run, and is no error.
-func (r *Runner) Run(ctx context.Context, f *Flow, mechanism plan.Mechanism) (*Run, error) {
+func (r *Runner) Run(ctx context.Context, f *Flow, mechanism config.Mechanism) (*Run, error) {
 	if err := mechanism.CheckRunnable(); err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (r *Runner) lease(ctx context.Context, f *Flow, notice slog.Level) (context
 // start says how a run begins, and what becomes of it if it is stopped.
 type start struct {
 	cause     Cause
-	mechanism plan.Mechanism
+	mechanism config.Mechanism
 	onStop    Status
 }
 

@@ -48,12 +48,18 @@ func Open(cfg *config.Config, log *slog.Logger) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := store.New(backend, store.Options{Rules: func(collection string) store.Rules { return inForce.Load().Rules(collection) }})
+	s := store.New(backend, store.Options{Rules: func(collection string) store.Rules { return Rules(inForce.Load(), collection) }})
 	tokens := keyring.New(s)
 	return &Node{
 		Config: cfg, Store: s, Gate: entry, Log: log, Tokens: tokens, Logins: keyring.NewLogins(tokens), Waiter: logwait.New(s),
 		inForce: inForce, running: new(poll.Running),
 	}, nil
+}
+
+// Rules returns what the store applies to writes to a collection under cfg.
+func Rules(cfg *config.Config, collection string) store.Rules {
+	c := cfg.Collection(collection)
+	return store.Rules{Priority: c.Priority, Tie: c.Tie.Std(), MaxData: int(c.MaxRecord), ReadOnly: c.ReadOnly}
 }
 
 func openBackend(cfg *config.Config) (store.Backend, *gate.Gate, error) {

@@ -8,7 +8,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,25 +16,12 @@ import (
 	"github.com/syncline/syncline/internal/record"
 )
 
-// maxNameBytes leaves room for a suffix in a file or table name.
-const maxNameBytes = 100
+// CheckName is record.CheckCollection. Store's methods also accept system
+// collections, so every name that comes from outside must be checked.
+func CheckName(name string) error { return record.CheckCollection(name) }
 
-var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
-
-// CheckName reports why name cannot be a user's collection. Store's methods
-// also accept system collections, whose names start with "_", so every name
-// that comes from outside must pass through here.
-func CheckName(name string) error {
-	if !validName.MatchString(name) || len(name) > maxNameBytes {
-		return fmt.Errorf("%q is not a collection name: use up to %d of a-z, 0-9, - and _, starting with a letter or digit",
-			name, maxNameBytes)
-	}
-	return nil
-}
-
-// IsSystem reports whether a collection holds the node's own state, which is
-// never listed, served or synced.
-func IsSystem(name string) bool { return strings.HasPrefix(name, "_") }
+// IsSystem is record.IsSystem.
+func IsSystem(name string) bool { return record.IsSystem(name) }
 
 // Rules are what a node is configured to apply to its writes to a collection.
 type Rules struct {

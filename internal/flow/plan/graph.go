@@ -7,29 +7,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/syncline/syncline/internal/config"
 )
 
-// Class is a service's kind of work. It names the table that it writes by default.
-type Class string
+// classes are in the order in which matrix A numbers them 1, 2 and 3.
+var classes = [...]config.Class{config.Collect, config.Analyze, config.Control}
 
-// The classes, which matrix A numbers 1, 2 and 3.
-const (
-	Collect Class = "collect"
-	Analyze Class = "analyze"
-	Control Class = "control"
-)
-
-var classes = [...]Class{Collect, Analyze, Control}
-
-func (c Class) index() int { return slices.Index(classes[:], c) }
-
-// Table returns the name of a flow's table for this class.
-func (c Class) Table(flow string) string { return flow + "-" + string(c) }
+func classIndex(c config.Class) int { return slices.Index(classes[:], c) }
 
 // Service is a service as it is declared.
 type Service struct {
 	Name   string
-	Class  Class
+	Class  config.Class
 	After  []string
 	Reads  []string // collections
 	Writes string   // default: its class's table
@@ -65,7 +55,7 @@ func (e *GraphError) Error() string { return fmt.Sprintf("service %q: %s", e.Ser
 func NewGraph(flow string, services []Service) (*Graph, error) {
 	g := &Graph{Flow: flow, Nodes: make([]Node, len(services)), index: make(map[string]int, len(services))}
 	for i, s := range services {
-		if s.Class.index() < 0 {
+		if classIndex(s.Class) < 0 {
 			return nil, &GraphError{s.Name, "class", fmt.Sprintf("the class must be collect, analyze or control, not %q", s.Class)}
 		}
 		if _, taken := g.index[s.Name]; taken {

@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 	"time"
+
+	"github.com/syncline/syncline/internal/config"
 )
 
 // maxMatrixC is the most services for which a plan spells out the n x n matrix.
@@ -40,14 +42,14 @@ type Plan struct {
 }
 
 // Plan predicts a run under mechanism m.
-func (model Model) Plan(m Mechanism) *Plan {
+func (model Model) Plan(m config.Mechanism) *Plan {
 	g := model.Graph
 	timeline := NewTimeline(g, m, model.Deadline, simulate(g, model.Costs, m, model.Parallel))
 	p := &Plan{
 		Summary: timeline.Summary, Timeline: timeline, Tables: timeline.Tables(), C: g.matrixC(),
 		Services: make(map[string]Step, len(g.Nodes)), Conflicts: []Conflict{}, InConflict: []string{},
 	}
-	if m == None {
+	if m == config.None {
 		for _, table := range p.Tables {
 			p.Conflicts = append(p.Conflicts, table.Conflicts()...)
 		}
@@ -59,14 +61,14 @@ func (model Model) Plan(m Mechanism) *Plan {
 		}
 	}
 	for _, step := range timeline.Steps {
-		p.Order, p.A, p.B = append(p.Order, step.Name), append(p.A, step.Class.index()+1), append(p.B, step.Partition)
+		p.Order, p.A, p.B = append(p.Order, step.Name), append(p.A, classIndex(step.Class)+1), append(p.B, step.Partition)
 		p.Services[step.Name] = step
 		p.Storage += step.BytesWritten
 		if inConflict[step.Name] {
 			p.InConflict = append(p.InConflict, step.Name)
 		}
 	}
-	if m == Isolated {
+	if m == config.Isolated {
 		p.Storage *= 2
 	}
 	return p

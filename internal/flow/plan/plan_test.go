@@ -10,18 +10,19 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/flow/plan"
 )
 
 // The published price response business, with its services numbered as in the
 // article that docs/flows.md cites. The sizes fit the timestamps that it quotes.
 var business = map[rune]struct {
-	class                  plan.Class
+	class                  config.Class
 	readKB, execMS, sizeKB int64
 }{
-	'1': {plan.Collect, 20, 150, 18}, '2': {plan.Collect, 15, 150, 15}, '3': {plan.Collect, 15, 150, 15},
-	'4': {plan.Analyze, 30, 250, 24}, '5': {plan.Analyze, 15, 150, 12}, '6': {plan.Analyze, 40, 150, 15},
-	'7': {plan.Control, 18, 150, 12},
+	'1': {config.Collect, 20, 150, 18}, '2': {config.Collect, 15, 150, 15}, '3': {config.Collect, 15, 150, 15},
+	'4': {config.Analyze, 30, 250, 24}, '5': {config.Analyze, 15, 150, 12}, '6': {config.Analyze, 40, 150, 15},
+	'7': {config.Control, 18, 150, 12},
 }
 
 // Each word is a service and then its predecessors.
@@ -59,7 +60,7 @@ func expect(t *testing.T, what string, got any, want string) {
 
 func TestPublishedSerialStructure(t *testing.T) {
 	model := published(t, serial)
-	p := model.Plan(plan.Partition)
+	p := model.Plan(config.Partition)
 	expect(t, "total and sync", []plan.Seconds{p.Total, p.Sync}, "[0.8810 0.1058]")
 	expect(t, "share of the deadline", p.SyncShare, "0.1058")
 	expect(t, "A", p.A, "[1 1 1 2 2 2 3]")
@@ -70,40 +71,40 @@ func TestPublishedSerialStructure(t *testing.T) {
 	expect(t, "start of 5", p.Services["5"].ReadLock, "0.4159")
 	expect(t, "the control table", p.Tables[2], "{price-control 0 12000 [{7 false 0.7268 0.7286 0} {7 true 0.8786 0.8810 12000}]}")
 
-	p = model.Plan(plan.Dataflow)
+	p = model.Plan(config.Dataflow)
 	expect(t, "dataflow", []plan.Seconds{p.Total, p.Sync}, "[0.7777 0.0025]")
-	p = model.Plan(plan.None)
+	p = model.Plan(config.None)
 	expect(t, "conflicts", p.Conflicts, "[{price-collect 0.1520 0.1545 [1 2]}]")
 	expect(t, "in conflict", p.InConflict, "[1 2]")
 }
 
 func TestPublishedParallelStructure(t *testing.T) {
 	model := published(t, parallel)
-	p := model.Plan(plan.Partition)
+	p := model.Plan(config.Partition)
 	expect(t, "total and sync", []plan.Seconds{p.Total, p.Sync}, "[0.7301 0.0085]")
 	expect(t, "write locks of 2, 3, 1",
 		[]plan.Seconds{p.Services["2"].WriteLock, p.Services["3"].WriteLock, p.Services["1"].WriteLock}, "[0.1515 0.1545 0.1575]")
 	expect(t, "missed", p.MissedDeadline, "false")
 
-	isolated := model.Plan(plan.Isolated)
+	isolated := model.Plan(config.Isolated)
 	expect(t, "isolated", []plan.Seconds{isolated.Total, isolated.Sync}, "[0.7246 0.0000]")
 	expect(t, "storage", []int64{p.Storage, isolated.Storage}, "[111000 222000]")
-	expect(t, "queue", model.Plan(plan.Queue).Total, "0.7306")
-	expect(t, "queue with 5 before 4", published(t, "1 2 3 5123 4123 645 76").Plan(plan.Queue).Total, "0.7321")
-	expect(t, "in conflict", model.Plan(plan.None).InConflict, "[1 2 3]")
+	expect(t, "queue", model.Plan(config.Queue).Total, "0.7306")
+	expect(t, "queue with 5 before 4", published(t, "1 2 3 5123 4123 645 76").Plan(config.Queue).Total, "0.7321")
+	expect(t, "in conflict", model.Plan(config.None).InConflict, "[1 2 3]")
 
 	merged, err := model.Merge([][]string{{"1", "2", "3"}, {"4", "5", "6"}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	p = merged.Plan(plan.Partition)
+	p = merged.Plan(config.Partition)
 	expect(t, "merged", []any{p.Total, p.Sync, p.MissedDeadline, p.Partitions}, "[1.1875 0.0000 true [[1+2+3] [4+5+6] [7]]]")
 }
 
 func TestOneServiceAtATimeTakesTheSumOfAll(t *testing.T) {
 	model := published(t, parallel)
 	model.Parallel = 1
-	expect(t, "total", model.Plan(plan.Dataflow).Total, "1.1875")
+	expect(t, "total", model.Plan(config.Dataflow).Total, "1.1875")
 }
 
 func TestRefusedMerges(t *testing.T) {
@@ -123,7 +124,7 @@ func TestRefusedMerges(t *testing.T) {
 
 func TestRefusedGraphs(t *testing.T) {
 	service := func(name string, after ...string) plan.Service {
-		return plan.Service{Name: name, Class: plan.Collect, After: after}
+		return plan.Service{Name: name, Class: config.Collect, After: after}
 	}
 	for want, services := range map[string][]plan.Service{
 		"cycle: b -> c -> d -> b": {service("a", "b"), service("b", "d"), service("c", "b"), service("d", "c")},
@@ -145,7 +146,7 @@ func randomModel(t *rapid.T) plan.Model {
 	for i := range n {
 		s := plan.Service{
 			Name:   fmt.Sprint(i),
-			Class:  rapid.SampledFrom([]plan.Class{plan.Collect, plan.Analyze, plan.Control}).Draw(t, "class"),
+			Class:  rapid.SampledFrom([]config.Class{config.Collect, config.Analyze, config.Control}).Draw(t, "class"),
 			Reads:  rapid.SliceOfN(rapid.SampledFrom([]string{"a", "z"}), 0, 2).Draw(t, "reads"),
 			Writes: rapid.SampledFrom([]string{"", "a", "z"}).Draw(t, "writes"),
 		}
@@ -167,7 +168,7 @@ func randomModel(t *rapid.T) plan.Model {
 func TestEveryPlanKeepsTheRules(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		model := randomModel(t)
-		m := rapid.SampledFrom(plan.Mechanisms).Draw(t, "mechanism")
+		m := rapid.SampledFrom(config.Mechanisms).Draw(t, "mechanism")
 		p := model.Plan(m)
 		for i, step := range p.Timeline.Steps {
 			if got := time.Duration(step.ExecDone - step.ReadUnlock); step.Name == "" || got != model.Costs[i].Exec {
@@ -177,7 +178,7 @@ func TestEveryPlanKeepsTheRules(t *testing.T) {
 				related := other.Class == step.Class ||
 					slices.ContainsFunc(step.After, func(name string) bool { return p.Services[name].Class == other.Class })
 				waits := slices.Contains(step.After, other.Name) ||
-					(m == plan.Partition || m == plan.Queue) && other.Partition == step.Partition-1 && related
+					(m == config.Partition || m == config.Queue) && other.Partition == step.Partition-1 && related
 				if waits && step.ReadLock < other.WriteUnlock {
 					t.Fatalf("%s starts before %s has written", step.Name, other.Name)
 				}
@@ -188,14 +189,14 @@ func TestEveryPlanKeepsTheRules(t *testing.T) {
 		for _, table := range p.Tables {
 			for _, a := range table.Operations {
 				for _, b := range table.Operations {
-					if a.Service != b.Service && (a.Write || b.Write || m == plan.Queue) && max(a.From, b.From) < min(a.To, b.To) {
+					if a.Service != b.Service && (a.Write || b.Write || m == config.Queue) && max(a.From, b.From) < min(a.To, b.To) {
 						colliding = append(colliding, a.Service)
 					}
 				}
 			}
 		}
 		slices.Sort(colliding)
-		if diff := cmp.Diff(slices.Compact(colliding), slices.Sorted(slices.Values(p.InConflict))); m != plan.Isolated && diff != "" {
+		if diff := cmp.Diff(slices.Compact(colliding), slices.Sorted(slices.Values(p.InConflict))); m != config.Isolated && diff != "" {
 			t.Fatalf("services that collide (-) and that the plan lists (+):\n%s", diff)
 		}
 	})

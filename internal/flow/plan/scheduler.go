@@ -1,46 +1,10 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
+
+	"github.com/syncline/syncline/internal/config"
 )
-
-// Mechanism is a way to keep services from colliding on their tables.
-type Mechanism string
-
-// The mechanisms. Only Partition and Dataflow run for real.
-const (
-	// Partition also holds a service back for those of the previous partition
-	// that have its class or a predecessor's.
-	Partition Mechanism = "partition"
-	// Dataflow starts a service once its predecessors have written.
-	Dataflow Mechanism = "dataflow"
-	// Queue is Partition with tables that serve one operation at a time.
-	Queue Mechanism = "queue"
-	// Isolated gives each service private storage.
-	Isolated Mechanism = "isolated"
-	// None takes no locks.
-	None Mechanism = "none"
-)
-
-// Mechanisms lists them all.
-var Mechanisms = []Mechanism{Partition, Dataflow, Queue, Isolated, None}
-
-// Check returns an error unless m is a mechanism.
-func (m Mechanism) Check() error {
-	if !slices.Contains(Mechanisms, m) {
-		return fmt.Errorf("unknown mechanism %q: use partition, dataflow, queue, isolated or none", m)
-	}
-	return nil
-}
-
-// CheckRunnable returns an error unless m runs for real.
-func (m Mechanism) CheckRunnable() error {
-	if err := m.Check(); err != nil || m == Partition || m == Dataflow {
-		return err
-	}
-	return fmt.Errorf("the %s mechanism can only be planned: run with partition or dataflow", m)
-}
 
 // Scheduler decides when the services of one run may start.
 type Scheduler struct {
@@ -59,7 +23,7 @@ type group struct {
 }
 
 // NewScheduler starts a run in which at most parallel services work at once.
-func NewScheduler(g *Graph, m Mechanism, parallel int) *Scheduler {
+func NewScheduler(g *Graph, m config.Mechanism, parallel int) *Scheduler {
 	s := &Scheduler{
 		graph:   g,
 		blocked: make([]int, len(g.Nodes)),
@@ -68,10 +32,10 @@ func NewScheduler(g *Graph, m Mechanism, parallel int) *Scheduler {
 	}
 	for i, node := range g.Nodes {
 		s.blocked[i] = len(node.Predecessors)
-		s.groups[node.Partition][node.Class.index()].unfinished++
+		s.groups[node.Partition][classIndex(node.Class)].unfinished++
 	}
 	for i := range g.Nodes {
-		if m == Partition || m == Queue {
+		if m == config.Partition || m == config.Queue {
 			s.waitForPreviousPartition(i)
 		}
 		if s.blocked[i] == 0 {
@@ -84,9 +48,9 @@ func NewScheduler(g *Graph, m Mechanism, parallel int) *Scheduler {
 func (s *Scheduler) waitForPreviousPartition(i int) {
 	node := s.graph.Nodes[i]
 	var related [len(classes)]bool
-	related[node.Class.index()] = true
+	related[classIndex(node.Class)] = true
 	for _, p := range node.Predecessors {
-		related[s.graph.Nodes[p].Class.index()] = true
+		related[classIndex(s.graph.Nodes[p].Class)] = true
 	}
 	for class, isRelated := range related {
 		if previous := &s.groups[node.Partition-1][class]; isRelated && previous.unfinished > 0 {
@@ -112,7 +76,7 @@ func (s *Scheduler) Finish(service int) {
 	s.free++
 	node, before := &s.graph.Nodes[service], len(s.ready)
 	s.unblock(node.Successors)
-	own := &s.groups[node.Partition][node.Class.index()]
+	own := &s.groups[node.Partition][classIndex(node.Class)]
 	if own.unfinished--; own.unfinished == 0 {
 		s.unblock(own.waiters)
 	}

@@ -3,13 +3,15 @@ package plan
 import (
 	"cmp"
 	"container/heap"
+
+	"github.com/syncline/syncline/internal/config"
 )
 
 // simulation plays a run on a virtual clock, taking locks as the runner does:
 // one table at a time in name order, each first come, first served.
 type simulation struct {
 	graph     *Graph
-	mechanism Mechanism
+	mechanism config.Mechanism
 	costs     []Cost
 	scheduler *Scheduler
 	steps     []Step
@@ -19,7 +21,7 @@ type simulation struct {
 	now       Seconds
 }
 
-func simulate(g *Graph, costs []Cost, m Mechanism, parallel int) []Step {
+func simulate(g *Graph, costs []Cost, m config.Mechanism, parallel int) []Step {
 	s := &simulation{
 		graph: g, mechanism: m, costs: costs, scheduler: NewScheduler(g, m, parallel),
 		steps: make([]Step, len(g.Nodes)), locked: make([]int, len(g.Nodes)), locks: map[string]*tableLock{},
@@ -110,10 +112,10 @@ func (s *simulation) release(table string) {
 }
 
 func (s *simulation) grant(lock *tableLock) {
-	locking := s.mechanism != Isolated && s.mechanism != None
+	locking := s.mechanism != config.Isolated && s.mechanism != config.None
 	for len(lock.queue) > 0 {
 		next := lock.queue[0]
-		exclusive := next.write || s.mechanism == Queue
+		exclusive := next.write || s.mechanism == config.Queue
 		if locking && lock.holders > 0 && (exclusive || lock.exclusive) {
 			return
 		}

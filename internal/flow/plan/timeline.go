@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/syncline/syncline/internal/config"
 )
 
 // Seconds is a duration, or a time since the start of a run. In JSON it is a
@@ -32,11 +34,11 @@ func (s *Seconds) UnmarshalJSON(text []byte) error {
 
 // Step is one service's part in a plan or a real run.
 type Step struct {
-	Name      string   `json:"name"`
-	Class     Class    `json:"class"`
-	Partition int      `json:"partition"`
-	After     []string `json:"after"`
-	Writes    string   `json:"writes"`
+	Name      string       `json:"name"`
+	Class     config.Class `json:"class"`
+	Partition int          `json:"partition"`
+	After     []string     `json:"after"`
+	Writes    string       `json:"writes"`
 
 	ReadLock    Seconds `json:"readLock"`
 	ReadUnlock  Seconds `json:"readUnlock"`
@@ -77,16 +79,16 @@ type Table struct {
 
 // Summary is what plans and real runs both report.
 type Summary struct {
-	Flow           string     `json:"flow"`
-	Mechanism      Mechanism  `json:"mechanism"`
-	Total          Seconds    `json:"total"`
-	Sync           Seconds    `json:"sync"` // all waits
-	IO             Seconds    `json:"io"`   // all time under locks
-	Deadline       Seconds    `json:"deadline,omitempty"`
-	SyncShare      float64    `json:"syncShare,omitempty"` // of the deadline
-	IOShare        float64    `json:"ioShare,omitempty"`
-	MissedDeadline bool       `json:"missedDeadline"`
-	Partitions     [][]string `json:"partitions,omitempty"`
+	Flow           string           `json:"flow"`
+	Mechanism      config.Mechanism `json:"mechanism"`
+	Total          Seconds          `json:"total"`
+	Sync           Seconds          `json:"sync"` // all waits
+	IO             Seconds          `json:"io"`   // all time under locks
+	Deadline       Seconds          `json:"deadline,omitempty"`
+	SyncShare      float64          `json:"syncShare,omitempty"` // of the deadline
+	IOShare        float64          `json:"ioShare,omitempty"`
+	MissedDeadline bool             `json:"missedDeadline"`
+	Partitions     [][]string       `json:"partitions,omitempty"`
 }
 
 // Timeline is a plan or a real run, in the form that is drawn.
@@ -96,7 +98,7 @@ type Timeline struct {
 }
 
 // NewTimeline adds steps up. A deadline of 0 is none.
-func NewTimeline(g *Graph, m Mechanism, deadline time.Duration, steps []Step) Timeline {
+func NewTimeline(g *Graph, m config.Mechanism, deadline time.Duration, steps []Step) Timeline {
 	s := Summary{Flow: g.Flow, Mechanism: m, Deadline: Seconds(deadline), Partitions: g.Partitions}
 	for _, step := range steps {
 		s.Total = max(s.Total, step.ExecDone, step.WriteUnlock)

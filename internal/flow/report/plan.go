@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/flow/plan"
 )
 
@@ -29,7 +30,7 @@ func Plan(p *plan.Plan) string {
 		})
 	}
 	text.WriteString(Timeline(p.Timeline))
-	if p.Mechanism == plan.None {
+	if p.Mechanism == config.None {
 		fmt.Fprintf(&text, "%d services in conflict\n", len(p.InConflict))
 		for _, c := range p.Conflicts {
 			fmt.Fprintf(&text, "  %s, %v to %v: %s\n", c.Table, c.From, c.To, strings.Join(c.Services, ", "))

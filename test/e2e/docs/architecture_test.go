@@ -61,6 +61,14 @@ func TestImportsFollowTheTableOfPackages(t *testing.T) {
 	}
 }
 
+func TestConfigImportsOnlyWhatChecksAValue(t *testing.T) {
+	for _, imported := range importsInProject(t)["config"] {
+		if imported != "record" && path.Dir(imported) != "format" {
+			t.Errorf("config imports %s", imported)
+		}
+	}
+}
+
 // importsInProject names packages as the table does.
 func importsInProject(t *testing.T) map[string][]string {
 	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./internal/...", "./client", "./filelock")

@@ -25,7 +25,7 @@ func serveWithClock(t *testing.T, dir string, now func() time.Time) *node.Node {
 	cfg := must(config.Parse(filepath.Join(dir, "syncline.yaml"), []byte(example("gateway.yaml"))))
 	cfg.Data, cfg.Listen.Address = config.Path(filepath.Join(dir, config.DefaultData)), "127.0.0.1:0"
 	n := must(node.Open(cfg, slog.New(slog.DiscardHandler)))
-	n.Store = store.New(sqlite.New(string(cfg.Data)), store.Options{Rules: cfg.Rules, Now: now})
+	n.Store = store.New(sqlite.New(string(cfg.Data)), store.Options{Rules: func(collection string) store.Rules { return node.Rules(cfg, collection) }, Now: now})
 	n.Tokens, n.Waiter = keyring.New(n.Store), logwait.New(n.Store)
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error)
