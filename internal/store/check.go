@@ -26,12 +26,11 @@ func (s *Store) Check(ctx context.Context, collection string) (found Stats, err 
 				return err
 			}
 		}
-		for entry, err := range decodeRows(snap.reader.BySeq(0, Range{}, false)) {
+		for entry, err := range snap.decode(snap.reader.BySeq(0, Range{}, false)) {
 			if err != nil {
 				return err
-			} else if ctx.Err() != nil {
-				return context.Cause(ctx)
-			} else if err := entry.check(snap.state.seq); err != nil {
+			}
+			if err := entry.check(snap.state.seq); err != nil {
 				return fmt.Errorf("record %.80q is %w: %w", entry.ID, ErrDamaged, err)
 			}
 			found.count(&entry, 1)

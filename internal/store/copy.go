@@ -27,29 +27,75 @@ func (s *Store) AllCollections(ctx context.Context) ([]string, error) {
 func (s *Store) CopyTo(ctx context.Context, to *Store, collection string, copied func(rows int)) error {
 	return s.View(ctx, collection, func(snap *Snapshot) error {
 		return to.backend.Write(ctx, collection, func(w Writer) error {
-			held, err := loadState(w)
+			there, err := loadState(w)
 			switch {
 			case err != nil:
 				return err
-			case held.seq > 0 && bytes.Equal(held.encode(), snap.state.encode()):
-			case held.seq > 0:
-				return fmt.Errorf("the destination already holds other records of %s", collection)
-			default:
-				if err := copyRowsTo(ctx, w, snap, copied); err != nil {
-					return err
-				}
+			case there.seq == 0:
+				return snap.copyAll(w, copied)
+			case bytes.Equal(there.encode(), snap.state.encode()):
+				return snap.copyCursors(w)
 			}
-			return copyCursorsTo(ctx, w, snap)
+			return fmt.Errorf("the destination already holds other records of %s", collection)
 		})
 	})
 }
 
-func copyCursorsTo(ctx context.Context, w Writer, snap *Snapshot) error {
-	return inBatches(ctx, snap.Cursors(Range{}), func(c Cursor) int { return len(c.Value) }, w.SetCursors)
+// ReplaceIn is CopyTo for a store that may have the collection already. The same
+// transaction removes what is there, so a collection that was never written in
+// this store is emptied in the other.
+func (s *Store) ReplaceIn(ctx context.Context, to *Store, collection string, copied func(rows int)) error {
+	return s.View(ctx, collection, func(snap *Snapshot) error {
+		return to.backend.Write(ctx, collection, func(w Writer) error {
+			if err := removeAll(ctx, w); err != nil {
+				return err
+			}
+			if err := snap.copyAll(w, copied); err != nil || snap.state.seq == 0 {
+				return err
+			}
+			// The copy may come from this very store, whose witness would then vouch for
+			// a writer that has issued later versions.
+			state := snap.state
+			state.witness = ""
+			return w.SetCursors([]Cursor{{Name: stateCursor, Value: state.encode()}})
+		})
+	})
 }
 
-func copyRowsTo(ctx context.Context, w Writer, snap *Snapshot, copied func(rows int)) error {
-	err := inBatches(ctx, snap.Log(0, ""), func(e Entry) int { return len(e.Data()) }, func(entries []Entry) error {
+// removeAll never writes while a scan is open, which a back end need not allow.
+func removeAll(ctx context.Context, w Writer) error {
+	for after, more := int64(0), true; more; {
+		var seqs []int64
+		for row, err := range w.BySeq(after, Range{}, false) {
+			if err != nil {
+				return err
+			}
+			seqs, after = append(seqs, row.Seq), row.Seq
+			if len(seqs) == copyRows {
+				break
+			}
+		}
+		if err := cmp.Or(context.Cause(ctx), w.Remove(seqs)); err != nil {
+			return err
+		}
+		more = len(seqs) == copyRows
+	}
+	var gone []Cursor
+	for cursor, err := range w.Cursors(Range{}) {
+		if err != nil {
+			return err
+		}
+		gone = append(gone, Cursor{Name: cursor.Name})
+	}
+	return w.SetCursors(gone)
+}
+
+func (s *Snapshot) copyCursors(w Writer) error {
+	return inBatches(s.Cursors(Range{}), func(c Cursor) int { return len(c.Value) }, w.SetCursors)
+}
+
+func (s *Snapshot) copyAll(w Writer, copied func(rows int)) error {
+	err := inBatches(s.Log(0, ""), func(e Entry) int { return len(e.Data()) }, func(entries []Entry) error {
 		var meta []byte
 		rows := make([]Row, len(entries))
 		for i, entry := range entries {
@@ -62,11 +108,13 @@ func copyRowsTo(ctx context.Context, w Writer, snap *Snapshot, copied func(rows 
 		return err
 	}
 	// The state keeps the old witness, so the copy's first write takes a new writer id.
-	_, err = w.Advance()
-	return err
+	if _, err := w.Advance(); err != nil {
+		return err
+	}
+	return s.copyCursors(w)
 }
 
-func inBatches[T any](ctx context.Context, items iter.Seq2[T, error], size func(T) int, use func([]T) error) error {
+func inBatches[T any](items iter.Seq2[T, error], size func(T) int, use func([]T) error) error {
 	var batch []T
 	total := 0
 	for item, err := range items {
@@ -77,7 +125,7 @@ func inBatches[T any](ctx context.Context, items iter.Seq2[T, error], size func(
 		if len(batch) < copyRows && total < copyBytes {
 			continue
 		}
-		if err := cmp.Or(context.Cause(ctx), use(batch)); err != nil {
+		if err := use(batch); err != nil {
 			return err
 		}
 		batch, total = batch[:0], 0

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/syncline/syncline/internal/record"
@@ -97,18 +96,4 @@ func loadEntries(r Reader, ids []string) ([]Entry, error) {
 		}
 	}
 	return entries, nil
-}
-
-func decodeRows(rows iter.Seq2[Row, error]) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		for row, err := range rows {
-			var entry Entry
-			if err == nil {
-				entry, err = decodeRow(row)
-			}
-			if !yield(entry, err) || err != nil {
-				return
-			}
-		}
-	}
 }

@@ -9,8 +9,9 @@ import (
 
 // Snapshot is one collection at one moment. It is valid only inside View.
 // Entries that it returns belong to the caller. Its iterators stop after an
-// error, and may be nested.
+// error, such as the end of View's context, and may be nested.
 type Snapshot struct {
+	ctx    context.Context
 	reader Reader
 	state  state
 }
@@ -27,10 +28,10 @@ func (s *Store) View(ctx context.Context, collection string, fn func(*Snapshot) 
 		if err != nil {
 			return err
 		}
-		return fn(&Snapshot{reader: reader, state: state})
+		return fn(&Snapshot{ctx: ctx, reader: reader, state: state})
 	})
 	if errors.Is(err, ErrNoCollection) {
-		return fn(&Snapshot{reader: emptyReader{}})
+		return fn(&Snapshot{ctx: ctx, reader: emptyReader{}})
 	}
 	return err
 }
@@ -61,12 +62,12 @@ func (s *Snapshot) Get(ids ...string) ([]Entry, error) { return loadEntries(s.re
 
 // Scan yields the entries in a range, tombstones too, in byte order of id.
 func (s *Snapshot) Scan(ids Range) iter.Seq2[Entry, error] {
-	return decodeRows(s.reader.ByID(ids, false))
+	return s.decode(s.reader.ByID(ids, false))
 }
 
 // Conflicts is Scan for the entries that are in conflict or hold displaced versions.
 func (s *Snapshot) Conflicts(ids Range) iter.Seq2[Entry, error] {
-	return decodeRows(s.reader.ByID(ids, true))
+	return s.decode(s.reader.ByID(ids, true))
 }
 
 // Log yields the entries after a Seq whose ids start with prefix, oldest
@@ -76,7 +77,23 @@ func (s *Snapshot) Log(after int64, prefix string) iter.Seq2[Entry, error] {
 		return nothing[Entry]
 	}
 	ids := Range{Prefix: prefix}
-	return decodeRows(s.reader.BySeq(after, ids, prefix != "" && s.fewAmongLog(after, ids)))
+	return s.decode(s.reader.BySeq(after, ids, prefix != "" && s.fewAmongLog(after, ids)))
+}
+
+func (s *Snapshot) decode(rows iter.Seq2[Row, error]) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for row, err := range rows {
+			var entry Entry
+			if s.ctx.Err() != nil {
+				err = context.Cause(s.ctx)
+			} else if err == nil {
+				entry, err = decodeRow(row)
+			}
+			if !yield(entry, err) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 // fewAmongLog reports whether a range holds so few ids that their index is the

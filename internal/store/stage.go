@@ -221,6 +221,11 @@ func (s *stage) logged() bool { return s.state.seq != s.stored.seq }
 
 // finish hands everything to the back end, ready to commit.
 func (s *stage) finish() (err error) {
+	if s.state.epoch != s.stored.epoch {
+		if err := s.trimEpochs(); err != nil {
+			return err
+		}
+	}
 	if s.logged() {
 		if s.state.witness, err = s.writer.Advance(); err != nil {
 			return err

@@ -41,9 +41,6 @@ func (s *Stats) count(e *Entry, sign int64) {
 
 const stateCursor = ".state"
 
-// epochCursor names the cursor that holds where a finished epoch ended.
-func epochCursor(epoch uint64) string { return fmt.Sprintf(".epoch/%016x", epoch) }
-
 // state is what a collection knows of itself.
 type state struct {
 	Stats

@@ -32,8 +32,8 @@ type Backend struct {
 	stop       context.CancelFunc
 	background sync.WaitGroup
 
-	linesMu sync.Mutex
-	lines   map[string]*snapshotLine
+	queuesMu sync.Mutex
+	queues   map[string]*snapshotQueue
 
 	claims claims
 }
@@ -44,7 +44,7 @@ func New(url string) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Backend{sender: rand.Text(), lines: map[string]*snapshotLine{}}
+	b := &Backend{sender: rand.Text(), queues: map[string]*snapshotQueue{}}
 	b.life, b.stop = context.WithCancel(context.Background())
 	leaseConfig := config.Copy()
 	leaseConfig.MaxConns = 2

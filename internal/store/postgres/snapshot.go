@@ -3,6 +3,7 @@ package postgres
 import (
 	"bytes"
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -14,17 +15,18 @@ import (
 // the busier a node is the less each read costs. Nobody joins a snapshot that
 // has begun, so each still sees every commit that preceded its call.
 
-// snapshotLine opens one collection's snapshots, one at a time.
-type snapshotLine struct {
+// snapshotQueue opens one collection's snapshots, one at a time. It exists only while one is opening.
+type snapshotQueue struct {
 	opening sync.Mutex
-	next    *snapshot // guarded by Backend.linesMu
+	next    *snapshot // guarded by Backend.queuesMu
 }
 
 type snapshot struct {
 	*reader
-	users sync.WaitGroup
-	ready chan struct{}
-	err   error
+	// users counts the calls of Read that have not returned, and wanted those whose context has not ended.
+	users, wanted sync.WaitGroup
+	ready         chan struct{}
+	err           error
 
 	mu      sync.Mutex
 	cursors map[string][]byte
@@ -46,6 +48,12 @@ type sharedLoad struct {
 func (b *Backend) Read(ctx context.Context, collection string, fn func(store.Reader) error) error {
 	snap := b.join(collection)
 	defer snap.users.Done()
+	stop := context.AfterFunc(ctx, snap.wanted.Done)
+	defer func() {
+		if stop() {
+			snap.wanted.Done()
+		}
+	}()
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -54,44 +62,60 @@ func (b *Backend) Read(ctx context.Context, collection string, fn func(store.Rea
 	if snap.err != nil {
 		return snap.err
 	}
-	return fn(snap)
+	err := fn(snap)
+	if errors.Is(err, errUnwanted) {
+		return context.Cause(ctx)
+	}
+	return err
 }
+
+var errUnwanted = errors.New("every reader of the snapshot has been cancelled")
 
 func (b *Backend) join(collection string) *snapshot {
-	b.linesMu.Lock()
-	defer b.linesMu.Unlock()
-	line := b.lines[collection]
-	if line == nil {
-		line = &snapshotLine{}
-		b.lines[collection] = line
+	b.queuesMu.Lock()
+	defer b.queuesMu.Unlock()
+	queue := b.queues[collection]
+	if queue == nil {
+		queue = &snapshotQueue{}
+		b.queues[collection] = queue
 	}
-	if line.next == nil {
-		snap := &snapshot{ready: make(chan struct{}), cursors: map[string][]byte{}}
-		line.next = snap
-		go b.hold(line, snap, collection)
+	if queue.next == nil {
+		queue.next = &snapshot{ready: make(chan struct{}), cursors: map[string][]byte{}}
+		go b.serve(queue, queue.next, collection)
 	}
-	line.next.users.Add(1)
-	return line.next
+	queue.next.users.Add(1)
+	queue.next.wanted.Add(1)
+	return queue.next
 }
 
-// hold opens a snapshot and keeps it until its last user has left.
-func (b *Backend) hold(line *snapshotLine, snap *snapshot, collection string) {
-	line.opening.Lock()
-	closeDoor := sync.OnceFunc(func() {
-		b.linesMu.Lock()
-		defer b.linesMu.Unlock()
-		line.next = nil
+// serve opens a snapshot and keeps it until its last user has left. Interrupting
+// a statement ends the connection, so that waits until no user wants the snapshot.
+func (b *Backend) serve(queue *snapshotQueue, snap *snapshot, collection string) {
+	queue.opening.Lock()
+	stopJoining := sync.OnceFunc(func() {
+		b.queuesMu.Lock()
+		defer b.queuesMu.Unlock()
+		queue.next = nil
 	})
 	announce := func(err error) {
-		closeDoor()
+		stopJoining()
 		snap.err = err
 		close(snap.ready)
-		line.opening.Unlock()
+		b.queuesMu.Lock()
+		defer b.queuesMu.Unlock()
+		if queue.next == nil {
+			delete(b.queues, collection)
+		}
+		queue.opening.Unlock()
 	}
-	err := b.with(b.life, b.reads, func(c *conn) error {
-		closeDoor()
+	ctx, interrupt := context.WithCancelCause(b.life)
+	defer interrupt(nil)
+	err := b.with(ctx, b.reads, func(c *conn) error {
+		stopJoining()
 		snap.reader = newReader(c, collection)
 		announce(snap.begin())
+		snap.wanted.Wait()
+		interrupt(errUnwanted)
 		snap.users.Wait()
 		return nil
 	})
@@ -126,7 +150,7 @@ func (s *snapshot) Cursor(name string) (value []byte, err error) {
 	return bytes.Clone(value), err
 }
 
-// Load joins those of other users, such as the look-ups of a fleet's tokens.
+// Load shares one query with the snapshot's other users, such as the look-ups of a fleet's tokens.
 func (s *snapshot) Load(ids []string) ([]store.Row, error) {
 	s.loadMu.Lock()
 	if s.nextLoad == nil {

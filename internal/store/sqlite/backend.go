@@ -30,15 +30,14 @@ const dirMode = 0o770
 type Backend struct {
 	dir string
 
-	mu        sync.Mutex
-	databases map[string]*database
+	mu sync.Mutex
+	// databases are in order of their last use.
+	databases []*database
 	listener  *fsnotify.Watcher
 }
 
 // New returns the back end for a data directory, without touching it.
-func New(dir string) *Backend {
-	return &Backend{dir: dir, databases: map[string]*database{}}
-}
+func New(dir string) *Backend { return &Backend{dir: dir} }
 
 // LockPath returns the lock file of a collection in a data directory.
 func LockPath(dir, collection string) string { return filepath.Join(dir, collection+".lock") }
@@ -89,7 +88,8 @@ func (b *Backend) Read(ctx context.Context, collection string, fn func(store.Rea
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	db := b.database(collection)
+	db := b.borrow(collection)
+	defer b.giveBack(db)
 	c, err := db.takeReader()
 	if err != nil {
 		return err
@@ -100,22 +100,27 @@ func (b *Backend) Read(ctx context.Context, collection string, fn func(store.Rea
 
 // Write implements store.Backend.
 func (b *Backend) Write(ctx context.Context, collection string, fn func(store.Writer) error) error {
-	lock, err := b.acquire(ctx, LockPath(b.dir, collection), filelock.Write)
-	if err != nil {
-		return err
-	}
 	w := &writer{witnessPath: b.witnessPath(collection)}
-	err = func() error {
-		defer lock.Release()
-		return b.database(collection).write(func(c *conn) error {
-			w.conn = c
-			return fn(w)
-		})
-	}()
+	err := b.withWriter(ctx, collection, func(c *conn) error {
+		w.conn = c
+		return c.transact("BEGIN IMMEDIATE", func() error { return fn(w) })
+	})
 	if err == nil && w.advanced {
 		b.signal(collection)
 	}
 	return err
+}
+
+// withWriter lends fn a collection's writing connection, under its write lock.
+func (b *Backend) withWriter(ctx context.Context, collection string, fn func(*conn) error) error {
+	db := b.borrow(collection)
+	defer b.giveBack(db)
+	lock, err := b.acquire(ctx, LockPath(b.dir, collection), filelock.Write)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return db.withWriter(fn)
 }
 
 // ReadLock implements store.Backend.
@@ -143,15 +148,6 @@ func (b *Backend) acquire(ctx context.Context, path string, mode filelock.Mode) 
 	}
 	lock, err := filelock.Acquire(ctx, path, mode)
 	return lock, classify(err)
-}
-
-func (b *Backend) database(collection string) *database {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.databases[collection] == nil {
-		b.databases[collection] = &database{path: filepath.Join(b.dir, FileName(collection))}
-	}
-	return b.databases[collection]
 }
 
 // Close implements store.Backend.

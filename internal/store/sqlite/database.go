@@ -5,18 +5,25 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/syncline/syncline/internal/store"
 )
 
-const maxIdleReaders = 4
+const (
+	// maxOpen is how many collections keep their connections while they are idle.
+	maxOpen        = 128
+	maxIdleReaders = 4
+)
 
 var errClosed = errors.New("the store is closed")
 
-// database holds the connections to one file: one writer and a pool of readers.
+// database is the connections to one file: one writer and a pool of readers.
 type database struct {
-	path string
+	collection, path string
+	borrowers        int // guarded by Backend.mu
 
 	writeMu sync.Mutex
 	writer  *conn
@@ -27,12 +34,42 @@ type database struct {
 	closed bool // set under both mutexes
 }
 
-// write needs the collection's write lock.
-func (d *database) write(fn func(*conn) error) error {
-	return d.withWriter(func(c *conn) error {
-		return c.transact("BEGIN IMMEDIATE", func() error { return fn(c) })
-	})
+// borrow returns a collection's database, which stays open until giveBack.
+func (b *Backend) borrow(collection string) *database {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var db *database
+	if at := slices.IndexFunc(b.databases, func(db *database) bool { return db.collection == collection }); at >= 0 {
+		db = b.databases[at]
+		b.databases = slices.Delete(b.databases, at, at+1)
+	} else {
+		db = &database{collection: collection, path: filepath.Join(b.dir, FileName(collection))}
+	}
+	db.borrowers++
+	b.databases = append(b.databases, db)
+	return db
 }
+
+// giveBack forgets a database that has no connection, such as that of a name
+// which was never written. Past maxOpen, it closes the one that was idle longest.
+func (b *Backend) giveBack(db *database) {
+	b.mu.Lock()
+	db.borrowers--
+	at := -1
+	if db.borrowers == 0 && db.isUnused() {
+		at = slices.Index(b.databases, db)
+	} else if len(b.databases) > maxOpen {
+		at = slices.IndexFunc(b.databases, func(db *database) bool { return db.borrowers == 0 })
+	}
+	if at >= 0 {
+		defer b.databases[at].close() // Its commits are durable already.
+		b.databases = slices.Delete(b.databases, at, at+1)
+	}
+	b.mu.Unlock()
+}
+
+// isUnused may be called only while nobody has borrowed the database.
+func (d *database) isUnused() bool { return d.writer == nil && len(d.idle) == 0 && !d.closed }
 
 func (d *database) withWriter(fn func(*conn) error) error {
 	d.writeMu.Lock()

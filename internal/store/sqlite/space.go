@@ -10,7 +10,6 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/syncline/syncline/filelock"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -37,34 +36,33 @@ func (c *conn) limitLog() error {
 
 // Reclaim implements store.Backend. It works in steps, which let writers in and
 // need little space themselves.
-func (b *Backend) Reclaim(ctx context.Context, collection string) (err error) {
-	for more := true; more && err == nil; {
-		err = cmp.Or(context.Cause(ctx), b.reclaimStep(ctx, collection, &more))
-	}
-	return err
-}
-
-func (b *Backend) reclaimStep(ctx context.Context, collection string, more *bool) error {
-	lock, err := b.acquire(ctx, LockPath(b.dir, collection), filelock.Write)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	return b.database(collection).withWriter(func(c *conn) error {
-		// On a disk with no space at all, copying the log may fail where shrinking would not.
-		if err := c.emptyLog(); err != nil && !errors.Is(err, store.ErrDiskFull) {
+func (b *Backend) Reclaim(ctx context.Context, collection string) error {
+	for more := true; more; {
+		err := b.withWriter(ctx, collection, func(c *conn) (err error) {
+			more, err = c.reclaimStep()
+			return err
+		})
+		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
-		space := b.Space()
-		pages, pagesErr := c.integer("PRAGMA page_count")
-		unused, err := c.integer("PRAGMA freelist_count")
-		// New records would soon fill a few unused pages, and moving pages wears flash.
-		if *more = unused > pages/10 || unused > 0 && space.Admit(0) != nil; !*more {
-			return cmp.Or(pagesErr, err)
-		}
-		step := min(logLimit(space), cmp.Or(space.Free/4, usualLog))/pageBytes + 1
-		return c.describe(c.db.Exec(fmt.Sprintf("PRAGMA incremental_vacuum(%d)", step)))
-	})
+	}
+	return nil
+}
+
+func (c *conn) reclaimStep() (more bool, err error) {
+	// On a disk with no space at all, copying the log may fail where shrinking would not.
+	if err := c.emptyLog(); err != nil && !errors.Is(err, store.ErrDiskFull) {
+		return false, err
+	}
+	space := spaceAt(filepath.Dir(c.path))
+	pages, pagesErr := c.integer("PRAGMA page_count")
+	unused, err := c.integer("PRAGMA freelist_count")
+	// New records would soon fill a few unused pages, and moving pages wears flash.
+	if unused <= pages/10 && (unused == 0 || space.Admit(0) == nil) {
+		return false, cmp.Or(pagesErr, err)
+	}
+	step := min(logLimit(space), cmp.Or(space.Free/4, usualLog))/pageBytes + 1
+	return true, c.describe(c.db.Exec(fmt.Sprintf("PRAGMA incremental_vacuum(%d)", step)))
 }
 
 // emptyLog leaves the log for another time if a snapshot still reads it.

@@ -1,6 +1,7 @@
 package sqlite_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -73,6 +74,27 @@ func TestAWriteToARemovedFileIsRefused(t *testing.T) {
 	must(t, os.Remove(filepath.Join(dir, "c.db")))
 	if err := put(t, s, `{"v":2}`); err == nil || !strings.Contains(err.Error(), "removed or replaced") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestFewCollectionsStayOpen(t *testing.T) {
+	const collections, limit = 140, 128
+	dir := t.TempDir()
+	s := storetest.OpenDir(t, dir, store.Options{})
+	for i := range collections {
+		_, err := s.Write(t.Context(), fmt.Sprint("c", i), store.Change{ID: "a", Data: record.Data(`{}`)})
+		must(t, err)
+	}
+	for i := range 20 {
+		entry, err := s.Get(t.Context(), fmt.Sprint("c", i), "a")
+		if err != nil || !entry.Live() {
+			t.Fatalf("c%d: got %v, %v", i, entry, err)
+		}
+	}
+	// A database has a log for as long as it is open.
+	logs, err := filepath.Glob(filepath.Join(dir, "*.db-wal"))
+	if err != nil || len(logs) != limit {
+		t.Errorf("%d collections are open, want %d: %v", len(logs), limit, err)
 	}
 }
 

@@ -1,8 +1,12 @@
 package storetest
 
 import (
+	"context"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/syncline/syncline/internal/store"
@@ -73,6 +77,55 @@ var logCases = map[string]func(*fixture){
 			}
 			equal(f, "outer", outer, 2)
 		})
+	},
+
+	"a scan ends with its context, and no other reader's does": func(f *fixture) {
+		changes := make([]store.Change, 10_000)
+		for i := range changes {
+			changes[i] = change(fmt.Sprint(i), `{}`)
+		}
+		_, err := f.Store.Write(f.Context(), c, changes...)
+		f.must(err)
+		var readers sync.WaitGroup
+		for reader := range 8 {
+			readers.Go(func() {
+				ctx, cancel := context.WithCancelCause(f.Context())
+				defer cancel(nil)
+				cancels, read := reader%2 == 0, 0
+				err := f.Store.View(ctx, c, func(snap *store.Snapshot) error {
+					for _, err := range snap.Log(0, "") {
+						if err != nil {
+							return err
+						}
+						read++
+						if cancels {
+							cancel(errPlanned)
+						}
+					}
+					return nil
+				})
+				if cancels && (read != 1 || !errors.Is(err, errPlanned)) || !cancels && (read != len(changes) || err != nil) {
+					f.Errorf("reader %d read %d entries: %v", reader, read, err)
+				}
+			})
+		}
+		readers.Wait()
+	},
+
+	"the oldest epochs are dropped, and their readers start over": func(f *fixture) {
+		const earlier = store.MaxEpochs + 2
+		f.must(f.Store.UpdateLarge(f.Context(), c, func(tx *store.Tx) error {
+			for epoch := range int64(earlier) { // as format 1 stored them, with no count
+				tx.SetCursor(fmt.Sprintf(".epoch/%016x", earlier-epoch), binary.AppendVarint(nil, epoch+1))
+			}
+			return nil
+		}))
+		oldestKept, dropped := store.Position{Epoch: store.MaxEpochs, Head: 3}, store.Position{Epoch: earlier, Head: 1}
+		equal(f, "knows the oldest at first", f.knows(dropped), true)
+		f.put("a", `{}`)
+		equal(f, "epochs", len(f.cursors(".epoch/")), store.MaxEpochs)
+		equal(f, "knows the oldest that is kept", f.knows(oldestKept), true)
+		equal(f, "knows one that was dropped", f.knows(dropped), false)
 	},
 
 	"a clock that goes back hides no change from a search by time": func(f *fixture) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -11,6 +12,26 @@ import (
 )
 
 var sharingCases = map[string]func(*fixture){
+	"reading names that were never written keeps no memory": func(f *fixture) {
+		f.put("a", `{}`)
+		heapAfter := func(from, to int) int64 {
+			for i := from; i < to; i++ {
+				_, err := f.Store.Get(f.Context(), fmt.Sprintf("%0100d", i), "a")
+				f.must(err)
+			}
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.GC() // The second empties the pools.
+			runtime.ReadMemStats(&stats)
+			return int64(stats.HeapAlloc)
+		}
+		// A pool may grow in one round, but a leak shows in each.
+		first, second, third := heapAfter(0, 700), heapAfter(700, 1400), heapAfter(1400, 2100)
+		if grown := min(second-first, third-second); grown > 70_000 {
+			f.Errorf("700 names kept %d bytes", grown)
+		}
+	},
+
 	"a follower of the log misses nothing that other processes write": func(f *fixture) {
 		const writers, each = 4, 25
 		watcher, err := f.Store.Watch(c)
