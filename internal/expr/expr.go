@@ -34,9 +34,12 @@ type Expr struct {
 	reshape reshape
 	// fields, if not nil, are the only members of an object that rest reads.
 	fields []string
-	uses   []bool   // which variables source names
-	names  []string // of the variables, as Compile was given them
-	lead   path     // where the expression first reaches into its input
+	// selects is set if rest is one select, which gives its input itself.
+	selects bool
+	limit   int      // of what is parsed at once, or zero for none
+	uses    []bool   // which variables source names
+	names   []string // of the variables, as Compile was given them
+	lead    path     // where the expression first reaches into its input
 }
 
 // Compile compiles source. The variables are named without their "$", and
@@ -56,7 +59,7 @@ func Compile(source string, variables ...string) (*Expr, error) {
 		e.uses = append(e.uses, strings.Contains(source, names[i]))
 	}
 	e.reshape = reshapeOf(query)
-	e.fields = fieldsRead(query)
+	e.fields, e.selects = fieldsRead(query), selectOf(query) != nil
 	if e.rest, err = gojq.Compile(withNumber(query), gojq.WithVariables(names), numberFunction); err != nil {
 		if identifier.MatchString(source) {
 			return nil, fmt.Errorf("invalid jq: a field is written with a dot before it: .%s", source)
@@ -188,7 +191,10 @@ func (e *Expr) runRest(ctx context.Context, input *Value, yield func(Value) erro
 	if reshaped := e.reshape.apply(input); reshaped != nil {
 		return yield(Value{raw: reshaped})
 	}
-	tree := e.treeFor(input)
+	tree, err := e.treeFor(input)
+	if err != nil {
+		return err
+	}
 	for results := e.rest.RunWithContext(ctx, tree, variables...); ; {
 		result, ok := results.Next()
 		if !ok {

@@ -98,17 +98,29 @@ func all[T any](items []T, holds func(T) bool) bool {
 }
 
 // treeFor returns the input as the expression needs it parsed.
-func (e *Expr) treeFor(input *Value) any {
-	switch {
+func (e *Expr) treeFor(input *Value) (any, error) {
+	switch kind := KindOf(input.raw); {
 	case input.parsed:
-	case e.fields == nil || KindOf(input.raw) != Object:
-		input.tree, input.parsed = treeOf(input.raw), true
-	default:
-		object := make(map[string]any, len(e.fields))
+	case e.fields != nil && kind == Object:
+		object, size := make(map[string]any, len(e.fields)), 0
 		for _, name := range e.fields {
-			object[name] = treeOf(Member(input.raw, name))
+			member := Member(input.raw, name)
+			size += len(member)
+			if e.exceedsLimit(size) {
+				return nil, ErrTooLarge
+			}
+			object[name] = treeOf(member)
 		}
-		return object
+		return object, nil
+	case e.fields != nil && kind == Array && !e.selects && len(input.raw) > longArray:
+		return []any{}, nil
+	case e.exceedsLimit(len(input.raw)):
+		return nil, ErrTooLarge
+	default:
+		input.tree, input.parsed = treeOf(input.raw), true
 	}
-	return input.tree
+	return input.tree, nil
 }
+
+// longArray is the size past which an array is not parsed only for jq to show its start in an error.
+const longArray = 64 << 10

@@ -17,11 +17,13 @@ func (r reshape) apply(input *Value) []byte {
 	return r(input.JSON())
 }
 
-// reshapeOf recognises del(.a, .b) and {a, b: .c.d}, or returns nil.
+// reshapeOf recognises del(.a, .b), {a, b: .c.d} and the usual uses of number, or returns nil.
 func reshapeOf(q *gojq.Query) reshape {
 	t := q.Term
 	switch {
-	case t == nil || len(q.FuncDefs)+len(t.SuffixList) > 0:
+	case t == nil:
+		return updating(q)
+	case len(q.FuncDefs)+len(t.SuffixList) > 0:
 		return nil
 	case t.Type == gojq.TermTypeObject:
 		return picking(t.Object.KeyVals)
@@ -61,17 +63,26 @@ func dropping(names []string) reshape {
 func picking(members []*gojq.ObjectKeyVal) reshape {
 	var names []string
 	var paths []path
+	var conversions []*conversion
+	// sorted is set where jq has to build the object, which then has its keys sorted.
+	sorted := false
 	for _, m := range members {
 		name, fixed := keyOf(m)
 		p := path{{name: name}}
-		var rest *gojq.Query
+		var c *conversion
+		known := true
 		if m.Val != nil {
-			p, rest = splitPath(m.Val)
+			_, rest := splitPath(m.Val)
+			sorted = sorted || rest != nil
+			p, c, known = convertedPath(m.Val)
 		}
-		if !fixed || rest != nil || p.branches() || slices.Contains(names, name) {
+		if !fixed || !known || p.branches() || slices.Contains(names, name) {
 			return nil
 		}
-		names, paths = append(names, name), append(paths, p)
+		names, paths, conversions = append(names, name), append(paths, p), append(conversions, c)
+	}
+	if sorted {
+		return converting(names, paths, conversions)
 	}
 	return func(object []byte) []byte {
 		picked := append(make([]byte, 0, 32*len(names)+2), '{')

@@ -1,0 +1,209 @@
+package expr
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/itchyny/gojq"
+)
+
+// The reshapes here make numbers of a row's members. They give the very bytes
+// that jq would: keys are sorted, and texts are written anew.
+
+// A conversion is a call of number with constant arguments.
+type conversion struct {
+	missing []any
+	sign    any
+}
+
+// conversionOf returns nil for any other query.
+func conversionOf(q *gojq.Query) *conversion {
+	t := q.Term
+	if t == nil || defines(q) || t.SuffixList != nil || t.Type != gojq.TermTypeFunc || t.Func.Name != "number" {
+		return nil
+	}
+	var arguments [2][]any
+	if len(t.Func.Args) > len(arguments) || !all(t.Func.Args, isConstant) {
+		return nil
+	}
+	for i, argument := range t.Func.Args {
+		code, err := gojq.Compile(argument)
+		if err != nil {
+			return nil
+		}
+		results := code.RunWithContext(context.Background(), nil)
+		for value, ok := results.Next(); ok; value, ok = results.Next() {
+			arguments[i] = append(arguments[i], value)
+		}
+	}
+	switch missing, signs := arguments[0], arguments[1]; len(signs) {
+	case 0:
+		return &conversion{missing, nil}
+	case 1:
+		return &conversion{missing, signs[0]}
+	default:
+		return nil
+	}
+}
+
+// isConstant recognises a list of texts, numbers and nulls.
+func isConstant(q *gojq.Query) bool {
+	t := q.Term
+	switch {
+	case defines(q):
+		return false
+	case t == nil:
+		return q.Op == gojq.OpComma && isConstant(q.Left) && isConstant(q.Right)
+	case t.SuffixList != nil:
+		return false
+	case t.Type == gojq.TermTypeUnary:
+		return t.Unary.Term.Type == gojq.TermTypeNumber && t.Unary.Term.SuffixList == nil
+	case t.Type == gojq.TermTypeString:
+		return t.Str.Queries == nil
+	default:
+		return t.Type == gojq.TermTypeNumber || t.Type == gojq.TermTypeNull
+	}
+}
+
+// apply returns nil where number fails, so that jq words the error.
+func (c *conversion) apply(value []byte) []byte {
+	number, err := readNumber(treeOf(value), c.missing, c.sign)
+	if err != nil {
+		return nil
+	}
+	if digits, ok := number.(json.Number); ok {
+		return []byte(digits)
+	}
+	converted, _ := gojq.Marshal(number) // documented never to fail on jq's own values
+	return converted
+}
+
+// convertedPath divides .a.b | number, also in parentheses. The conversion is
+// nil for a plain path, and ok is false for anything else.
+func convertedPath(q *gojq.Query) (p path, c *conversion, ok bool) {
+	p, rest := splitPath(q)
+	if rest == nil {
+		return p, nil, true
+	}
+	if inner := unwrapped(q); inner != q {
+		return convertedPath(inner)
+	}
+	c = conversionOf(rest)
+	return p, c, c != nil
+}
+
+// unwrapped returns what a query has in parentheses, or else the query.
+func unwrapped(q *gojq.Query) *gojq.Query {
+	if t := q.Term; t != nil && !defines(q) && t.Type == gojq.TermTypeQuery && t.SuffixList == nil {
+		return t.Query
+	}
+	return q
+}
+
+// converting is picking where members may have a conversion.
+func converting(names []string, paths []path, conversions []*conversion) reshape {
+	template := make([]rawMember, len(names))
+	for i, name := range names {
+		template[i].name = []byte(name)
+	}
+	return func(object []byte) []byte {
+		members := append(make([]rawMember, 0, 16), template...)
+		for i, p := range paths {
+			value, err := p.only(object)
+			if err == nil && conversions[i] != nil {
+				value = conversions[i].apply(value)
+			}
+			if value == nil {
+				return nil
+			}
+			members[i].value = value
+		}
+		return sortedObject(members, 32*len(names)+2)
+	}
+}
+
+// updating recognises (.a, .b) |= number, and several such in a pipe.
+func updating(q *gojq.Query) reshape {
+	if defines(q) {
+		return nil
+	}
+	if q.Op == gojq.OpPipe {
+		first, second := updating(q.Left), updating(q.Right)
+		if first == nil || second == nil {
+			return nil
+		}
+		return func(object []byte) []byte {
+			if updated := first(object); updated != nil {
+				return second(updated)
+			}
+			return nil
+		}
+	}
+	if q.Op != gojq.OpModify {
+		return nil
+	}
+	names, plain := fieldList(unwrapped(q.Left))
+	c := conversionOf(q.Right)
+	if !plain || c == nil {
+		return nil
+	}
+	return func(object []byte) []byte { return c.update(object, names) }
+}
+
+type rawMember struct{ name, value []byte }
+
+func (c *conversion) update(object []byte, names []string) []byte {
+	members := make([]rawMember, 0, 16)
+	for name, value, end := nextMember(object, 0); value != nil; name, value, end = nextMember(object, end) {
+		members = append(members, rawMember{name, value})
+	}
+	for _, name := range names {
+		at := slices.IndexFunc(members, func(m rawMember) bool { return string(m.name) == name })
+		if at < 0 {
+			return nil
+		}
+		members[at].value = c.apply(members[at].value)
+		if members[at].value == nil {
+			return nil
+		}
+	}
+	return sortedObject(members, len(object))
+}
+
+// sortedObject writes members as jq does. It returns nil if two share a name.
+func sortedObject(members []rawMember, likelySize int) []byte {
+	slices.SortFunc(members, func(a, b rawMember) int { return bytes.Compare(a.name, b.name) })
+	object := append(make([]byte, 0, likelySize), '{')
+	for i, m := range members {
+		if i > 0 {
+			if bytes.Equal(m.name, members[i-1].name) {
+				return nil
+			}
+			object = append(object, ',')
+		}
+		if isPlainText(m.name) {
+			object = AppendQuote(object, m.name)
+		} else {
+			object = appendMarshalled(object, string(m.name))
+		}
+		object = append(object, ':')
+		if kind := KindOf(m.value); kind < String || kind == String && isPlainText(m.value[1:len(m.value)-1]) {
+			object = append(object, m.value...)
+		} else {
+			object = appendMarshalled(object, treeOf(m.value))
+		}
+	}
+	return append(object, '}')
+}
+
+// isPlainText reports whether text is ASCII that needs no escape.
+func isPlainText(text []byte) bool {
+	return !slices.ContainsFunc(text, func(c byte) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' })
+}
+
+func appendMarshalled(dst []byte, tree any) []byte {
+	value := Value{tree: tree, parsed: true}
+	return append(dst, value.JSON()...)
+}
