@@ -31,8 +31,8 @@ func benchSchedule(t *trial) error {
 			return err
 		}
 	}
-	reply := schedule.Reply{Times: map[string][]time.Time{}}
-	var times []time.Time
+	reply := schedule.Reply{Times: map[string][]int64{}}
+	var times []int64
 	runUntil := func(end time.Time) (queries, stateBytes int) {
 		for now, _ := s.Wake(); now.Before(end); now, _ = s.Wake() {
 			q := s.Next(now)
@@ -62,7 +62,7 @@ func benchSchedule(t *trial) error {
 
 // lossyReadings appends what a query returns. Phase, losses and delays follow
 // from the device's name, so that the platform needs no memory.
-func lossyReadings(times []time.Time, q *schedule.Query, period time.Duration) []time.Time {
+func lossyReadings(times []int64, q *schedule.Query, period time.Duration) []int64 {
 	const golden = 0x9e3779b97f4a7c15
 	var seed uint64
 	for _, c := range []byte(q.Devices[0]) {
@@ -72,7 +72,7 @@ func lossyReadings(times []time.Time, q *schedule.Query, period time.Duration) [
 	for at := q.From.Add(-phase).Truncate(period).Add(phase); !at.After(q.To); at = at.Add(period) {
 		luck := (seed ^ uint64(at.Unix())) * golden >> 32
 		if delay := time.Duration(20+luck/10%50) * time.Second; luck%10 != 0 && !at.Before(q.From) && !at.Add(delay).After(q.To) {
-			times = append(times, at)
+			times = append(times, at.UnixMilli())
 		}
 	}
 	return times

@@ -13,7 +13,8 @@ import (
 const (
 	headroom                = 6 << 20
 	leastGrowth, mostGrowth = 30, 200
-	// A heap this large is a hub's, whose time matters more than its memory.
+	// In a heap this large, as a hub's, time matters more than memory. But a collection
+	// takes time only for what holds pointers, and none for the bytes of a large response.
 	largeHeap, largeGrowth = 40 << 20, 80
 )
 
@@ -22,12 +23,13 @@ func paceCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	growth := 100 * headroom / max(live[0].Value.Uint64(), 1)
-	if live[0].Value.Uint64() > largeHeap {
-		growth = largeGrowth
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	live, scannable := max(samples[0].Value.Uint64(), 1), samples[1].Value.Uint64()
+	growth := min(max(100*headroom/live, leastGrowth), mostGrowth)
+	if live > largeHeap {
+		growth = max(leastGrowth*largeHeap, largeGrowth*min(scannable, live))/live + 1
 	}
-	debug.SetGCPercent(int(min(max(growth, leastGrowth), mostGrowth)))
+	debug.SetGCPercent(int(growth))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
 }

@@ -21,7 +21,7 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 	if r.HasHistory() {
 		from = q.From
 	}
-	in := intake{runner: r, writer: r.NewWriter(from), times: map[string][]time.Time{}}
+	in := intake{runner: r, writer: r.NewWriter(from), times: map[string][]int64{}}
 	asked.Grid, asked.Live = q.Grid, q.Resumes
 	requests, failure := r.fetcher.Fetch(ctx, asked, func(page fetch.Page) error { return in.take(ctx, page) })
 	missing, failure := missingIn(failure)
@@ -59,7 +59,7 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 type intake struct {
 	runner   *Runner
 	writer   *ingest.Writer
-	times    map[string][]time.Time
+	times    map[string][]int64
 	last     *ingest.Page
 	lastRows int
 	storing  chan error // nil unless a page is being stored
@@ -72,7 +72,7 @@ func (in *intake) take(ctx context.Context, fetched fetch.Page) error {
 		device := rows[0].Device
 		times := in.times[device]
 		for ; len(rows) > 0 && rows[0].Device == device; rows = rows[1:] {
-			times = append(times, rows[0].Time)
+			times = append(times, rows[0].Time.UnixMilli())
 		}
 		in.times[device] = times
 	}
@@ -82,6 +82,7 @@ func (in *intake) take(ctx context.Context, fetched fetch.Page) error {
 	r.mu.Unlock()
 
 	page := r.Prepare(fetched.Batch, fetched.Closes)
+	page.PartOf(fetched.Oldest)
 	if err := in.settle(); err != nil {
 		return err
 	}

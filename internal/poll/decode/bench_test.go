@@ -26,6 +26,9 @@ func BenchmarkDecode(b *testing.B) {
 		{"json", json, config.Decoding{Records: ".data[]"}},
 		{"select", json, config.Decoding{Records: `.data[] | select(.quality == "good")`}},
 		{"del", json, config.Decoding{Records: ".data[]", Values: "del(.signal)"}},
+		{"pick", json, config.Decoding{Records: ".data[]", Values: "{level: .level}"}},
+		{"pick number", json, config.Decoding{Records: ".data[]", Values: "{level: (.level | number)}"}},
+		{"update number", json, config.Decoding{Records: ".data[]", Values: "(.level, .flow) |= number"}},
 		{"jq values", json, config.Decoding{Records: ".data[]", Values: "{cm: (.level * 100), flow}"}},
 		{"jq throughout", json, config.Decoding{Records: ".data | map(. + {site: 1})[]", Device: ".station | ascii_upcase", Time: ".ts | fromdate"}},
 		{"ndjson", strings.Repeat(jsonRow+"\n", rows), config.Decoding{}},
@@ -41,13 +44,13 @@ func BenchmarkDecode(b *testing.B) {
 			ctx, body := b.Context(), []byte(c.body)
 			b.ReportAllocs()
 			for b.Loop() {
-				doc, err := d.Parse(body, "")
+				doc, err := d.Open(body, "")
 				if err != nil {
 					b.Fatal(err)
 				}
-				batch, err := d.Rows(ctx, doc, "asked", time.Time{})
-				if err != nil || len(batch.Readings) != rows || d.Sent(ctx, doc, "asked", batch).Rows != rows {
-					b.Fatal(err, lines(batch))
+				contents, err := d.Read(ctx, doc, "asked", time.Time{})
+				if err != nil || len(contents.Sent(ctx).Times) != rows {
+					b.Fatal(err, contents.Len())
 				}
 			}
 		})

@@ -17,36 +17,41 @@ const maxGrowth = 100
 
 // fromCSV gives each row as an object of strings: CSV has no types, and station
 // 01491000 is no number.
-func (d *Decoder) fromCSV(text []byte) ([]byte, error) {
+func (d *Decoder) fromCSV(text []byte, size int, yield func(array []byte, last bool) error) error {
 	table, err := csvfile.NewReader(bytes.NewReader(text), d.table)
 	if errors.Is(err, csvfile.ErrEmpty) {
-		return []byte("[]"), nil
+		return yield([]byte("[]"), true)
 	} else if err != nil {
-		return nil, fmt.Errorf("the response is not CSV: %w", err)
+		return fmt.Errorf("the response is not CSV: %w", err)
 	}
 	if d.required != "" {
 		if _, err := table.Require(d.required); err != nil {
-			return nil, fmt.Errorf("the response is not the expected CSV, with a column called %q for time; it starts %s", d.required, Excerpt(text))
+			return fmt.Errorf("the response is not the expected CSV, with a column called %q for time; it starts %s", d.required, Excerpt(text))
 		}
 	}
 	names := make([][]byte, len(table.Header()))
 	for i, name := range table.Header() {
 		names[i] = append(expr.Quote(name), ':')
 	}
-	rows := newRowArray(2 * len(text))
-	for int64(len(rows.good)) <= maxGrowth*int64(len(text))+1<<20 {
+	rows := newRowArray(2*len(text), size)
+	for rows.written() <= maxGrowth*int64(len(text))+1<<20 {
 		cells, err := table.Read()
+		if !errors.Is(err, io.EOF) {
+			if err := rows.makeRoom(yield); err != nil {
+				return err
+			}
+		}
 		if misfit, ok := errors.AsType[*csvfile.RowError](err); ok {
 			rows.setAside(misfit.Error(), strings.Join(misfit.Cells, string(table.Separator())))
 			continue
 		}
 		switch {
 		case errors.Is(err, io.EOF) && rows.empty() && len(names) == 1 && d.required == "":
-			return nil, fmt.Errorf("the response is a message, not data: %s", Excerpt(text))
+			return fmt.Errorf("the response is a message, not data: %s", Excerpt(text))
 		case errors.Is(err, io.EOF):
-			return rows.document(), nil
+			return yield(rows.document(), true)
 		case err != nil:
-			return nil, fmt.Errorf("the response is not CSV: %w", err)
+			return fmt.Errorf("the response is not CSV: %w", err)
 		}
 		rows.good = append(rows.good, '{')
 		for i, cell := range cells {
@@ -54,5 +59,5 @@ func (d *Decoder) fromCSV(text []byte) ([]byte, error) {
 		}
 		rows.good = append(rows.good[:len(rows.good)-1], "},"...)
 	}
-	return nil, fmt.Errorf("the response's rows are far shorter than its header of %d columns: as JSON it would grow over %d times", len(names), maxGrowth)
+	return fmt.Errorf("the response's rows are far shorter than its header of %d columns: as JSON it would grow over %d times", len(names), maxGrowth)
 }

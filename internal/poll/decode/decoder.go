@@ -1,5 +1,6 @@
 // Package decode turns a platform's response into readings. Every format first
-// becomes one JSON document, on which all of a source's expressions run.
+// becomes one JSON document, on which all of a source's expressions run. The
+// readings of a large response never stand in memory together (large.go).
 package decode
 
 import (
@@ -22,11 +23,12 @@ type Decoder struct {
 	format   string            // or "" to go by the response
 	encoding encoding.Encoding // or nil to go by the response
 	unzip    string
-	limit    int64 // of what is unpacked
+	limit    int64 // max_response, or zero for its default
 	table    csvfile.Options
 	stored   []string // fields that values names
 	required string   // the column without which CSV is not what was asked for
 	lists    xmlLists
+	sizes    sizes
 
 	records, time, values *expr.Expr
 	device, key           *expr.Expr // optional
@@ -44,7 +46,7 @@ func New(cfg config.Decoding) (*Decoder, error) {
 		return nil, fmt.Errorf("decode: %w", err)
 	}
 	d := &Decoder{
-		format: cfg.Format, encoding: compiled.Encoding, unzip: cfg.Unzip,
+		format: cfg.Format, encoding: compiled.Encoding, unzip: cfg.Unzip, sizes: usualSizes,
 		records: compiled.Records, time: compiled.Time, values: compiled.Values,
 		device: compiled.Device, key: compiled.Key, times: compiled.Times,
 		outer: compiled.Records.Outer(), unfiltered: compiled.Records.Unfiltered(),

@@ -26,15 +26,29 @@ var (
 	xmlEncoding = regexp.MustCompile(`^<\?xml[^>]*encoding\s*=\s*["']([\w-]+)`)
 )
 
-// Parse returns a response as compact JSON. NDJSON and CSV become an array of
-// rows, and an empty response is null. It may share the body's memory.
+// Parse returns a response as compact JSON, of any size. NDJSON and CSV become
+// an array of rows, and an empty response is null.
 func (d *Decoder) Parse(body []byte, contentType string) ([]byte, error) {
-	doc, _, err := d.Detect(body, contentType)
-	return doc, err
+	json, _, err := d.Detect(body, contentType)
+	return json, err
 }
 
 // Detect is Parse that also names the response's format.
-func (d *Decoder) Detect(body []byte, contentType string) (doc []byte, format string, err error) {
+func (d *Decoder) Detect(body []byte, contentType string) (json []byte, format string, err error) {
+	doc, format, err := d.open(bytes.Clone(body), contentType)
+	if err == nil {
+		json, err = doc.whole()
+	}
+	return json, format, err
+}
+
+// Open is Parse that takes little memory. The document takes over the body, and may overwrite it.
+func (d *Decoder) Open(body []byte, contentType string) (*Document, error) {
+	doc, _, err := d.open(body, contentType)
+	return doc, err
+}
+
+func (d *Decoder) open(body []byte, contentType string) (doc *Document, format string, err error) {
 	mediaType, parameters, _ := mime.ParseMediaType(contentType) // a malformed type says nothing
 	if body, err = d.unpack(body); err != nil {
 		return nil, "", err
@@ -50,23 +64,24 @@ func (d *Decoder) Detect(body []byte, contentType string) (doc []byte, format st
 	trimmed := bytes.TrimSpace(text)
 	switch {
 	case len(trimmed) == 0:
-		return []byte(noContent), config.FormatJSON, nil
+		return &Document{json: []byte(noContent)}, config.FormatJSON, nil
 	case trimmed[0] == '<' && htmlStart.Match(trimmed[:min(len(trimmed), 1024)]):
 		return nil, "", htmlError(trimmed)
 	case !utf8.Valid(text):
 		return nil, "", errors.New("the response is not UTF-8 and names no other charset: set encoding, such as gbk or windows-1252, or utf-8 to replace the bad bytes")
 	}
-	switch format = d.formatOf(trimmed, mediaType); format {
+	doc, format = &Document{}, d.formatOf(trimmed, mediaType)
+	switch format {
 	case config.FormatNDJSON:
-		doc, err = fromNDJSON(text)
+		doc, err = d.fromLines(text, fromNDJSON)
 	case config.FormatJSONP:
-		doc, err = fromJSONP(trimmed)
+		doc.json, err = fromJSONP(trimmed)
 	case config.FormatCSV:
-		doc, err = d.fromCSV(text)
+		doc, err = d.fromLines(text, d.fromCSV)
 	case config.FormatXML:
-		doc, err = fromXML(text, d.lists)
+		doc.json, err = fromXML(text, d.lists)
 	default:
-		doc, err = fromJSON(text)
+		doc.json, err = fromJSON(text)
 	}
 	return doc, format, err
 }
@@ -99,6 +114,9 @@ func (d *Decoder) utf8Text(body []byte, charset string) ([]byte, error) {
 	}
 	// Only the source itself may ask for bytes that are not UTF-8 to be replaced.
 	if from == nil || from == unicode.UTF8 && d.encoding == nil {
+		if text, marked := bytes.CutPrefix(body, []byte("\ufeff")); marked && utf8.Valid(text) {
+			return text, nil
+		}
 		if len(body) == 0 || body[0] < utf8.RuneSelf {
 			return body, nil
 		}

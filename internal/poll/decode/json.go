@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -13,25 +14,16 @@ import (
 
 var verbatim = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true), jsontext.AllowInvalidUTF8(true)}
 
-// isCompact recognises most JSON that needs no copy: that with no space, even in its strings.
-func isCompact(text []byte) bool {
-	for _, space := range []byte(" \n\t\r") {
-		if bytes.IndexByte(text, space) >= 0 {
-			return false
-		}
-	}
-	return jsontext.Value(text).IsValid(verbatim...)
-}
-
+// fromJSON takes the spaces out of text, in its own memory.
 func fromJSON(text []byte) ([]byte, error) {
-	if doc := bytes.TrimSuffix(text, []byte("\n")); isCompact(doc) {
-		return doc, nil
+	valid, err := validJSON(text)
+	if err == nil {
+		return appendCompact(valid[:0], valid), nil
 	}
-	doc, err := appendCompact(make([]byte, 0, len(text)), text)
 	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case !malformed:
-		return doc, err
+		return nil, err
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, fmt.Errorf("the response's JSON is cut short after %d bytes", len(text))
 	default:
@@ -44,41 +36,71 @@ func fromJSON(text []byte) ([]byte, error) {
 // first line and more after it.
 func hasJSONLines(text []byte) bool {
 	first, _, more := bytes.Cut(text, []byte("\n"))
-	isValid := func(line []byte) bool { return jsontext.Value(line).IsValid(verbatim...) }
 	return more && (isValid(first) || isValid(nonFiniteToNull(first)))
 }
 
-func fromNDJSON(text []byte) ([]byte, error) {
-	rows := newRowArray(len(text))
+func fromNDJSON(text []byte, size int, yield func(array []byte, last bool) error) error {
+	rows := newRowArray(len(text), size)
 	number := 0
 	for line := range bytes.Lines(text) {
 		if number++; len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		grown, err := appendCompact(rows.good, line)
-		if err == nil {
-			rows.good = append(grown, ',')
+		if err := rows.makeRoom(yield); err != nil {
+			return err
+		}
+		if valid, err := validJSON(line); err == nil {
+			rows.good = append(appendCompact(rows.good, valid), ',')
 			continue
 		}
 		// A bad first line is not NDJSON at all, and a bad last one was cut short.
 		if rows.empty() || line[len(line)-1] != '\n' {
-			return nil, fmt.Errorf("line %d of the response is not JSON: %s", number, Excerpt(line))
+			return fmt.Errorf("line %d of the response is not JSON: %s", number, Excerpt(line))
 		}
 		rows.setAside(fmt.Sprintf("line %d is not JSON", number), string(bytes.TrimSpace(line)))
 	}
-	return rows.document(), nil
+	return yield(rows.document(), true)
 }
 
 // unreadable starts a row that stands for a malformed line. Such rows lead the
-// document, where Rows takes them off before any expression can drop them.
+// document, where scan takes them off before any expression can drop them.
 const unreadable = `{"syncline:unreadable":`
 
-// rowArray builds the document of a line-based format. Each row in it ends with a comma.
-type rowArray struct{ good, bad []byte }
+// rowArray builds the document of a line-based format, as arrays of about size
+// bytes. Each row in it ends with a comma.
+type rowArray struct {
+	good, bad []byte
+	size      int
+	// passed counts the bytes of the good rows in earlier arrays.
+	passed int64
+}
 
-func newRowArray(size int) rowArray { return rowArray{good: append(make([]byte, 0, size+2), '[')} }
+// newRowArray takes the likely size of all rows.
+func newRowArray(likely, size int) rowArray {
+	const lastRow = 1 << 10
+	if likely > size {
+		likely = size + lastRow
+	}
+	return rowArray{good: append(make([]byte, 0, likely+2), '['), size: size}
+}
 
-func (a *rowArray) empty() bool { return len(a.good) == 1 }
+func (a *rowArray) written() int64 { return a.passed + int64(len(a.good)-1) }
+
+func (a *rowArray) empty() bool { return a.written() == 0 }
+
+// makeRoom yields the array if it is full, and starts another.
+func (a *rowArray) makeRoom(yield func(array []byte, last bool) error) error {
+	if len(a.good)-1+len(a.bad) <= a.size {
+		return nil
+	}
+	passed := a.written()
+	if err := yield(a.document(), false); err != nil {
+		return err
+	}
+	*a = newRowArray(math.MaxInt, a.size)
+	a.passed = passed
+	return nil
+}
 
 func (a *rowArray) setAside(cause, text string) {
 	a.bad = expr.AppendQuote(append(a.bad, unreadable...), cause)
@@ -99,7 +121,7 @@ func splitUnreadable(doc []byte) (bad [][]byte, rest []byte) {
 	if !bytes.HasPrefix(doc, []byte("["+unreadable)) {
 		return nil, doc
 	}
-	rows := newRowArray(len(doc))
+	rows := newRowArray(len(doc), len(doc))
 	for row := range expr.Elements(doc) {
 		if unreadableCause(row) != nil {
 			bad = append(bad, row)

@@ -3,22 +3,54 @@ package decode
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// appendCompact appends JSON without its spaces. Only text that is not valid
-// as it stands is searched for NaN and Infinity.
-func appendCompact(dst, text []byte) ([]byte, error) {
-	compact, err := jsontext.AppendFormat(dst, text, verbatim...)
-	if err == nil {
-		return compact, nil
+func isValid(text []byte) bool { return jsontext.Value(text).IsValid(verbatim...) }
+
+// validJSON returns text, or a mended copy. Only text that is not valid as it
+// stands is searched for NaN and Infinity.
+func validJSON(text []byte) ([]byte, error) {
+	if isValid(text) {
+		return text, nil
 	}
 	if mended := nonFiniteToNull(text); mended != nil {
-		return jsontext.AppendFormat(dst, mended, verbatim...)
+		text = mended
 	}
+	if isValid(text) {
+		return text, nil
+	}
+	_, err := jsontext.AppendFormat(nil, text, verbatim...) // It says where the fault is.
 	return nil, err
+}
+
+// appendCompact appends valid JSON without its spaces. Dst may be valid[:0].
+func appendCompact(dst, valid []byte) []byte {
+	if trimmed := bytes.TrimSpace(valid); !hasSpace(trimmed) {
+		return append(dst, trimmed...)
+	}
+	copied, inString := 0, false
+	for i := 0; i < len(valid); i++ {
+		switch c := valid[i]; {
+		case c == '"':
+			inString = !inString
+		case c == '\\':
+			i++
+		case c <= ' ' && !inString:
+			if copied < i {
+				dst = append(dst, valid[copied:i]...)
+			}
+			copied = i + 1
+		}
+	}
+	return append(dst, valid[copied:]...)
+}
+
+func hasSpace(text []byte) bool {
+	return slices.ContainsFunc([]byte(" \n\t\r"), func(space byte) bool { return bytes.IndexByte(text, space) >= 0 })
 }
 
 // nonFiniteToNull returns text with null for each bare NaN and Infinity in an
@@ -36,6 +68,9 @@ func nonFiniteToNull(text []byte) (mended []byte) {
 			continue
 		case previous == ':' || previous == ',' || previous == '[':
 			if size := nonFiniteSize(text[i:]); size > 0 {
+				if mended == nil {
+					mended = make([]byte, 0, len(text)+len(text)/8)
+				}
 				mended = append(append(mended, text[copied:i]...), "null"...)
 				copied = i + size
 			}

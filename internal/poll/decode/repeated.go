@@ -7,11 +7,10 @@ import (
 	"github.com/syncline/syncline/internal/reading"
 )
 
-// repeatedTime marks a reading whose local time occurs twice, because daylight
-// saving ended. The reading holds the earlier instant.
+// repeatedTime marks a reading whose local time occurs twice, because daylight saving ended.
 type repeatedTime struct {
-	index int
-	later time.Time
+	index          int
+	earlier, later time.Time
 }
 
 // series is one device's readings of one key, around one change of the clocks.
@@ -21,10 +20,16 @@ type series struct {
 }
 
 type seriesRows struct {
-	repeated       []repeatedTime
-	first, last    time.Time
-	rowsPerInstant int // the most that an unambiguous time has
-	counts         map[time.Time]int
+	repeated    []repeatedTime
+	first, last time.Time
+	// plain holds the unambiguous times, in Unix nanoseconds.
+	plain []int64
+}
+
+// repeatedHours gathers what shows to which pass of its hour each ambiguous reading belongs.
+type repeatedHours struct {
+	all       map[series]*seriesRows
+	ambiguous int
 }
 
 // placeRepeatedTimes moves readings to the later instant where the response
@@ -33,59 +38,107 @@ func placeRepeatedTimes(readings []reading.Reading, repeated []repeatedTime, fro
 	if len(repeated) == 0 {
 		return
 	}
-	all := map[series]*seriesRows{}
-	for i, r := range readings {
-		name := series{r.Device, r.Key, r.Time.Year()}
-		s := all[name]
-		if s == nil {
-			s = &seriesRows{first: r.Time, counts: map[time.Time]int{}}
-			all[name] = s
+	var hours repeatedHours
+	for i := range readings {
+		later := readings[i].Time
+		if next := hours.ambiguous; next < len(repeated) && repeated[next].index == i {
+			later = repeated[next].later
 		}
-		if s.last = r.Time; len(repeated) > 0 && repeated[0].index == i {
-			s.repeated, repeated = append(s.repeated, repeated[0]), repeated[1:]
-		} else {
-			s.counts[r.Time]++
-			s.rowsPerInstant = max(s.rowsPerInstant, s.counts[r.Time])
-		}
+		hours.note(&readings[i], later)
 	}
+	for n := range hours.place(from) {
+		readings[repeated[n].index].Time = repeated[n].later
+	}
+}
+
+// note takes every reading of a response in order, with the later meaning of its time.
+func (h *repeatedHours) note(r *reading.Reading, later time.Time) {
+	if h.all == nil {
+		h.all = map[series]*seriesRows{}
+	}
+	name := series{r.Device, r.Key, r.Time.Year()}
+	s := h.all[name]
+	if s == nil {
+		s = &seriesRows{first: r.Time}
+		h.all[name] = s
+	}
+	s.last = r.Time
+	if later == r.Time {
+		s.plain = append(s.plain, r.Time.UnixNano())
+		return
+	}
+	s.repeated = append(s.repeated, repeatedTime{h.ambiguous, r.Time, later})
+	h.ambiguous++
+}
+
+// place returns the readings that belong to the second pass, by their number among the ambiguous ones.
+func (h *repeatedHours) place(from time.Time) map[int]bool {
 	newestFirst := 0
-	for _, s := range all {
+	for _, s := range h.all {
 		newestFirst += s.first.Compare(s.last)
 	}
-	for _, s := range all {
-		if newestFirst > 0 && s.rowsPerInstant > 0 {
+	moved := map[int]bool{}
+	for _, s := range h.all {
+		if newestFirst > 0 && len(s.plain) > 0 {
 			slices.Reverse(s.repeated)
 		}
-		s.place(readings, from)
+		if len(s.repeated) > 0 {
+			s.place(moved, from)
+		}
 	}
+	return moved
+}
+
+// count returns how many unambiguous rows there are at each of the ambiguous
+// times, and the most that any time has.
+func (s *seriesRows) count() (counts map[int64]int, most int) {
+	counts = map[int64]int{}
+	for _, row := range s.repeated {
+		counts[row.earlier.UnixNano()] = 0
+	}
+	slices.Sort(s.plain)
+	run := 0
+	for i, at := range s.plain {
+		if i > 0 && at != s.plain[i-1] {
+			run = 0
+		}
+		run++
+		most = max(most, run)
+		if _, wanted := counts[at]; wanted {
+			counts[at] = run
+		}
+	}
+	return counts, most
 }
 
 // place takes the rows oldest first. The second pass through the hour shows in
 // a clock that steps back, or in a time with more rows than its neighbours
 // have. Without either sign, it shows in rows from before the query's start.
-func (s *seriesRows) place(readings []reading.Reading, from time.Time) {
-	var previous time.Time
-	steppedBack, moved := false, false
-	for _, row := range s.repeated {
-		r := &readings[row.index]
-		steppedBack, previous = steppedBack || s.rowsPerInstant > 0 && r.Time.Before(previous), r.Time
-		if s.counts[r.Time]++; steppedBack || s.rowsPerInstant > 0 && s.counts[r.Time] > s.rowsPerInstant {
-			r.Time, moved = row.later, true
+func (s *seriesRows) place(moved map[int]bool, from time.Time) {
+	counts, rowsPerInstant := s.count()
+	if rowsPerInstant > 0 {
+		var previous time.Time
+		steppedBack, before := false, len(moved)
+		for _, row := range s.repeated {
+			steppedBack, previous = steppedBack || row.earlier.Before(previous), row.earlier
+			counts[row.earlier.UnixNano()]++
+			if steppedBack || counts[row.earlier.UnixNano()] > rowsPerInstant {
+				moved[row.index] = true
+			}
 		}
-	}
-	// A series that starts before the hour shows its first pass as well.
-	if moved || len(s.repeated) == 0 || earliest(s.first, s.last).Before(readings[s.repeated[0].index].Time) && s.rowsPerInstant > 0 {
-		return
+		// A series that starts before the hour shows its first pass as well.
+		if len(moved) > before || earliest(s.first, s.last).Before(s.repeated[0].earlier) {
+			return
+		}
 	}
 	passed := false
 	for _, row := range s.repeated {
-		r := &readings[row.index]
 		hasCome := row.later.Before(time.Now())
-		passed = passed || hasCome && r.Time.Before(from) && !row.later.Before(from)
+		passed = passed || hasCome && row.earlier.Before(from) && !row.later.Before(from)
 		// A platform's latest readings are taken for as recent as they can be, so
 		// that they never replace those of an hour before.
 		if passed || hasCome && from.IsZero() {
-			r.Time = row.later
+			moved[row.index] = true
 		}
 	}
 }

@@ -19,8 +19,7 @@ const MaxRows = 2_000_000
 
 var errTooManyRows = fmt.Errorf("gives more than the limit of %d rows: ask for less at a time", MaxRows)
 
-// Batch is what one response holds, in the order of its rows. It shares memory
-// with the document.
+// Batch is what one response holds, or a part of that. It shares memory with the document.
 type Batch struct {
 	Readings []reading.Reading
 	Rejected []Rejected
@@ -38,49 +37,107 @@ type Rejected struct {
 // Len returns the number of rows, usable or not.
 func (b Batch) Len() int { return len(b.Readings) + len(b.Rejected) }
 
-// Rows finds the readings in a document from Parse. A row that names no device
-// belongs to asked. From, unless zero, is where the query started; it helps to
-// place local times in an hour that repeats.
-//
-// A document of another shape than records expects is an error, never an empty batch.
-func (d *Decoder) Rows(ctx context.Context, doc []byte, asked string, from time.Time) (Batch, error) {
+func (b *Batch) add(row *mapped) {
+	if row.rejected != nil {
+		b.Rejected = append(b.Rejected, *row.rejected)
+	} else {
+		b.Readings = append(b.Readings, row.Reading)
+	}
+}
+
+// mapped is what has become of one row.
+type mapped struct {
+	reading.Reading
+	// later is the other meaning of a time in a repeated hour, or else the same.
+	later    time.Time
+	rejected *Rejected // nil if there is a reading
+	size     int       // of the row's JSON
+}
+
+func (m *mapped) isAmbiguous() bool { return m.later != m.Time }
+
+// Rows is Read for JSON from Parse, and returns all rows at once.
+func (d *Decoder) Rows(ctx context.Context, json []byte, asked string, from time.Time) (Batch, error) {
+	return d.gather(ctx, &Document{json: json}, asked, from)
+}
+
+func (d *Decoder) gather(ctx context.Context, doc *Document, asked string, from time.Time) (Batch, error) {
 	var batch Batch
-	if string(doc) == noContent {
-		return batch, nil
-	}
-	bad, doc := splitUnreadable(doc)
-	for _, row := range bad {
-		batch.Rejected = append(batch.Rejected, Rejected{row, asked, unreadableCause(row).Error()})
-	}
-	mapper := d.newMapper(asked)
 	var repeated []repeatedTime
-	err := d.records.Run(ctx, expr.Raw(doc), func(row expr.Value) error {
-		if batch.Len() == MaxRows {
-			return errTooManyRows
+	err := d.scan(ctx, doc, asked, func(row *mapped) error {
+		if row.isAmbiguous() {
+			repeated = append(repeated, repeatedTime{index: len(batch.Readings), later: row.later})
 		}
-		r, later, err := mapper.read(ctx, row)
-		if err != nil {
-			batch.Rejected = append(batch.Rejected, Rejected{mapper.row.JSON(), mapper.owner, err.Error()})
-			return ctx.Err()
-		}
-		if later != r.Time {
-			repeated = append(repeated, repeatedTime{len(batch.Readings), later})
-		}
-		if batch.Readings == nil {
-			likely := len(doc) / len(mapper.row.JSON())
+		if batch.Readings == nil && row.rejected == nil {
+			likely := doc.size() / row.size
 			batch.Readings = make([]reading.Reading, 0, min(likely+likely/16+1, 4096))
 		}
-		batch.Readings = append(batch.Readings, r)
+		batch.add(row)
 		return nil
-	}, mapper.askedVariables...)
-	if ctx.Err() != nil {
-		return Batch{}, ctx.Err()
-	}
-	if err = d.checkShape(doc, batch, err); err != nil {
+	})
+	if err != nil {
 		return Batch{}, err
 	}
 	placeRepeatedTimes(batch.Readings, repeated, from)
 	return batch, nil
+}
+
+// scan maps each row of a document, and checks its shape. Visit must not keep
+// its argument, and an error of its own comes back as it is.
+func (d *Decoder) scan(ctx context.Context, doc *Document, asked string, visit func(*mapped) error) error {
+	if string(doc.json) == noContent {
+		return nil
+	}
+	mapper, records := d.newMapper(asked), d.Bound(d.records)
+	var seen shape
+	var row mapped
+	var stop, failure error // of visit and of records
+	take := func() error {
+		if seen.rows == MaxRows {
+			return errTooManyRows
+		}
+		d.note(&seen, &row)
+		stop = visit(&row)
+		return stop
+	}
+	read := func(value expr.Value) error {
+		r, later, err := mapper.read(ctx, value)
+		row = mapped{Reading: r, later: later, size: len(mapper.row.JSON())}
+		if err != nil {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			row = mapped{rejected: &Rejected{mapper.row.JSON(), mapper.owner, err.Error()}, size: row.size}
+		}
+		return take()
+	}
+	var start []byte
+	err := d.pieces(ctx, doc, records, func(json []byte) error {
+		bad, json := splitUnreadable(json)
+		if start == nil {
+			start = json
+		}
+		for _, line := range bad {
+			row = mapped{rejected: &Rejected{line, asked, unreadableCause(line).Error()}, size: len(line)}
+			failure = take()
+			if failure != nil {
+				return failure
+			}
+		}
+		failure = records.Run(ctx, expr.Raw(json), read, mapper.askedVariables...)
+		return failure
+	})
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case stop != nil:
+		return stop
+	case errors.Is(err, expr.ErrTooLarge):
+		return fmt.Errorf("records: %w", d.Explain(err))
+	case err != nil && failure == nil:
+		return err
+	}
+	return d.checkShape(start, seen, failure)
 }
 
 // Row reads one row that Rows has rejected before.

@@ -2,8 +2,6 @@ package decode
 
 import (
 	"context"
-	"slices"
-	"time"
 
 	"github.com/syncline/syncline/internal/expr"
 )
@@ -12,50 +10,68 @@ import (
 // dropped any or made several of one. Caps and offsets go by these.
 type Sent struct {
 	Rows int
-	// Times holds those that can be read, in the order of the rows.
-	Times []time.Time
+	// Times holds those that can be read, in Unix milliseconds and in the order of the rows.
+	Times []int64
 }
 
-// Sent finds the rows behind a batch that Rows has made of doc.
-func (d *Decoder) Sent(ctx context.Context, doc []byte, asked string, batch Batch) Sent {
-	sent := Sent{batch.Len(), make([]time.Time, len(batch.Readings))}
-	for i := range batch.Readings {
-		sent.Times[i] = batch.Readings[i].Time
+// Sent finds the rows behind the contents. It is called once, and the caller may change the times.
+func (c *Contents) Sent(ctx context.Context) Sent {
+	sent := Sent{c.rows, make([]int64, len(c.batch.Readings))}
+	for i := range c.batch.Readings {
+		sent.Times[i] = c.batch.Readings[i].Time.UnixMilli()
 	}
-	if d.records.IsPath() {
+	if c.outline != nil {
+		sent.Times, c.outline.times = c.outline.times, nil
+	}
+	if c.decoder.records.IsPath() {
 		return sent
 	}
-	bad, doc := splitUnreadable(doc)
-	if all := d.count(ctx, d.unfiltered, doc, asked); all.Rows+len(bad) > sent.Rows {
-		sent = Sent{all.Rows + len(bad), all.Times}
+	if all, bad := c.count(ctx, c.decoder.unfiltered); all.Rows+bad > sent.Rows {
+		sent = Sent{all.Rows + bad, all.Times}
 	}
 	// The outer list is one of rows, not of series, if each stands for one instant at most.
-	switch outer := d.count(ctx, d.outer, doc, asked); {
-	case outer.Rows == 0 || len(slices.CompactFunc(slices.Clone(sent.Times), time.Time.Equal)) > outer.Rows:
+	switch outer, bad := c.count(ctx, c.decoder.outer); {
+	case outer.Rows == 0 || runsIn(sent.Times) > outer.Rows:
 	case len(outer.Times) > 0:
-		sent = Sent{outer.Rows + len(bad), outer.Times}
+		sent = Sent{outer.Rows + bad, outer.Times}
 	default:
-		sent.Rows = min(sent.Rows, outer.Rows+len(bad))
+		sent.Rows = min(sent.Rows, outer.Rows+bad)
 	}
 	return sent
 }
 
-// count takes rows, which may be nil, for the source's records.
-func (d *Decoder) count(ctx context.Context, rows *expr.Expr, doc []byte, asked string) (sent Sent) {
-	if rows == nil {
-		return sent
+// runsIn counts the stretches of equal times.
+func runsIn(times []int64) (runs int) {
+	for i := range times {
+		if i == 0 || times[i] != times[i-1] {
+			runs++
+		}
 	}
-	m := d.newMapper(asked)
+	return runs
+}
+
+// count takes rows, which may be nil, for the source's records. It counts malformed lines apart.
+func (c *Contents) count(ctx context.Context, rows *expr.Expr) (sent Sent, malformed int) {
+	if rows == nil {
+		return sent, 0
+	}
+	m, rows := c.decoder.newMapper(c.asked), c.decoder.Bound(rows)
+	sent.Times = make([]int64, 0, c.rows)
 	// What was counted before a failure is still a lower bound.
-	_ = rows.Run(ctx, expr.Raw(doc), func(row expr.Value) error {
-		if sent.Rows++; sent.Rows > MaxRows {
-			return errTooManyRows
-		}
-		_, _ = m.start(ctx, row) // a row without a device may still have a time
-		if at, _, err := m.readTime(ctx); err == nil {
-			sent.Times = append(sent.Times, at)
-		}
-		return nil
-	}, m.askedVariables...)
-	return sent
+	_ = c.decoder.pieces(ctx, c.doc, rows, func(json []byte) error {
+		bad, json := splitUnreadable(json)
+		malformed += len(bad)
+		return rows.Run(ctx, expr.Raw(json), func(row expr.Value) error {
+			sent.Rows++
+			if sent.Rows > MaxRows {
+				return errTooManyRows
+			}
+			_, _ = m.start(ctx, row) // a row without a device may still have a time
+			if at, _, err := m.readTime(ctx); err == nil {
+				sent.Times = append(sent.Times, at.UnixMilli())
+			}
+			return nil
+		}, m.askedVariables...)
+	})
+	return sent, malformed
 }

@@ -7,27 +7,40 @@ import (
 	"github.com/syncline/syncline/internal/expr"
 )
 
+// A shape sums up the rows that records has given.
+type shape struct {
+	rows, readings int
+	// misfit is the first value that is not of a row's kind, or nil.
+	misfit []byte
+}
+
+func (d *Decoder) note(s *shape, row *mapped) {
+	s.rows++
+	if row.rejected == nil {
+		s.readings++
+	} else if s.misfit == nil && !d.couldBeRow(row.rejected.Row) {
+		s.misfit = row.rejected.Row
+	}
+}
+
 // checkShape tells a response that holds no readings from one that records no
 // longer fits. It is given the error of records, if that failed.
-func (d *Decoder) checkShape(doc []byte, batch Batch, failure error) error {
-	if failure == nil && len(batch.Readings) > 0 {
+func (d *Decoder) checkShape(doc []byte, seen shape, failure error) error {
+	if failure == nil && seen.readings > 0 {
 		return nil
 	}
 	name, object := d.records.Absent(doc)
 	switch {
-	case object != nil && (failure != nil || batch.Len() == 0 && holdsRows(object, 0)):
+	case object != nil && (failure != nil || seen.rows == 0 && holdsRows(object, 0)):
 		return fmt.Errorf("records: the response has no %s where %s looks for it, only %s%s",
 			expr.Field(name), d.records, Excerpt(object), adviceOnEmpty(object))
 	case failure != nil && strings.Contains(failure.Error(), "null"):
 		return fmt.Errorf("records: %w; the response starts %s%s", failure, Excerpt(doc), adviceOnEmpty(doc))
 	case failure != nil:
 		return fmt.Errorf("records: %w; the response starts %s", failure, Excerpt(doc))
-	}
-	for _, rejected := range batch.Rejected {
-		if !d.couldBeRow(rejected.Row) {
-			return fmt.Errorf("records: %s gives %s, not a row: it should give the rows one by one, as .data[] does; the response starts %s",
-				d.records, expr.KindOf(rejected.Row), Excerpt(doc))
-		}
+	case seen.misfit != nil:
+		return fmt.Errorf("records: %s gives %s, not a row: it should give the rows one by one, as .data[] does; the response starts %s",
+			d.records, expr.KindOf(seen.misfit), Excerpt(doc))
 	}
 	return nil
 }

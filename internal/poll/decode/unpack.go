@@ -19,7 +19,7 @@ import (
 )
 
 // WithLimit returns a decoder that unpacks a gzip or zip file to at most limit
-// bytes. Zero is the default of max_response.
+// bytes, and bounds jq by it. Zero is the default of max_response.
 func (d *Decoder) WithLimit(limit int64) *Decoder {
 	with := *d
 	with.limit = limit

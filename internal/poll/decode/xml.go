@@ -15,6 +15,8 @@ import (
 const (
 	maxXMLNesting = 100
 	maxKeptBuffer = 64 << 10
+	// largeGroup is the size at which a group is taken to hold the document's rows.
+	largeGroup = 1 << 20
 )
 
 // xmlLists says which elements are lists, since XML itself cannot tell a list
@@ -85,6 +87,7 @@ func fromXML(text []byte, lists xmlLists) ([]byte, error) {
 	tokens.CharsetReader = func(_ string, converted io.Reader) (io.Reader, error) { return converted, nil }
 	tokens.Entity = xml.HTMLEntity
 	var open [1 + maxXMLNesting]element
+	reserved := false
 	for depth := 0; ; {
 		token, err := tokens.RawToken() // Token would also resolve the prefixes, which are dropped
 		current := &open[depth]
@@ -114,10 +117,25 @@ func fromXML(text []byte, lists xmlLists) ([]byte, error) {
 			siblings := open[depth].group(current.name)
 			siblings.json = append(lists.appendElement(siblings.json, current), ',')
 			siblings.count++
+			// Growing step by step would leave several copies of the rows behind.
+			if !reserved && len(siblings.json) > largeGroup {
+				read := float64(tokens.InputOffset())
+				rest := (float64(len(text)) - read) * float64(len(siblings.json)) / read
+				siblings.json, reserved = slices.Grow(siblings.json, int(rest+rest/8)), true
+			}
 		case xml.CharData:
 			current.text = append(current.text, token...)
 		}
 	}
+}
+
+// join appends a group's JSON to dst. It takes over the memory of a group that
+// is too large to be kept, if that saves a copy.
+func join(dst, group []byte) []byte {
+	if len(group) > maxKeptBuffer && cap(dst) < len(dst)+len(group) {
+		return slices.Insert(group, 0, dst...)
+	}
+	return append(dst, group...)
 }
 
 func declaresNamespace(a xml.Attr) bool { return a.Name.Space == "xmlns" || a.Name.Local == "xmlns" }
@@ -144,9 +162,9 @@ func (l xmlLists) appendElement(dst []byte, e *element) []byte {
 	}
 	for i, g := range e.groups {
 		if member(g.name); g.count == 1 && !l.names[g.name] {
-			dst = append(dst, g.json...)
+			dst = join(dst, g.json)
 		} else {
-			dst = append(append(append(dst, '['), g.json[:len(g.json)-1]...), "],"...)
+			dst = append(join(append(dst, '['), g.json[:len(g.json)-1]), "],"...)
 		}
 		// Otherwise a document would be held once for each level above its rows.
 		if len(g.json) > maxKeptBuffer {

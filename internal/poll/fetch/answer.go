@@ -1,11 +1,14 @@
 package fetch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"slices"
 	"time"
+
+	"github.com/syncline/syncline/internal/poll/decode"
 )
 
 // An answer is all the pages that one frame brings.
@@ -24,12 +27,12 @@ type answer struct {
 	// ragged is set if the rows come series by series, and the first or the last is short.
 	ragged bool
 	// names holds a hash of each reading's id, while the first page is in question.
-	names map[uint64]struct{}
+	names []uint64
 	// stuck is set if paging ended at a page that came before, and is an error
 	// if that shows rows to be out of its reach.
 	stuck    bool
 	stuckErr error
-	// last is the one page that has not been emitted.
+	// last is the one page that has not been emitted. Of a probe's, only the count of rows is kept.
 	last *reply
 }
 
@@ -41,7 +44,7 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 	a := &answer{frame: asked, devices: devices}
 	traits := r.traits.get()
 	if r.pager.doubtsFirst(traits) {
-		a.names = map[uint64]struct{}{}
+		a.names = []uint64{}
 	}
 	seen := map[uint64]int{}
 	for at, number := r.pager.start(traits), 1; ; number++ {
@@ -56,12 +59,15 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 			return nil, errors.Join(r.flush(a, keep), fmt.Errorf("page %d: %w", number, err))
 		case err != nil:
 			return nil, err
-		case number == 1 && keep && r.learnGrid(got.Readings, asked):
+		case number == 1 && keep && r.learnGrid(r.ctx, got, asked):
 			return nil, errTooNarrow
 		}
 		a.paged = a.paged || r.pager.pages(got) && !traits.Limits.NoPaging
 		if a.paged && got.rows > 0 {
-			digest := digestOf(got)
+			digest, err := digestOf(r.ctx, got)
+			if err != nil {
+				return nil, err
+			}
 			earlier, repeated := seen[digest]
 			seen[digest] = number
 			if repeated && number == 2 && traits.ZeroIsFirst {
@@ -78,7 +84,12 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 			if err := r.flush(a, keep); err != nil {
 				return nil, err
 			}
-			a.add(got)
+			if err := a.add(r.ctx, got); err != nil {
+				return nil, err
+			}
+			if !keep {
+				a.last = &reply{rows: got.rows}
+			}
 		}
 		more := false
 		// Without {from}, the pages would go on to the device's first reading.
@@ -86,7 +97,7 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 		if a.paged && !passed {
 			mayBeFull := got.rows >= max(traits.PageRows, a.pageRows) && (number > 1 || !traits.isChecked(got.rows))
 			if at, more, err = r.pager.after(r.ctx, at, got, mayBeFull); err != nil {
-				return nil, errors.Join(r.flush(a, keep), err)
+				return nil, errors.Join(r.flush(a, keep), r.decoder.Explain(err))
 			}
 		}
 		if !more {
@@ -134,7 +145,7 @@ func (r *run) served(a *answer) time.Duration {
 	return time.UnixMilli(inside[len(inside)-1]).Sub(window.from)
 }
 
-func (a *answer) add(page *reply) {
+func (a *answer) add(ctx context.Context, page *reply) (err error) {
 	if len(a.times) > 0 && len(page.times) > 0 {
 		a.newestFirst = a.times[0] > page.times[len(page.times)-1]
 	} else if len(page.times) > 0 {
@@ -147,10 +158,9 @@ func (a *answer) add(page *reply) {
 	}
 	a.rows, a.pageRows, a.pages, a.last = a.rows+page.rows, max(a.pageRows, page.rows), a.pages+1, page
 	if a.names != nil {
-		for name := range page.names() {
-			a.names[name] = struct{}{}
-		}
+		a.names, err = page.appendNames(ctx, a.names)
 	}
+	return err
 }
 
 // within returns the times that a span holds.
@@ -183,20 +193,21 @@ func (a *answer) lacksRowsOf(other *answer) bool {
 
 var digestSeed = maphash.MakeSeed()
 
-func digestOf(got *reply) uint64 {
+func digestOf(ctx context.Context, got *reply) (uint64, error) {
 	var h maphash.Hash
 	h.SetSeed(digestSeed)
 	if got.Len() == 0 {
-		_, _ = h.Write(got.doc) // Pages whose rows were all dropped still differ.
+		got.doc.Hash(&h) // Pages whose rows were all dropped still differ.
 	}
-	for i := range got.Readings {
-		r := &got.Readings[i]
-		maphash.WriteComparable(&h, r.Time.UnixNano())
-		_, _ = h.WriteString(r.Device + r.Key) // A hash never fails.
-		_, _ = h.Write(r.Values)
-	}
-	for _, row := range got.Rejected {
-		_, _ = h.Write(row.Row)
-	}
-	return h.Sum64()
+	err := got.Each(ctx, func(rows decode.Batch) {
+		for i := range rows.Readings {
+			r := &rows.Readings[i]
+			maphash.WriteComparable(&h, decode.IDOf(r))
+			_, _ = h.Write(r.Values) // A hash never fails.
+		}
+		for _, row := range rows.Rejected {
+			_, _ = h.Write(row.Row)
+		}
+	})
+	return h.Sum64(), err
 }

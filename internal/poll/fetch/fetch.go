@@ -10,6 +10,7 @@ package fetch
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -32,7 +33,7 @@ type Query struct {
 	Live bool
 }
 
-// A Page is the rows of one response.
+// A Page is the rows of one response, or a part of a large one.
 type Page struct {
 	decode.Batch
 	// Closes is set when this page and those since the last that closed hold
@@ -40,6 +41,8 @@ type Page struct {
 	Closes bool
 	// Last is set when the query is complete with this page.
 	Last bool
+	// Oldest is the time of the oldest reading in the response, if this is only a part of it.
+	Oldest time.Time
 }
 
 // Options are what a Fetcher takes from its caller.
@@ -114,7 +117,7 @@ func newFetcher(name string, cfg *config.Source, client *outbound.Client, opts O
 	if f.blueprint, err = newBlueprint(cfg, f.decoder.Zone()); err != nil {
 		return nil, err
 	}
-	f.pager = newPager(cfg, f.blueprint.CompiledRequest)
+	f.pager = newPager(cfg, f.blueprint.CompiledRequest, f.decoder)
 	if cfg.HasHistory(f.blueprint.CompiledRequest) {
 		f.ends = ends{f.blueprint.Uses(template.From), f.blueprint.Uses(template.To)}
 	}
@@ -180,21 +183,36 @@ type run struct {
 	missing      []Missing
 	// cut holds the pages that may lack rows of their instants. They come after
 	// the last page that closes, so that they replace nothing.
-	cut []decode.Batch
+	cut []*reply
+	// unclosed is set while pages have been emitted since the last that closed.
+	unclosed bool
 }
 
 // emitReply emits the page that an answer holds, with the given marks.
 func (r *run) emitReply(a *answer, page Page) error {
-	page.Batch = r.withoutCutEdges(a.last, a.frame)
+	got := r.withoutCutEdges(a.last, a.frame)
 	a.last = nil
 	if !page.Last || len(r.cut) == 0 {
-		return r.emit(page)
+		return r.emitParts(got, page)
 	}
 	page.Last = false
-	if err := r.emit(page); err != nil {
+	if err := r.emitParts(got, page); err != nil {
 		return err
 	}
 	return r.emitCut()
+}
+
+// emitParts gives the marks to a reply's last part. Since parts share no id, each
+// closes if the reply does, unless earlier pages wait for rows that any part may have.
+func (r *run) emitParts(got *reply, marks Page) error {
+	alone := !r.unclosed
+	r.unclosed = !marks.Closes
+	return got.Parts(r.ctx, func(part decode.Batch, last bool) error {
+		for _, unwanted := range got.unwanted {
+			part.Readings = slices.DeleteFunc(part.Readings, unwanted)
+		}
+		return r.emit(Page{part, marks.Closes && (alone || last), marks.Last && last, got.Oldest()})
+	})
 }
 
 // keepCut holds back the page of an answer that is known to lack rows.
@@ -209,8 +227,8 @@ func (r *run) keepCut(a *answer, last bool) error {
 }
 
 func (r *run) emitCut() error {
-	for _, batch := range r.cut {
-		if err := r.emit(Page{Batch: batch}); err != nil {
+	for _, got := range r.cut {
+		if err := r.emitParts(got, Page{}); err != nil {
 			return err
 		}
 	}

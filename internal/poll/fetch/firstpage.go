@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/syncline/syncline/internal/outbound"
 )
@@ -31,8 +32,13 @@ func (r *run) skippedFirstPage(a *answer) (bool, error) {
 	}
 	known, unknown := 0, 0
 	if err == nil {
-		for name := range zero.names() {
-			if _, found := a.names[name]; found {
+		names, err := zero.appendNames(r.ctx, nil)
+		if err != nil {
+			return false, err
+		}
+		slices.Sort(a.names)
+		for _, name := range names {
+			if _, found := slices.BinarySearch(a.names, name); found {
 				known++
 			} else {
 				unknown++

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"context"
 	"slices"
 	"sort"
 	"time"
@@ -149,44 +150,52 @@ func (f *framer) slack() time.Duration {
 
 // learnGrid takes the grid from a device's first rows. It reports whether they
 // are so far apart that the frame's margins were too narrow for them.
-func (f *framer) learnGrid(rows []reading.Reading, asked frame) (tooNarrow bool) {
+func (f *framer) learnGrid(ctx context.Context, got *reply, asked frame) (tooNarrow bool) {
 	const longest = 31 * day
 	if f.grid.Learned || f.grid.Period == 0 {
 		return false
 	}
-	times := timesOfFirstSeries(rows)
+	times := timesOfFirstSeries(ctx, got)
 	if len(times) < 2 {
 		return false
 	}
-	gaps := make([]time.Duration, len(times)-1)
+	first, last, assumed := time.UnixMicro(times[0]).UTC(), time.UnixMicro(times[len(times)-1]).UTC(), f.grid.Period
+	gaps := times[:len(times)-1]
 	for i := range gaps {
-		gaps[i] = times[i+1].Sub(times[i])
+		gaps[i] = min(times[i+1]-times[i], longest.Microseconds())
 	}
 	slices.Sort(gaps)
-	first, last, assumed := times[0], times[len(times)-1], f.grid.Period
-	period := min(gaps[(len(gaps)-1)/2].Round(time.Millisecond), longest)
+	period := (time.Duration(gaps[(len(gaps)-1)/2]) * time.Microsecond).Round(time.Millisecond)
 	f.grid = grid.Grid{Anchor: last, Period: max(period, time.Millisecond), Learned: true}
 	cutAtStart := asked.part.holds(first) && first.Sub(asked.window.from) < period
 	cutAtEnd := asked.part.holds(last) && !asked.open && asked.window.to.Sub(last) < period
 	return f.fit == padded && period > assumed && (cutAtStart || cutAtEnd)
 }
 
-// timesOfFirstSeries returns, in order, the distinct times of the first row's device and key.
-func timesOfFirstSeries(rows []reading.Reading) (times []time.Time) {
-	for _, row := range rows {
-		if row.Device == rows[0].Device && row.Key == rows[0].Key {
-			times = append(times, row.Time)
+// timesOfFirstSeries returns the distinct times of the first row's device and
+// key, in Unix microseconds and in order.
+func timesOfFirstSeries(ctx context.Context, got *reply) (times []int64) {
+	var device, key string
+	// Only ctx can make this fail, and that ends the query.
+	_ = got.Each(ctx, func(rows decode.Batch) {
+		for _, row := range rows.Readings {
+			if times == nil {
+				device, key = row.Device, row.Key
+			}
+			if row.Device == device && row.Key == key {
+				times = append(times, row.Time.UnixMicro())
+			}
 		}
-	}
-	slices.SortFunc(times, time.Time.Compare)
-	return slices.CompactFunc(times, time.Time.Equal)
+	})
+	slices.Sort(times)
+	return slices.Compact(times)
 }
 
 // withoutCutEdges drops the rows at a window's edges that lie outside its part.
 // They may be sums of a part of their bucket, and another request has them whole.
 // An edge that the platform has answered well beyond has cut nothing.
-func (r *run) withoutCutEdges(got *reply, asked frame) decode.Batch {
-	f, ends, batch := &r.framer, r.ends, got.Batch
+func (r *run) withoutCutEdges(got *reply, asked frame) *reply {
+	f, ends := r.framer, r.ends
 	margin, window := f.grid.Margin(), asked.window
 	bare := f.fit != padded && f.scale.isCoarse()
 	cutsStart := ends.from && !bare && got.extent.from.After(window.from.Add(-margin))
@@ -194,11 +203,11 @@ func (r *run) withoutCutEdges(got *reply, asked frame) decode.Batch {
 	// Where parts meet without margins, the row between them is whole in the one that it starts.
 	startsOwn := f.fit != padded && ends.to && !asked.open && got.extent.to.Equal(asked.part.to) &&
 		(got.extent.from.Equal(window.from) || r.traits.get().IncludesStart)
-	batch.Readings = slices.DeleteFunc(batch.Readings, func(row reading.Reading) bool {
+	got.unwanted = append(got.unwanted, func(row reading.Reading) bool {
 		t := row.Time
 		return cutsStart && t.Before(asked.part.from) && t.Before(window.from.Add(2*f.grid.Period+time.Second)) ||
 			cutsEnd && t.After(asked.part.to) && t.After(window.to.Add(-margin)) ||
 			startsOwn && t.Equal(asked.part.to)
 	})
-	return batch
+	return got
 }

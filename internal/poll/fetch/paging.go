@@ -10,6 +10,7 @@ import (
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/expr"
 	"github.com/syncline/syncline/internal/outbound"
+	"github.com/syncline/syncline/internal/poll/decode"
 	"github.com/syncline/syncline/internal/template"
 )
 
@@ -21,9 +22,9 @@ type pager struct {
 	firstPage, limit  int
 }
 
-func newPager(cfg *config.Source, compiled *config.CompiledRequest) pager {
+func newPager(cfg *config.Source, compiled *config.CompiledRequest, decoder *decode.Decoder) pager {
 	return pager{
-		next: compiled.Next, cursor: compiled.Cursor, more: compiled.More,
+		next: decoder.Bound(compiled.Next), cursor: decoder.Bound(compiled.Cursor), more: decoder.Bound(compiled.More),
 		counted:   compiled.Uses(template.Page) || compiled.Uses(template.Offset),
 		numbered:  compiled.Uses(template.Page),
 		firstPage: cfg.Paging.FirstPage, limit: cfg.Limit,
@@ -55,7 +56,11 @@ func (p *pager) after(ctx context.Context, at position, got *reply, mayBeFull bo
 		next.offset = at.offset + min(rows, p.limit)
 	}
 	if p.more != nil {
-		if more, err = p.more.Test(ctx, got.doc, got.HeaderJSON()); err != nil {
+		doc, err := got.doc.For(p.more)
+		if err == nil {
+			more, err = p.more.Test(ctx, doc, got.HeaderJSON())
+		}
+		if err != nil {
 			return next, false, fmt.Errorf("paging.more: %w", err)
 		} else if !more {
 			return next, false, nil
@@ -89,7 +94,13 @@ func (p *pager) after(ctx context.Context, at position, got *reply, mayBeFull bo
 
 // marker reads a cursor or a link, which is empty on the last page.
 func marker(ctx context.Context, key string, e *expr.Expr, got *reply) (text string, quoted bool, err error) {
-	value, err := e.One(ctx, got.doc, got.HeaderJSON())
+	value, err := got.doc.For(e)
+	if err == nil {
+		value, err = e.One(ctx, value, got.HeaderJSON())
+	}
+	if errors.Is(err, expr.ErrTooLarge) {
+		return "", false, fmt.Errorf("%s: %w", key, err)
+	}
 	if err == nil && string(value) != "false" {
 		text, err = expr.Text(value)
 	}

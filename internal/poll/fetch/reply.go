@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
-	"iter"
 	"net/http"
 	"slices"
 	"time"
@@ -14,19 +12,22 @@ import (
 	"github.com/syncline/syncline/internal/expr"
 	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/poll/decode"
+	"github.com/syncline/syncline/internal/reading"
 )
 
 // A reply is one decoded response.
 type reply struct {
-	decode.Batch
-	// Response is nil for a status that means no data.
+	decode.Contents
+	// Response is nil for a status that means no data. Its body has become doc.
 	*outbound.Response
-	doc []byte
+	doc *decode.Document
 	// rows counts them as the platform sent them. times holds those that can be
 	// read, in Unix milliseconds and in the platform's order, and extent their range.
 	rows   int
 	times  []int64
 	extent span
+	// unwanted picks the readings that are not to be emitted.
+	unwanted []func(reading.Reading) bool
 }
 
 // get makes one request.
@@ -66,45 +67,39 @@ func (r *run) get(devices []Device, window span, at position) (*reply, error) {
 		return nil, err
 	}
 	if got.Response != nil {
-		got.count(r.decoder.Sent(r.ctx, got.doc, asked, got.Batch))
+		got.Body = nil
+		got.count(got.Sent(r.ctx))
 	}
 	return &got, r.ctx.Err()
 }
 
 func (r *run) read(got *reply, asked string, from time.Time) (err error) {
-	if got.doc, err = r.decoder.Parse(got.Body, got.Header.Get("Content-Type")); err != nil {
+	if got.doc, err = r.decoder.Open(got.Body, got.Header.Get("Content-Type")); err != nil {
 		return err
 	}
 	if err := r.refusal(r.ctx, got.doc); err != nil {
 		return err
 	}
-	got.Batch, err = r.decoder.Rows(r.ctx, got.doc, asked, from)
+	got.Contents, err = r.decoder.Read(r.ctx, got.doc, asked, from)
 	return err
 }
 
 func (got *reply) count(sent decode.Sent) {
-	got.rows, got.times = sent.Rows, make([]int64, len(sent.Times))
-	for i, t := range sent.Times {
-		got.times[i] = t.UnixMilli()
-	}
+	got.rows, got.times = sent.Rows, sent.Times
 	if len(got.times) > 0 {
 		got.extent = span{time.UnixMilli(slices.Min(got.times)), time.UnixMilli(slices.Max(got.times))}
 	}
 }
 
-// names yields a hash of each reading's id.
-func (got *reply) names() iter.Seq[uint64] {
-	type id struct {
-		device, key string
-		time        int64
-	}
-	return func(yield func(uint64) bool) {
-		for _, row := range got.Readings {
-			if !yield(maphash.Comparable(digestSeed, id{row.Device, row.Key, row.Time.UnixNano()})) {
-				return
-			}
+// appendNames appends a hash of each reading's id.
+func (got *reply) appendNames(ctx context.Context, names []uint64) ([]uint64, error) {
+	names = slices.Grow(names, got.Len())
+	err := got.Each(ctx, func(rows decode.Batch) {
+		for i := range rows.Readings {
+			names = append(names, decode.IDOf(&rows.Readings[i]))
 		}
-	}
+	})
+	return names, err
 }
 
 // notReady is the error for a 202 without rows: the platform is still working on the answer.
@@ -146,17 +141,21 @@ func (r *run) send(req outbound.Request, guess bool) error {
 
 // refusal applies the source's error expression. A text that it gives is the
 // message; true stands for the response itself.
-func (f *Fetcher) refusal(ctx context.Context, doc []byte) error {
-	if f.blueprint.Error == nil || string(doc) == "null" {
+func (f *Fetcher) refusal(ctx context.Context, whole *decode.Document) error {
+	if f.blueprint.Error == nil || string(whole.Start()) == "null" {
 		return nil
 	}
-	verdict, err := f.blueprint.Error.One(ctx, doc)
+	var verdict []byte
+	doc, err := whole.For(f.blueprint.Error)
+	if err == nil {
+		verdict, err = f.decoder.Bound(f.blueprint.Error).One(ctx, doc)
+	}
 	if err != nil {
 		// Many platforms send a bare list when all is well, and an object when not.
-		if expr.KindOf(doc) == expr.Array && ctx.Err() == nil {
+		if expr.KindOf(doc) == expr.Array && ctx.Err() == nil && !errors.Is(err, expr.ErrTooLarge) {
 			return nil
 		}
-		return fmt.Errorf("error: %w", err)
+		return fmt.Errorf("error: %w", f.decoder.Explain(err))
 	}
 	switch string(verdict) {
 	case "null", "false", `""`, "0", "[]", "{}":

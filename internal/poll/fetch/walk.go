@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/reading"
@@ -280,7 +279,7 @@ func (r *run) advance(w *walk, a *answer, last bool) (done bool, err error) {
 		return r.skip(w, a, furthest, last)
 	}
 	// The cap may have fallen among the rows of the furthest time.
-	a.last.Readings = slices.DeleteFunc(a.last.Readings, func(row reading.Reading) bool {
+	a.last.unwanted = append(a.last.unwanted, func(row reading.Reading) bool {
 		return row.Time.UnixMilli() == furthest.UnixMilli()
 	})
 	w.left = span{earlier(next.from, w.left.to), next.to}

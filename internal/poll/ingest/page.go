@@ -56,6 +56,13 @@ func (t Target) PrepareRows(rows []mapping.Row, rejected []decode.Rejected, clos
 	return t.prepare(batch, aliases, closes)
 }
 
+// PartOf tells a page the time of the oldest reading in its whole response, unless that is zero.
+func (p *Page) PartOf(oldest time.Time) {
+	if !oldest.IsZero() {
+		p.oldest = oldest
+	}
+}
+
 // prepare takes the aliases of each reading, or nil.
 func (t Target) prepare(batch decode.Batch, aliases [][]mapping.Alias, closes bool) *Page {
 	const envelope, timeWidth = 80, 32

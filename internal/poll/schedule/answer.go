@@ -168,10 +168,10 @@ func (s *Scheduler) skip(d *device, q *Query, silence span) {
 	}
 }
 
-func ascending(times []time.Time, latest float64) []float64 {
+func ascending(times []int64, latest float64) []float64 {
 	sorted := make([]float64, 0, len(times))
 	for _, t := range times {
-		if at := seconds(t); at <= latest {
+		if at := float64(t) / 1000; at <= latest {
 			sorted = append(sorted, at)
 		}
 	}

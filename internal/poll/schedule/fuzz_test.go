@@ -34,7 +34,7 @@ func FuzzStoredState(f *testing.F) {
 		for range 8 {
 			now = now.Add(time.Hour)
 			if q := s.Next(now); q != nil {
-				reply := schedule.Reply{Times: map[string][]time.Time{"a": {q.To.Add(-time.Minute)}}}
+				reply := schedule.Reply{Times: map[string][]int64{"a": {q.To.Add(-time.Minute).UnixMilli()}}}
 				device = s.Answer(q, reply)[0].Data
 				s.Commit(q, now)
 			}
@@ -72,14 +72,14 @@ func FuzzReplies(f *testing.F) {
 				t.Fatalf("no query at %s", now)
 			}
 			// Each pair is a row's age, as a factor and a power of two; a factor of zero ends a reply.
-			times := map[string][]time.Time{}
+			times := map[string][]int64{}
 			for len(script) >= 2 {
 				factor, power := int64(script[0]), script[1]%39
 				if script = script[2:]; factor == 0 {
 					break
 				}
 				name := string(rune('a' + factor%2))
-				times[name] = append(times[name], time.UnixMilli(now.UnixMilli()-factor<<power))
+				times[name] = append(times[name], now.UnixMilli()-factor<<power)
 			}
 			device = s.Answer(q, schedule.Reply{Times: times})[0].Data
 			s.Commit(q, now)

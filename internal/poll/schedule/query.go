@@ -51,10 +51,10 @@ func (q *Query) Requested() (from, to time.Time) {
 
 // Reply is what a query returned, over all its pages.
 type Reply struct {
-	// Times holds when each row was measured, by the device of the reading, in
-	// any order. Repeats and times outside the window do no harm. Answer does
-	// not keep the slices.
-	Times map[string][]time.Time
+	// Times holds when each row was measured, in Unix milliseconds, by the device
+	// of the reading and in any order. Repeats and times outside the window do no
+	// harm. Answer does not keep the slices.
+	Times map[string][]int64
 	// Missing holds the ranges that could not be shown to be whole, by the device asked for.
 	Missing map[string][]Missing
 }

@@ -133,7 +133,7 @@ func (w *world) serve(q *schedule.Query) {
 	if w.queries = append(w.queries, asked{q, w.now}); len(w.queries) > 200_000 {
 		w.t.Fatal("the queries do not end")
 	}
-	reply := schedule.Reply{Times: map[string][]time.Time{}}
+	reply := schedule.Reply{Times: map[string][]int64{}}
 	from, to := q.From.Sub(monday), q.To.Sub(monday)
 	var returned []*row
 	for _, r := range w.rows {
@@ -146,7 +146,7 @@ func (w *world) serve(q *schedule.Query) {
 		returned = returned[max(0, len(returned)-1):]
 	}
 	for _, r := range returned {
-		reply.Times[r.device] = append(reply.Times[r.device], monday.Add(r.measured))
+		reply.Times[r.device] = append(reply.Times[r.device], monday.Add(r.measured).UnixMilli())
 	}
 	var failed, answered bool
 	if w.fails != nil {

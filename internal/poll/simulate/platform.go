@@ -38,7 +38,7 @@ func (f *feed) done() bool { return len(f.future)+len(f.waiting) == 0 }
 
 // answer appends the times that a query returns, and calls fetched with the lag
 // of each reading that none returned before.
-func (f *feed) answer(times []time.Time, at, from, to int64, fetched func(lag int64)) []time.Time {
+func (f *feed) answer(times []int64, at, from, to int64, fetched func(lag int64)) []int64 {
 	f.publish(at)
 	f.waiting = slices.DeleteFunc(f.waiting, func(r Reading) bool {
 		inside := from <= r.Measured && r.Measured <= to
@@ -48,7 +48,7 @@ func (f *feed) answer(times []time.Time, at, from, to int64, fetched func(lag in
 		return inside
 	})
 	for _, measured := range f.between(from, to) {
-		times = append(times, time.UnixMilli(measured))
+		times = append(times, measured)
 	}
 	return times
 }

@@ -52,7 +52,7 @@ type run struct {
 	feeds     map[string]*feed
 	result    Result
 	lags      []int64
-	times     []time.Time
+	times     []int64
 }
 
 // Run polls each device from its first available reading until lookback after
@@ -115,7 +115,7 @@ func (r *run) query(at time.Time) error {
 	if q == nil {
 		return nil
 	}
-	reply := schedule.Reply{Times: make(map[string][]time.Time, len(q.Devices))}
+	reply := schedule.Reply{Times: make(map[string][]int64, len(q.Devices))}
 	counts := false
 	from, to := q.Requested()
 	r.times = r.times[:0]
