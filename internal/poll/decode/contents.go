@@ -28,7 +28,7 @@ func (d *Decoder) Read(ctx context.Context, doc *Document, asked string, from ti
 		c.rows = c.batch.Len()
 		return c, err
 	}
-	c.outline = &outline{}
+	c.outline = &outline{times: make([]int64, 0, doc.likelyRows())}
 	repeats, err := c.survey(ctx)
 	if err != nil || !repeats {
 		return c, err

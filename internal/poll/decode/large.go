@@ -50,7 +50,7 @@ func IDOf(r *reading.Reading) uint64 {
 func (c *Contents) survey(ctx context.Context) (repeats bool, err error) {
 	o := c.outline
 	o.times, o.oldest, c.rows = o.times[:0], time.Time{}, 0
-	var ids []uint64
+	ids := make([]uint64, 0, cap(o.times))
 	repeats, err = c.stretches(ctx, func(stretch Batch) error {
 		c.rows += stretch.Len()
 		first := len(ids)
@@ -117,7 +117,7 @@ func (o *outline) isScattered(r *reading.Reading) bool {
 }
 
 // parts yields each stretch without its scattered rows. Those are gathered in
-// further rounds, as many as keep each within half of the document's size.
+// further rounds, as many as keep each within a third of the document's size.
 func (c *Contents) parts(ctx context.Context, yield func(Batch) error) error {
 	rows, size := 0, 0
 	_, err := c.stretches(ctx, func(stretch Batch) error {
@@ -133,7 +133,7 @@ func (c *Contents) parts(ctx context.Context, yield func(Batch) error) error {
 	if err != nil || rows == 0 {
 		return err
 	}
-	rounds := 1 + size/max(c.doc.size()/2, c.decoder.sizes.large, 1)
+	rounds := 1 + size/max(c.doc.size()/3, c.decoder.sizes.large, 1)
 	gathered := make([]reading.Reading, 0, rows/rounds+rows/rounds/16)
 	for round := range uint64(rounds) {
 		clear(gathered)

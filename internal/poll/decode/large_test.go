@@ -106,7 +106,8 @@ func TestPartsHoldWhatTheWholeDoes(t *testing.T) {
 			case 2:
 				random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 			}
-			for _, records := range []string{l.records, l.records + ` | select(.v != "3")`, "[" + l.records + "][1:][]"} {
+			filtered, overWhole := l.records+` | select(.v != "3")`, "["+l.records+"][1:][]"
+			for _, records := range []string{l.records, filtered, overWhole} {
 				d := newDecoder(t, records)
 				want, _ := outcomeOf(t, d, l.body(rows))
 				got, parts := outcomeOf(t, d.WithParts(1+random.IntN(5)), l.body(rows))
@@ -120,7 +121,8 @@ func TestPartsHoldWhatTheWholeDoes(t *testing.T) {
 
 func TestAFaultAtTheEndIsFoundBeforeAnyPart(t *testing.T) {
 	body := strings.Repeat(`{"ts":"2024-01-02","d":"a"}`+"\n", 20) + `{"ts":`
-	if _, err := read(t, newDecoder(t, ".[]").WithParts(2), []byte(body)); err == nil || !strings.Contains(err.Error(), "line 21") {
+	_, err := read(t, newDecoder(t, ".[]").WithParts(2), []byte(body))
+	if err == nil || !strings.Contains(err.Error(), "line 21") {
 		t.Errorf("got %v", err)
 	}
 }

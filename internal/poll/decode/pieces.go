@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,9 @@ func (doc *Document) Hash(h *maphash.Hash) {
 
 // size returns how much memory the document holds.
 func (doc *Document) size() int { return len(doc.json) + len(doc.text) }
+
+// likelyRows counts the lines of a document in pieces, and is zero for any other.
+func (doc *Document) likelyRows() int { return min(bytes.Count(doc.text, []byte("\n")), MaxRows) }
 
 // For returns JSON on which e gives what it would on the whole document.
 func (doc *Document) For(e *expr.Expr) ([]byte, error) {

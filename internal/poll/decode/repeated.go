@@ -63,7 +63,7 @@ func (h *repeatedHours) note(r *reading.Reading, later time.Time) {
 		h.all[name] = s
 	}
 	s.last = r.Time
-	if later == r.Time {
+	if later.Equal(r.Time) {
 		s.plain = append(s.plain, r.Time.UnixNano())
 		return
 	}

@@ -54,7 +54,7 @@ type mapped struct {
 	size     int       // of the row's JSON
 }
 
-func (m *mapped) isAmbiguous() bool { return m.later != m.Time }
+func (m *mapped) isAmbiguous() bool { return !m.later.Equal(m.Time) }
 
 // Rows is Read for JSON from Parse, and returns all rows at once.
 func (d *Decoder) Rows(ctx context.Context, json []byte, asked string, from time.Time) (Batch, error) {
