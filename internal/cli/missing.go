@@ -28,14 +28,14 @@ func (a *app) missingCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ranges := []missingRange{}
+			ranges, doubt := []missingRange{}, 0
 			for _, name := range survey.Names {
 				if missing := survey.Device(name).Missing; missing.Cause != "" {
-					ranges = append(ranges, missingRange{name, missing})
+					ranges, doubt = append(ranges, missingRange{name, missing}), max(doubt, missing.Doubt)
 				}
 			}
 			if accept && len(ranges) > 0 {
-				if err := source.Control().AcceptMissing(ctx); err != nil {
+				if err := source.Control().AcceptMissing(ctx, doubt); err != nil {
 					return err
 				}
 			}
@@ -64,6 +64,6 @@ func (a *app) printMissing(source string, ranges []missingRange, accepted bool) 
 	if accepted {
 		fmt.Fprintln(a.stdout, "These are given up. To ask for one again: syncline refetch", source, "--from TIME")
 	} else {
-		fmt.Fprintln(a.stdout, "If the request cannot be mended, give them up with: syncline missing", source, "--accept")
+		fmt.Fprintln(a.stdout, "If the request cannot be mended, or the platform has no such cap, give them up with: syncline missing", source, "--accept")
 	}
 }

@@ -25,16 +25,16 @@ func TestEveryWayPastACap(t *testing.T) {
 		paged    bool
 		most     int // requests
 	}{
-		"next link":             {paged("", "paging: {next: .next}"), true, 13},
-		"cursor":                {paged("&cursor={cursor}", "paging: {cursor: .cursor}"), true, 13},
-		"page":                  {paged("&page={page}", "limit: 50"), false, 14},
-		"page, cap not known":   {paged("&page={page}", ""), false, 17},
-		"offset":                {paged("&offset={offset}&n={limit}", "limit: 50"), false, 13},
-		"offset and more":       {paged("&offset={offset}", "paging: {more: .next != null}"), true, 13},
-		"page, limit too high":  {paged("&page={page}", "limit: 1000"), false, 26},
-		"split, limit too high": {paged("", "limit: 1000"), false, 35},
-		"split":                 {paged("", "limit: 50"), false, 33},
-		"split, cap not told":   {paged("", ""), false, 35},
+		"next link":             {paged("", "paging: {next: .next}"), true, 14},
+		"cursor":                {paged("&cursor={cursor}", "paging: {cursor: .cursor}"), true, 14},
+		"page":                  {paged("&page={page}", "limit: 50"), false, 15},
+		"page, cap not known":   {paged("&page={page}", ""), false, 19},
+		"offset":                {paged("&offset={offset}&n={limit}", "limit: 50"), false, 14},
+		"offset and more":       {paged("&offset={offset}", "paging: {more: .next != null}"), true, 14},
+		"page, limit too high":  {paged("&page={page}", "limit: 1000"), false, 27},
+		"split, limit too high": {paged("", "limit: 1000"), false, 37},
+		"split":                 {paged("", "limit: 50"), false, 34},
+		"split, cap not told":   {paged("", ""), false, 37},
 	} {
 		for _, newestFirst := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, ", newest first ", newestFirst), func(t *testing.T) {

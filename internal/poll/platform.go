@@ -49,7 +49,7 @@ func (s *Source) loadTraits(snap *store.Snapshot) (fetch.Traits, error) {
 		return fetch.Traits{}, fmt.Errorf("read what is known of the platform: %w", err)
 	}
 	if stored.Request != s.requestDigest() {
-		return fetch.Traits{Unproven: stored.Unproven}, nil
+		return fetch.Traits{Unproven: stored.Unproven, UnprovenEmpty: stored.UnprovenEmpty}, nil
 	}
 	return stored.Traits, nil
 }
@@ -78,7 +78,7 @@ func (r *Runner) learnPlatform(ctx context.Context) error {
 	if limits := traits.Limits; limits.Rows != before.Limits.Rows && limits.Rows > 0 || before.Limits.Range == 0 && limits.Range > 0 {
 		r.log.Debug("the platform cuts its answers short, so they are asked for in parts", "rows", limits.Rows, "range", limits.Range)
 	}
-	if traits.Unproven && traits.Cuts() {
+	if traits.OwesHistory() {
 		if err := r.refetchUnproven(ctx); err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (r *Runner) learnPlatform(ctx context.Context) error {
 	defer r.mu.Unlock()
 	traits = r.fetcher.Traits()
 	within := whileBusy
-	if traits.Unproven != before.Unproven {
+	if traits.Unproven != before.Unproven || traits.UnprovenEmpty != before.UnprovenEmpty {
 		within = 0
 	}
 	r.journal.note(traitsCursor, encode(storedTraits{traits, r.requestDigest()}), within)
@@ -100,7 +100,7 @@ func (r *Runner) refetchUnproven(ctx context.Context) error {
 	r.mu.Lock()
 	origin := r.scheduler.Origin()
 	r.mu.Unlock()
-	if origin.IsZero() || !r.HasHistory() || !r.fetcher.Traits().Unproven {
+	if origin.IsZero() || !r.HasHistory() || !r.fetcher.Traits().OwesHistory() {
 		return nil
 	}
 	if err := r.Control().Refetch(ctx, origin, time.Time{}); err != nil {
@@ -111,5 +111,6 @@ func (r *Runner) refetchUnproven(ctx context.Context) error {
 	}
 	r.log.Warn("the platform cuts its answers short, so the history that was fetched before this was known is fetched again")
 	r.fetcher.Proven()
+	r.ordered = true
 	return nil
 }

@@ -22,7 +22,6 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 		from = q.From
 	}
 	in := intake{runner: r, writer: r.NewWriter(from), times: map[string][]int64{}}
-	asked.Grid, asked.Live = q.Grid, q.Resumes
 	requests, failure := r.fetcher.Fetch(ctx, asked, func(page fetch.Page) error { return in.take(ctx, page) })
 	missing, failure := missingIn(failure)
 	// The failure is noted first, so that it can hold back the next query.

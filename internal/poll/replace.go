@@ -15,6 +15,7 @@ import (
 	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/poll/control"
 	"github.com/syncline/syncline/internal/poll/fetch"
+	"github.com/syncline/syncline/internal/poll/grid"
 	"github.com/syncline/syncline/internal/poll/mapping"
 	"github.com/syncline/syncline/internal/poll/repair"
 	"github.com/syncline/syncline/internal/poll/schedule"
@@ -167,6 +168,7 @@ func (r *replacer) replaceDevice(ctx context.Context, name string) (repair.Repla
 	d, _ := r.survey.Scheduler.Describe(name, r.survey.at)
 	r.mu.Unlock()
 	period := max(cmp.Or(d.Period, r.config.WithDefaults().Period.Std()).Round(time.Second), time.Second)
+	known := grid.Grid{Anchor: d.Newest, Period: d.Period, Learned: d.Period > 0}
 	replacement := repair.Replacement{
 		Target: r.Target, Ledger: r.ledger, DryRun: r.order.DryRun, Asked: name,
 		Range: repair.Span{From: r.order.From, To: r.order.To}, Gap: max(longestGap, gapPeriods*period),
@@ -188,7 +190,7 @@ func (r *replacer) replaceDevice(ctx context.Context, name string) (repair.Repla
 		if next.After(end) || !r.HasHistory() {
 			next = end.Add(1)
 		}
-		window, err := r.fetchWindow(ctx, name, repair.Span{From: start, To: next.Add(-1)}, period)
+		window, err := r.fetchWindow(ctx, name, repair.Span{From: start, To: next.Add(-1)}, period, known)
 		rows := len(window.Rows)
 		if err == nil {
 			err = replacement.Take(ctx, window)
@@ -214,9 +216,9 @@ func (r *replacer) windowLength(wanted, period time.Duration) time.Duration {
 
 // fetchWindow asks for a period more at each end, since only times strictly inside a query are known to be whole.
 func (r *replacer) fetchWindow(
-	ctx context.Context, name string, span repair.Span, period time.Duration,
+	ctx context.Context, name string, span repair.Span, period time.Duration, known grid.Grid,
 ) (repair.Window, error) {
-	q := schedule.Query{Devices: []string{name}, From: span.From.Add(-period), To: span.To.Add(period + 1)}
+	q := schedule.Query{Devices: []string{name}, From: span.From.Add(-period), To: span.To.Add(period + 1), Grid: known}
 	if now := time.Now(); q.To.After(now) {
 		q.To = now
 	}

@@ -44,6 +44,8 @@ type Runner struct {
 	fetcher *fetch.Fetcher
 	// untested is set if the run starts with a change of mapping that may be a respelling.
 	untested bool
+	// ordered is set once the run has given its own source an order. It needs saving.
+	ordered bool
 	// changed wakes the dispatcher, and queried the lookout.
 	changed, queried chan struct{}
 	// relist wakes the follower of the device list.
@@ -200,6 +202,12 @@ func (r *Runner) catchUp(ctx context.Context) error {
 	group.Go(func() error { return r.keepSaving(polling, done) })
 	group.Go(func() error {
 		defer close(done)
+		if err := r.dispatch(polling); err != nil || !r.ordered || r.opts.Part.Owns != nil {
+			return err
+		}
+		if err := r.follower().Apply(polling); err != nil {
+			return err
+		}
 		return r.dispatch(polling)
 	})
 	if err := group.Wait(); err != nil {

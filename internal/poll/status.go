@@ -75,11 +75,12 @@ type Survey struct {
 	Names []string
 
 	// delay is the platform's, which is too dear to work out for each device.
-	delay        time.Duration
-	retired      control.Retired
-	failures     map[string]Failure
-	at, accepted time.Time
-	silentAfter  time.Duration
+	delay       time.Duration
+	retired     control.Retired
+	failures    map[string]Failure
+	at          time.Time
+	accepted    schedule.Accepted
+	silentAfter time.Duration
 }
 
 // Survey makes no request.

@@ -32,6 +32,10 @@ type vendor struct {
 	AsksLimit bool
 	// Sums is "left" or "right" for a platform that adds up the minutes in the window, and labels buckets so.
 	Sums string
+	// SeriesCap is the most rows of one series in an answer. MostPoints thins an answer to at most so many times.
+	SeriesCap, MostPoints int
+	// TotalCap is the most rows of all pages together.
+	TotalCap int
 	// EmptyAt is the number of a request that is answered with no rows.
 	EmptyAt int
 
@@ -147,14 +151,37 @@ func (v *vendor) between(device string, from, to time.Time) (rows []vendorRow) {
 	return rows
 }
 
+// thin applies SeriesCap, which keeps the newest rows, and MostPoints.
+func (v *vendor) thin(rows []vendorRow) (kept []vendorRow) {
+	left, seen := map[string]int{}, map[string]int{}
+	for _, row := range rows {
+		left[row.Series]++
+	}
+	every := 1
+	if v.MostPoints > 0 {
+		every = left["x"]/v.MostPoints + 1
+	}
+	for _, row := range rows {
+		if (v.SeriesCap == 0 || left[row.Series]-seen[row.Series] <= v.SeriesCap) && seen[row.Series]%every == 0 {
+			kept = append(kept, row)
+		}
+		seen[row.Series]++
+	}
+	return kept
+}
+
 func (v *vendor) answer(w http.ResponseWriter, req *http.Request) bool {
 	from, to := v.window(req)
 	rows := v.between(strings.TrimPrefix(req.URL.Path, "/"), from, to)
+	rows = v.thin(rows)
 	switch v.Order {
 	case "newest":
 		slices.Reverse(rows)
 	case "series":
 		slices.SortStableFunc(rows, func(a, b vendorRow) int { return cmp.Compare(a.Series, b.Series) })
+	}
+	if v.TotalCap > 0 {
+		rows = rows[:min(len(rows), v.TotalCap)]
 	}
 	page, _ := strconv.Atoi(req.FormValue("page"))
 	skip, _ := strconv.Atoi(req.FormValue("offset"))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -276,7 +277,7 @@ func TestWhatIsOutOfReachIsAProblemUntilMendedOrAccepted(t *testing.T) {
 	})
 	withVendor(t, faults, "", func(r *rig, _ *vendor) {
 		isProblem(r)
-		if err := r.source.Control().AcceptMissing(r.Context()); err != nil {
+		if err := r.source.Control().AcceptMissing(r.Context(), 0); err != nil {
 			t.Fatal(err)
 		}
 		r.once()
@@ -323,5 +324,128 @@ func TestExpressionsReadTheListsColumns(t *testing.T) {
 		if got := r.stored()[idOf("a", ago(0))]; got != `{"site":"north","v":0}` {
 			t.Errorf("stored %s", got)
 		}
+	})
+}
+
+func TestCapsThatASlowSeriesHides(t *testing.T) {
+	for name, faults := range map[string]vendor{
+		"on each series":          {Ends: "from to", SeriesCap: 144},
+		"on each, in their order": {Ends: "from to", SeriesCap: 300, Order: "series"},
+		"on all pages together":   {Ends: "from to", TotalCap: 1200, RowCap: 100, Paging: "cursor", Order: "series"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withVendor(t, faults, "", func(r *rig, v *vendor) {
+				for i, row := range v.rows["a"] {
+					if i%6 == 0 {
+						v.rows["a"] = append(v.rows["a"], vendorRow{row.Time, "y", 1})
+					}
+				}
+				slices.SortStableFunc(v.rows["a"], func(a, b vendorRow) int { return a.Time.Compare(b.Time) })
+				r.once()
+				r.holdsAllOf(v)
+			})
+		})
+	}
+}
+
+func TestLongWindowsThatAreThinned(t *testing.T) {
+	for _, points := range []int{50, 400} {
+		withVendor(t, vendor{Ends: "from to", MostPoints: points}, "", func(r *rig, v *vendor) {
+			r.once()
+			r.holdsAllOf(v)
+		})
+	}
+	withVendor(t, vendor{Ends: "from to"}, "", func(r *rig, v *vendor) {
+		r.once()
+		v.MostPoints = 400
+		report, err := r.source.Replace(r.Context(), poll.ReplaceOrder{From: ago(20 * day), Transport: r})
+		if err != nil || report.Removed > 0 {
+			t.Errorf("replacing gave %+v, %v", report, err)
+		}
+	})
+}
+
+func TestAStoppedDeviceBehindACapOnTheRange(t *testing.T) {
+	withVendor(t, vendor{Ends: "from to", RangeCap: 12 * time.Hour, RangeFault: "empty"}, "", func(r *rig, v *vendor) {
+		v.rows["a"] = slices.DeleteFunc(v.rows["a"], func(row vendorRow) bool { return row.Time.After(ago(3 * day)) })
+		r.once()
+		r.holdsAllOf(v)
+	})
+}
+
+func TestRequestsThatOnlyCheckMayBeRefused(t *testing.T) {
+	for name, refuses := range map[string]func(v *vendor, req *http.Request) (status int){
+		"a page past the end": func(v *vendor, req *http.Request) int {
+			from, to := v.window(req)
+			page, _ := strconv.Atoi(req.FormValue("page"))
+			return statusIf(page > 1 && (page-1)*v.RowCap >= len(v.between("a", from, to)), http.StatusBadRequest)
+		},
+		"page 0": func(_ *vendor, req *http.Request) int {
+			return statusIf(req.FormValue("page") == "0", http.StatusBadGateway)
+		},
+		"a start before since": func(v *vendor, req *http.Request) int {
+			return statusIf(v.parse(req.FormValue("from")).Before(ago(20*day)), http.StatusBadRequest)
+		},
+		"a short window": func(v *vendor, req *http.Request) int {
+			from, to := v.window(req)
+			return statusIf(to.Sub(from) < 20*time.Hour, http.StatusBadRequest)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withVendor(t, vendor{Ends: "from to", RowCap: 500, Paging: "page"}, "limit: 500\nconcurrency: 1", func(r *rig, v *vendor) {
+				r.SetFault(func(w http.ResponseWriter, req *http.Request) bool {
+					if status := refuses(v, req); status != 0 {
+						w.WriteHeader(status)
+						return true
+					}
+					return v.answer(w, req)
+				})
+				r.once()
+				r.holdsAllOf(v)
+			})
+		})
+	}
+}
+
+func statusIf(refused bool, status int) int {
+	if refused {
+		return status
+	}
+	return 0
+}
+
+func TestDaysThatCannotBeNarrowed(t *testing.T) {
+	for name, c := range map[string]struct {
+		vendor
+		keep    func(t time.Time) bool
+		doubted bool
+	}{
+		"a cap below the limit": {vendor{Ends: "day", RowCap: 100, KeepsTail: true}, nil, true},
+		"a small cap":           {vendor{Ends: "day", RowCap: 8}, nil, true},
+		"a device of the day":   {vendor{Ends: "day"}, func(t time.Time) bool { return t.Hour() >= 6 && t.Hour() < 18 }, false},
+		"a device of today":     {vendor{Ends: "day"}, func(t time.Time) bool { return t.After(ago(8 * time.Hour)) }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withVendor(t, c.vendor, "limit: 1000", func(r *rig, v *vendor) {
+				v.rows["a"] = slices.DeleteFunc(v.rows["a"], func(row vendorRow) bool { return c.keep != nil && !c.keep(row.Time) })
+				r.once()
+				if problems := r.agreesWith(v, ago(20*day), ago(day)); len(problems) > 0 != c.doubted {
+					t.Errorf("problems: %q", problems)
+				}
+			})
+		})
+	}
+}
+
+func TestADoubtOfANewDeviceEndsWithItsNextReading(t *testing.T) {
+	withVendor(t, vendor{Ends: "from", Order: "newest"}, "", func(r *rig, v *vendor) {
+		v.rows["a"] = slices.DeleteFunc(v.rows["a"], func(row vendorRow) bool { return row.Time.Before(ago(3 * day)) })
+		r.serve(poll.Part{})
+		pass(time.Minute)
+		if !strings.Contains(r.status().Missing, "may be missing") {
+			t.Errorf("status %+v", r.status())
+		}
+		pass(30 * time.Minute)
+		r.holdsAllOf(v)
 	})
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"net/http"
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/poll/decode"
 )
 
@@ -26,6 +28,9 @@ type answer struct {
 	newestFirst bool
 	// ragged is set if the rows come series by series, and the first or the last is short.
 	ragged bool
+	// longestSeries counts the rows of the device and key that has most.
+	longestSeries int
+	series        map[series]int
 	// names holds a hash of each reading's id, while the first page is in question.
 	names []uint64
 	// stuck is set if paging ended at a page that came before, and is an error
@@ -35,6 +40,9 @@ type answer struct {
 	// last is the one page that has not been emitted. Of a probe's, only the count of rows is kept.
 	last *reply
 }
+
+// A series is the readings of one device and key.
+type series struct{ device, key string }
 
 // errTooNarrow asks for a request to be made again, with the grid that its answer has shown.
 var errTooNarrow = errors.New("the margins are too narrow")
@@ -53,7 +61,7 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 			got, err = r.get(devices, asked.window, at)
 		}
 		switch {
-		case number > 1 && r.pager.isPastEnd(err):
+		case number > 1 && r.isPastEnd(a, err):
 			return r.finish(a), nil
 		case number > 1 && err != nil:
 			return nil, errors.Join(r.flush(a, keep), fmt.Errorf("page %d: %w", number, err))
@@ -87,6 +95,11 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 			if err := a.add(r.ctx, got); err != nil {
 				return nil, err
 			}
+			if keep && r.ends != (ends{}) {
+				if err := got.Each(r.ctx, a.countSeries); err != nil {
+					return nil, err
+				}
+			}
 			if !keep {
 				a.last = &reply{rows: got.rows}
 			}
@@ -112,6 +125,32 @@ func (r *run) expectsMore(a *answer, traits Traits) bool {
 	return a.last != nil && a.last.rows >= max(traits.PageRows, a.pageRows, 1) && !traits.isChecked(a.rows)
 }
 
+// isPastEnd accepts a refusal of a page that was only a guess. After a full page,
+// that takes a status that says so, or a window whose answer can be checked.
+func (r *run) isPastEnd(a *answer, err error) bool {
+	if !r.pager.counted || r.pager.more != nil || !isRefusal(err) {
+		return false
+	}
+	status, _ := errors.AsType[*outbound.StatusError](err)
+	return status.Status == http.StatusNotFound || status.Status == http.StatusRequestedRangeNotSatisfiable ||
+		a.last.rows < r.config.Limit || r.ends.from && r.ends.to
+}
+
+// countSeries adds to the rows of each series.
+func (a *answer) countSeries(batch decode.Batch) {
+	rows := batch.Readings
+	if a.series == nil {
+		a.series = map[series]int{}
+	}
+	for start, end := 0, 0; start < len(rows); start = end {
+		one := series{rows[start].Device, rows[start].Key}
+		for end < len(rows) && rows[end].Device == one.device && rows[end].Key == one.key {
+			end++
+		}
+		a.series[one] += end - start
+	}
+}
+
 // flush emits the page that an answer holds, as one that more may follow.
 func (r *run) flush(a *answer, keep bool) error {
 	if !keep || a.last == nil {
@@ -123,6 +162,9 @@ func (r *run) flush(a *answer, keep bool) error {
 func (r *run) finish(a *answer) *answer {
 	if len(a.times) > 0 {
 		a.ragged = isRagged(a.times, span{time.UnixMilli(slices.Min(a.times)), time.UnixMilli(slices.Max(a.times))})
+	}
+	for _, rows := range a.series {
+		a.longestSeries = max(a.longestSeries, rows)
 	}
 	slices.Sort(a.times)
 	r.traits.update(func(t *Traits) { t.noteAnswer(a, r.served(a)) })
@@ -189,6 +231,14 @@ func (a *answer) lacksRowsOf(other *answer) bool {
 		found = found[count:]
 	}
 	return false
+}
+
+// skipsTimesOf reports whether another answer has rows between two of a's, at a time when a has none.
+func (a *answer) skipsTimesOf(other *answer) bool {
+	return len(a.times) > 0 && len(a.series) == 1 && slices.ContainsFunc(other.within(a.extent()), func(t int64) bool {
+		_, found := slices.BinarySearch(a.times, t)
+		return !found
+	})
 }
 
 var digestSeed = maphash.MakeSeed()

@@ -1,9 +1,13 @@
 package fetch
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
+
+	"github.com/syncline/syncline/internal/outbound"
 )
 
 // A verdict says what an answer is worth.
@@ -32,8 +36,8 @@ func (r *run) check(a *answer) (verdict, error) {
 		}
 		return tooFull, nil
 	}
-	// Were a cap so low, the backfill would have shown it, or the gaps that it leaves will.
-	few := r.live && a.rows < fewestCapped
+	// Were a cap so low, the backfill would have shown it, or it would drop the newest reading known.
+	few := r.live && a.rows < fewestCapped && !r.lacksNewestKnown(a)
 	largest := a.rows > 0 && a.rows >= traits.MostRows && !few
 	edges := r.uncovered(a, traits, largest)
 	blurred := len(a.times) > 0 && a.extent().length() < traits.Limits.Blur
@@ -44,7 +48,10 @@ func (r *run) check(a *answer) (verdict, error) {
 	}
 	for i, window := range windows {
 		probe, err := r.probe(a, window)
-		if err != nil {
+		if isRefusal(err) {
+			checked = false
+			continue
+		} else if err != nil {
 			return whole, fmt.Errorf("ask for part of the window again, to see that no row is missing: %w", err)
 		}
 		if a.lacksRowsOf(probe) {
@@ -60,11 +67,26 @@ func (r *run) check(a *answer) (verdict, error) {
 			break
 		}
 	}
-	r.noteWhole(a, largest && (checked || a.rows < fewestCapped && len(windows) > 0), blurred)
+	r.noteWhole(a, checked || a.rows < fewestCapped && len(windows) > 0, blurred)
+	if !r.live && r.ends.from && !blurred && !r.stepsByUnit(traits) {
+		r.traits.update(func(t *Traits) {
+			long := slices.ContainsFunc(edges, func(e edge) bool { return e.length() > t.Range })
+			t.UnprovenEmpty = t.UnprovenEmpty || long && t.Limits.Range == 0
+		})
+	}
 	if largest {
 		r.noteDoubts(a, edges, blurred)
 	}
 	return whole, nil
+}
+
+// isRefusal reports whether a working platform has turned down a request as such,
+// as some do for a window that is short, empty or too far back.
+func isRefusal(err error) bool {
+	status, ok := errors.AsType[*outbound.StatusError](err)
+	return ok && slices.Contains([]int{
+		http.StatusBadRequest, http.StatusNotFound, http.StatusRequestedRangeNotSatisfiable, http.StatusUnprocessableEntity,
+	}, status.Status) && !errors.Is(err, outbound.ErrLogin)
 }
 
 // isFull reports whether an answer has reached a cap that is known.
@@ -132,7 +154,12 @@ func (r *run) isSurprising(a *answer) bool {
 		return false
 	}
 	news := a.within(span{known.Add(time.Millisecond), r.now})
-	return !a.extent().holds(known) || len(news) >= fewestCapped && a.part.to.Sub(known) > fewestCapped*r.grid.Period
+	return r.lacksNewestKnown(a) || len(news) >= fewestCapped && a.part.to.Sub(known) > fewestCapped*r.grid.Period
+}
+
+func (r *run) lacksNewestKnown(a *answer) bool {
+	known := r.query.Grid.Anchor
+	return len(a.times) > 0 && a.part.holds(known) && !a.extent().holds(known)
 }
 
 // probe asks for a window, and keeps none of its rows. If it comes back empty
@@ -155,7 +182,8 @@ func (r *run) explain(a, probe *answer, largest bool) (verdict, error) {
 	}
 	length, traits := a.window.length(), r.traits.get()
 	byRows := largest && a.rows >= traits.MostRows && !r.holdsWholeUnits(a) || length <= traits.Range
-	if a.rows > 0 && (byRows || !r.ends.from) {
+	// An answer that lacks times between its rows has been thinned, or cut series by series.
+	if a.rows > 0 && (byRows && !a.skipsTimesOf(probe) || !r.ends.from) {
 		r.traits.update(func(t *Traits) { t.noteRowCap(a, a.pages == 1 || r.mayPageWithGaps(a)) })
 		return tooFull, nil
 	}
@@ -206,7 +234,13 @@ func (r *run) ignoresWindow(a, probe *answer) bool {
 
 func (r *run) noteWhole(a *answer, checked, blurred bool) {
 	r.traits.update(func(t *Traits) {
-		if checked && (!t.isChecked(a.rows) || a.ragged && !t.CheckedRagged) {
+		if checked && a.longestSeries >= t.SeriesRows {
+			t.CheckedSeries, t.CheckedWindow = a.longestSeries, a.window.length()
+		}
+		if len(a.times) >= fewestCapped {
+			t.Sampled = max(t.Sampled, a.window.length())
+		}
+		if checked && a.rows >= t.MostRows && (!t.isChecked(a.rows) || a.ragged && !t.CheckedRagged) {
 			t.Checked, t.CheckedRagged, t.CheckedAt = a.rows, a.ragged, time.Now().UTC()
 		}
 		if blurred && a.extent().length() >= t.Limits.Blur {

@@ -4,23 +4,21 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/syncline/syncline/internal/template"
 )
 
 // fewestCapped is the least number of rows that is taken for a cap without evidence.
 const fewestCapped = 10
 
-// noteDoubts notes the ranges that the largest answer yet may lack, where no
-// request can find out. A limit that the user states, and does not ask for, settles it.
+// noteDoubts notes the ranges that the largest answer yet may lack, where no request can find out.
 func (r *run) noteDoubts(a *answer, edges []edge, blurred bool) {
-	stated := r.config.Limit > a.rows && !r.blueprint.Uses(template.Limit)
 	pagesWork := a.paged && !a.stuck
-	if a.rows < fewestCapped || stated || pagesWork && !(r.scale.isCoarse() && r.mayPageWithGaps(a)) {
+	// Of a few rows, only a steady run that stops in the middle of a day is suspect.
+	few := a.rows < fewestCapped && (blurred || !r.scale.isCoarse() || !isSteady(a.times))
+	if few || pagesWork && (!r.scale.isCoarse() || !r.mayPageWithGaps(a)) {
 		return
 	}
 	doubt := func(missed span, cause string) {
-		r.miss(a.devices, missed, a.rows, fmt.Sprintf("%s. If %d rows are not the platform's cap, give its cap as limit", cause, a.rows))
+		r.miss(a.devices, missed, a.rows, fmt.Sprintf("%d rows may be the platform's cap, and %s", a.rows, cause))
 	}
 	switch {
 	case r.ends == ends{}:
@@ -30,48 +28,63 @@ func (r *run) noteDoubts(a *answer, edges []edge, blurred bool) {
 	case blurred:
 		for _, edge := range edges {
 			if edge.atStart || !a.newestFirst && edge.length() > r.grid.Overhead() {
-				doubt(edge.span, "the platform sends the same rows whatever the window: check {from}, {to}, time_format and timezone")
+				doubt(edge.span, "it sends the same rows whatever the window: check {from}, {to}, time_format and timezone")
 			}
 		}
 	case len(a.times) == 0:
-	case r.scale.isCoarse() && r.looksCut(a):
+	case r.scale.isCoarse() && r.scale.next(a.extent().from).Compare(a.extent().to) >= 0:
 		missed := a.part
 		if r.ends.from && r.ends.to {
 			missed = r.round(a.extent())
 		}
 		doubt(missed, "the window cannot be made shorter to ask for the rest: configure paging, or a finer time_format")
+		r.missing[len(r.missing)-1].onlyIfDoubted = true
+		if r.looksCut(a) {
+			r.traits.update(func(t *Traits) { t.Doubted = a.rows })
+		}
 	case !r.ends.to && a.newestFirst && len(edges) > 0 && edges[0].atStart && !r.stepsByUnit(r.traits.get()):
-		doubt(edges[0].span, "the platform sends its newest rows first, and the request has no {to} or paging to ask for older ones with")
+		doubt(edges[0].span, "it sends its newest first: the request needs {to} or paging to ask for older ones")
 	}
 }
 
-// looksCut reports whether an answer's rows lie in one day, or whatever else its
-// requests count in, and stop further from one of its ends than they lie apart.
-// So does any other answer of that size, from then on.
+// looksCut reports whether rows that lie in one day, or whatever else requests count
+// in, stop further from one of its ends than they lie apart, as they would under a cap.
 func (r *run) looksCut(a *answer) bool {
 	rows, slack := a.extent(), r.grid.Period
 	unit := span{r.scale.floor(rows.from), r.scale.next(rows.from)}
-	if rows.to.After(unit.to) {
-		return false
-	}
 	var outage time.Duration // The longest gap says nothing of how far apart rows usually are.
 	for i := 1; i < len(a.times); i++ {
 		gap := time.Duration(a.times[i]-a.times[i-1]) * time.Millisecond
 		slack, outage = max(slack, min(gap, outage)), max(gap, outage)
 	}
-	if !a.newestFirst {
-		unit.from = later(unit.from, r.query.From) // Most likely that is when the device began.
+	open, daily := unit.to.After(r.now), r.unit <= day
+	if !a.newestFirst && !daily {
+		unit.from = later(unit.from, r.query.From)
 	}
-	cut := a.ragged || rows.from.Sub(unit.from) > slack
-	if unit.to.After(r.now) {
+	startsLate := rows.from.Sub(unit.from) > slack
+	if open {
 		unit.to, slack = r.now, r.grid.Overhead()
 	}
-	cut = cut || unit.to.Sub(rows.to) > slack
-	return a.rows == r.traits.update(func(t *Traits) {
-		if cut {
-			t.Doubted = a.rows
+	endsEarly := unit.to.Sub(rows.to) > slack
+	switch {
+	case a.ragged:
+		return true
+	case !daily:
+		return startsLate || endsEarly
+	case open: // A device may have been installed today.
+		return endsEarly && !startsLate
+	}
+	return startsLate != endsEarly // One that reports only by day leaves room at both ends.
+}
+
+// isSteady reports whether there are several times, all equally far apart.
+func isSteady(times []int64) bool {
+	for i := 2; i < len(times); i++ {
+		if times[i]-times[i-1] != times[1]-times[0] {
+			return false
 		}
-	}).Doubted
+	}
+	return len(times) > 2 && times[1] > times[0]
 }
 
 // isRagged reports whether times come in runs, as they do series by series, of

@@ -13,8 +13,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/poll/decode"
@@ -82,8 +80,6 @@ type Fetcher struct {
 	unit     time.Duration
 
 	traits sharedTraits
-	// allowance bounds the probes into long, empty stretches.
-	allowance *rate.Limiter
 }
 
 // New returns the fetcher of the source called name. It makes no request.
@@ -104,8 +100,7 @@ func New(name string, cfg *config.Source, opts Options) (*Fetcher, error) {
 func newFetcher(name string, cfg *config.Source, client *outbound.Client, opts Options) (f *Fetcher, err error) {
 	f = &Fetcher{
 		name: name, config: cfg, client: client, opts: opts,
-		traits:    sharedTraits{traits: opts.Traits},
-		allowance: rate.NewLimiter(rate.Every(day/partsADay), partsADay),
+		traits: sharedTraits{traits: opts.Traits},
 	}
 	if f.decoder, err = decode.New(cfg.Decoding); err != nil {
 		return nil, err
@@ -139,7 +134,9 @@ func (f *Fetcher) Close() { f.client.Close() }
 func (f *Fetcher) Traits() Traits { return f.traits.get() }
 
 // Proven says that the history which lacked proof is being fetched again.
-func (f *Fetcher) Proven() { f.traits.update(func(t *Traits) { t.Unproven = false }) }
+func (f *Fetcher) Proven() {
+	f.traits.update(func(t *Traits) { t.Unproven, t.UnprovenEmpty = false, false })
+}
 
 // Rounding returns how much longer a request's window may become when its ends are
 // written, or zero if they are written to the second.

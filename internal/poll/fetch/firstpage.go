@@ -59,7 +59,7 @@ func (r *run) skippedFirstPage(a *answer) (bool, error) {
 // refusesPage reports whether an error may be a platform's answer to a page that it does not have.
 func refusesPage(err error) bool {
 	if status, ok := errors.AsType[*outbound.StatusError](err); ok {
-		return status.RetryAfter == 0 && status.Status <= http.StatusInternalServerError && status.Status != http.StatusTooManyRequests
+		return status.RetryAfter == 0 && status.Status != http.StatusTooManyRequests
 	}
 	return !outbound.Temporary(err)
 }

@@ -60,7 +60,9 @@ type framer struct {
 	scale scale
 	fit   fit
 	live  bool
-	now   time.Time
+	// earliest, if set, is a time before which the platform refuses to start.
+	earliest time.Time
+	now      time.Time
 }
 
 // cell returns the shortest part that is worth a frame of the present fit.
@@ -80,6 +82,7 @@ func (f *framer) frame(part span) frame {
 	case f.fit == aligned && f.grid.Period > f.scale.step:
 		window = span{f.grid.Floor(part.from), f.grid.Ceil(part.to)}
 	}
+	window.from = later(window.from, earlier(f.earliest, part.from))
 	window = f.round(window)
 	if f.fit != padded {
 		part = window

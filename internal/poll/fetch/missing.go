@@ -16,6 +16,8 @@ type Missing struct {
 	// Doubt is zero if the platform is known to hold rows back. Otherwise it is the
 	// size of the answer in doubt, which any larger answer shows to have been whole.
 	Doubt int
+	// onlyIfDoubted is set on a doubt that stands only if some answer of its size has looked cut.
+	onlyIfDoubted bool
 }
 
 // A MissingError ends a query that has given every page that it could get.
@@ -36,14 +38,16 @@ func (r *run) miss(devices []Device, missed span, doubt int, cause string) {
 	for i, device := range devices {
 		names[i] = device.Name
 	}
-	r.missing = append(r.missing, Missing{names, missed.from, missed.to, cause, doubt})
+	r.missing = append(r.missing, Missing{Devices: names, From: missed.from, To: missed.to, Cause: cause, Doubt: doubt})
 }
 
 // shortfall returns the ranges that are out of reach, without the doubts that
 // later answers have settled, or nil.
 func (r *run) shortfall() error {
-	most := r.traits.get().MostRows
-	ranges := slices.DeleteFunc(r.missing, func(m Missing) bool { return m.Doubt > 0 && m.Doubt < most })
+	traits := r.traits.get()
+	ranges := slices.DeleteFunc(r.missing, func(m Missing) bool {
+		return m.Doubt > 0 && m.Doubt < traits.MostRows || m.onlyIfDoubted && m.Doubt != traits.Doubted
+	})
 	if len(ranges) == 0 {
 		return nil
 	}

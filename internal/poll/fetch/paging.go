@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/expr"
-	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/poll/decode"
 	"github.com/syncline/syncline/internal/template"
 )
@@ -119,11 +117,4 @@ func (p *pager) judgeRepeat(earlier, number, rows int) error {
 		return nil
 	}
 	return fmt.Errorf("page %d repeats page %d: the platform is not paging as configured", number, earlier)
-}
-
-// isPastEnd accepts "not found" for a page that was only a guess.
-func (p *pager) isPastEnd(err error) bool {
-	status, ok := errors.AsType[*outbound.StatusError](err)
-	return ok && p.counted && p.more == nil &&
-		(status.Status == http.StatusNotFound || status.Status == http.StatusRequestedRangeNotSatisfiable)
 }

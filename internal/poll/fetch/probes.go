@@ -5,10 +5,6 @@ import (
 	"time"
 )
 
-// A fetcher looks into this many parts of long, empty stretches a day, unless
-// the range is known to have a cap. Past that, such stretches are unproven.
-const partsADay = 200
-
 // probes returns the windows whose answers show whether a lacks any row. The
 // first two are its halves, if halved is set.
 func (r *run) probes(a *answer, edges []edge, traits Traits, largest bool) (windows []span, halved bool) {
@@ -25,7 +21,7 @@ func (r *run) probes(a *answer, edges []edge, traits Traits, largest bool) (wind
 	}
 	inside := a.within(a.window)
 	several := len(inside) > 1 && inside[0] < inside[len(inside)-1]
-	if several && largest && r.needsHalving(a, traits) {
+	if several && (largest && r.needsHalving(a, traits) || r.mayCapEachSeries(a, traits)) {
 		// Whichever rows a cap drops, each half has room for more of them.
 		middle := r.scale.floor(time.UnixMilli(inside[len(inside)/2]))
 		if !middle.After(a.window.from) {
@@ -35,6 +31,11 @@ func (r *run) probes(a *answer, edges []edge, traits Traits, largest bool) (wind
 		add(span{a.window.from, r.past(middle)})
 		halved = len(asked) == 3 || len(asked) == 2 && r.ends.from != r.ends.to
 	}
+	if r.mayBeThinned(a, traits) {
+		const rows = 4
+		sample := slices.Compact(slices.Clone(inside[len(inside)/2:]))
+		add(span{time.UnixMilli(sample[0]), r.past(time.UnixMilli(sample[min(rows, len(sample)-1)]))})
+	}
 	for _, edge := range edges {
 		add(r.edgeWindow(a, edge, several))
 	}
@@ -43,7 +44,7 @@ func (r *run) probes(a *answer, edges []edge, traits Traits, largest bool) (wind
 			add(part)
 		}
 	}
-	if len(edges) > 0 && a.rows == 0 {
+	if len(edges) > 0 && a.rows == 0 && !r.live {
 		return asked, false // An empty answer may be a passing fault.
 	}
 	return asked[1:], halved
@@ -52,15 +53,47 @@ func (r *run) probes(a *answer, edges []edge, traits Traits, largest bool) (wind
 // needsHalving reports whether the largest answer yet may lack rows away from its edges.
 func (r *run) needsHalving(a *answer, traits Traits) bool {
 	switch {
-	case a.pages > 1 && !a.stuck && !r.mayPageWithGaps(a):
-		return false
 	case a.ragged:
 		return !traits.isChecked(a.rows) || !traits.CheckedRagged
+	case a.pages > 1 && !a.stuck && !r.mayPageWithGaps(a):
+		return false
 	case r.live:
 		// The answers of a new device grow with every reading, and a sweep reads them again.
 		return a.rows >= 2*traits.Checked
 	}
 	return !traits.isChecked(a.rows)
+}
+
+// mayCapEachSeries reports whether one of an answer's several series is the longest yet.
+// Where each has a cap of its own, the slower ones hide that it is cut.
+func (r *run) mayCapEachSeries(a *answer, traits Traits) bool {
+	longest := a.longestSeries
+	switch {
+	case len(a.series) < 2 || longest < max(traits.SeriesRows, fewestCapped):
+		return false
+	case longest == traits.CheckedSeries:
+		return a.window.length() > traits.CheckedWindow*5/4
+	}
+	return !r.live || longest >= 2*traits.CheckedSeries || traits.Cuts()
+}
+
+// mayBeThinned reports whether an answer may have fewer rows for a long window than
+// a short one would bring: they lie further apart than the device's period or, while
+// that is not known, no window so long has been found to be served in full.
+func (r *run) mayBeThinned(a *answer, traits Traits) bool {
+	inside, known := a.within(a.window), r.query.Grid
+	if len(inside) < fewestCapped || inside[0] == inside[len(inside)-1] || !r.ends.from || !r.ends.to {
+		return false
+	}
+	if !known.Learned {
+		return a.window.length() > traits.Sampled*5/4 || traits.Limits.Range > 0 && a.rows > traits.MostRows/2
+	}
+	for i := 1; i < len(inside); i++ {
+		if gap := inside[i] - inside[i-1]; gap > 0 && gap < known.Period.Milliseconds()*3/2 {
+			return false
+		}
+	}
+	return true
 }
 
 // mayPageWithGaps reports whether an answer's numbered pages are shorter than the
@@ -86,33 +119,33 @@ func (r *run) edgeWindow(a *answer, e edge, several bool) span {
 }
 
 // partsOf divides an empty stretch that is longer than the platform is known to
-// serve, newest part first. Where it has never sent two rows, a short part leads.
+// serve, newest part first. Where it has never sent two rows, short parts lead.
 func (r *run) partsOf(edge span, a *answer, traits Traits) (parts []span) {
 	const periods = 4
-	if !r.ends.from || r.stepsByUnit(traits) {
+	if !r.ends.from || r.stepsByUnit(traits) || edge.length() <= traits.Range {
 		return nil
 	}
-	if short := periods * r.grid.Period; traits.Range == 0 && a.rows == 0 && a.open && edge.length() > 2*short {
-		parts = append(parts, span{r.grid.Floor(edge.to.Add(-short)), edge.to})
+	if short := periods * r.grid.Period; traits.Range == 0 && a.rows == 0 && edge.length() > 4*short {
+		for _, end := range []time.Time{edge.to, edge.from.Add(edge.length() / 2)} {
+			parts = append(parts, span{r.grid.Floor(end.Add(-short)), end})
+		}
 	}
 	length := max(traits.Trusted()-r.grid.Period-r.unit, r.cell())
 	if r.scale.isCoarse() {
 		length = max(traits.Trusted().Truncate(r.unit), r.unit)
 	}
-	count := int((edge.length()-1)/length) + 1
-	if edge.length() <= traits.Trusted() {
-		count = 0
-	}
-	if traits.Limits.Range == 0 && !r.allowance.AllowN(time.Now(), len(parts)+count) {
-		r.traits.update(func(t *Traits) { t.Unproven = true })
-		return nil
-	}
-	for end := r.scale.ceil(edge.to); count > 0 && end.After(edge.from); end = end.Add(-length) {
+	for end := r.scale.ceil(edge.to); edge.length() > traits.Trusted() && end.After(edge.from); end = end.Add(-length) {
 		from := later(end.Add(-length), edge.from)
 		if !r.scale.isCoarse() {
 			from = r.grid.Floor(from)
 		}
 		parts = append(parts, span{from, r.past(end)})
+	}
+	if traits.Limits.Range == 0 {
+		r.traits.update(func(t *Traits) {
+			parts = parts[:min(len(parts), max(0, mostEmptyParts-t.EmptyParts))]
+			t.EmptyParts += len(parts)
+		})
 	}
 	return parts
 }

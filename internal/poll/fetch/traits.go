@@ -13,6 +13,8 @@ const (
 	limitsLast = 30 * day
 	// assumedRange is the length of window that a platform is taken to serve until it shows otherwise.
 	assumedRange = day
+	// mostEmptyParts bounds EmptyParts, unless the range is known to have a cap.
+	mostEmptyParts = 48
 	// firstPageChecks is how often the page before the first must bring nothing.
 	firstPageChecks = 2
 )
@@ -24,6 +26,15 @@ type Traits struct {
 	// that of the largest page. A smaller one was not cut by a cap on rows.
 	MostRows int `json:"mostRows,omitempty"`
 	PageRows int `json:"pageRows,omitempty"`
+	// SeriesRows is the most rows of one device and key in an answer, and CheckedSeries the most
+	// that proved whole, in a window as long as CheckedWindow.
+	SeriesRows    int           `json:"seriesRows,omitempty"`
+	CheckedSeries int           `json:"checkedSeries,omitempty"`
+	CheckedWindow time.Duration `json:"checkedWindow,omitempty"`
+	// Sampled is the longest window whose rows were found not to be thinned.
+	Sampled time.Duration `json:"sampled,omitempty"`
+	// EmptyParts counts the parts of long, empty stretches that have been looked into.
+	EmptyParts int `json:"emptyParts,omitempty"`
 	// Range is the longest time between the rows of one answer. A shorter window
 	// was not cut by a cap on the range.
 	Range time.Duration `json:"range,omitempty"`
@@ -33,6 +44,7 @@ type Traits struct {
 	CheckedRagged bool      `json:"checkedRagged,omitempty"`
 	CheckedAt     time.Time `json:"checkedAt,omitzero"`
 	// Doubted is the size of the last answer that looked cut, where no request could find out.
+	// Any other of that size is in doubt too.
 	Doubted int `json:"doubted,omitempty"`
 	// OneIsFirst counts the times that page 0 has brought nothing.
 	OneIsFirst int `json:"oneIsFirst,omitempty"`
@@ -43,9 +55,10 @@ type Traits struct {
 	// InclusiveEnd is set once a window from a date to the same date has brought that day.
 	InclusiveEnd bool   `json:"inclusiveEnd,omitempty"`
 	Limits       Limits `json:"limits,omitzero"`
-	// Unproven is set while some history counts as fetched without proof. If a
-	// limit comes to light, that history is owed again.
-	Unproven bool `json:"unproven,omitempty"`
+	// Unproven is set while history counts as fetched that format 1 never checked, and
+	// UnprovenEmpty while an empty stretch does that was longer than Range.
+	Unproven      bool `json:"unproven,omitempty"`
+	UnprovenEmpty bool `json:"unprovenEmpty,omitempty"`
 }
 
 // Limits are the ways in which a platform was found to answer with less than was asked for.
@@ -61,6 +74,11 @@ type Limits struct {
 	FoundAt time.Time     `json:"foundAt,omitzero"`
 }
 
+// OwesHistory reports whether a limit has come to light that may have hidden readings before.
+func (t Traits) OwesHistory() bool {
+	return t.Unproven && t.Cuts() || t.UnprovenEmpty && t.Limits.Range > 0
+}
+
 // Cuts reports whether the platform is known to leave rows out of an answer.
 func (t Traits) Cuts() bool { return t.Limits.Rows > 0 || t.Limits.Range > 0 || t.ZeroIsFirst }
 
@@ -68,7 +86,7 @@ func (t Traits) Cuts() bool { return t.Limits.Rows > 0 || t.Limits.Range > 0 || 
 func (t Traits) Trusted() time.Duration {
 	const first = 8 // A window that was cut, and showed nothing, is tried in so many parts.
 	if t.Limits.Range > 0 {
-		return max(t.Range, min(t.Limits.Range/first, assumedRange))
+		return max(t.Range, min(t.Limits.Range/first, time.Hour))
 	}
 	return max(t.Range, assumedRange)
 }
@@ -98,7 +116,7 @@ func (t *Traits) noteAnswer(a *answer, served time.Duration) {
 		t.Limits.Rows, t.Limits.NoPaging = 0, false
 	}
 	t.IncludesStart = t.IncludesStart || len(a.times) > 0 && a.extent().from.Equal(a.window.from)
-	t.Range = max(t.Range, served)
+	t.Range, t.SeriesRows = max(t.Range, served), max(t.SeriesRows, a.longestSeries)
 	if t.Range >= t.Limits.Range {
 		t.Limits.Range = 0
 	}

@@ -89,6 +89,10 @@ func (r *run) walk(devices []Device, piece span, last bool) (reached time.Time, 
 			r.fit = padded
 			err = cmp.Or(r.abandon(a), errTooNarrow)
 		}
+		if isRefusal(err) && r.earliest.IsZero() && asked.window.from.Before(r.scale.floor(r.query.From)) {
+			r.earliest = r.query.From // The margin may reach further back than the platform allows.
+			continue
+		}
 		if errors.Is(err, errTooNarrow) {
 			return reached, r.cover(devices, w.left, last)
 		} else if err != nil {

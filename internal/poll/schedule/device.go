@@ -85,6 +85,8 @@ type device struct {
 	held bool
 	// caughtUp is set once a live query has succeeded in this run.
 	caughtUp bool
+	// doubtRetried is set once a new reading has led to a range in doubt being asked for again.
+	doubtRetried bool
 }
 
 func (d *device) place(lane Lane) *place {

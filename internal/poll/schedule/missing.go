@@ -69,7 +69,14 @@ func (s *Scheduler) noteMissing(d *device, q *Query, reply Reply) {
 		d.missing = &left
 	}
 	s.retrySettled(d)
+	// The device's next reading shows whether the answer in doubt grows, or only moves on.
+	if old.doubt > 0 && q.Resumes && !d.doubtRetried && slices.ContainsFunc(reply.Times[d.name], d.isNew) {
+		d.doubtRetried = true
+		s.retryMissing(d)
+	}
 }
+
+func (d *device) isNew(ms int64) bool { return float64(ms)/1000 > d.cursor }
 
 // SetMostRows gives the size of the platform's largest answer. A smaller one that
 // was in doubt is asked for again, and will then prove whole.
@@ -93,19 +100,23 @@ func (s *Scheduler) retrySettled(d *device) bool {
 	return settled
 }
 
-// SetAccepted makes what is missing before a time no longer count.
-func (s *Scheduler) SetAccepted(until time.Time) {
-	if !until.IsZero() {
-		s.accepted = seconds(until)
-	}
+// Accepted is what an operator has given up.
+type Accepted struct {
+	// Until is the time before which nothing counts as missing.
+	Until time.Time `json:"until"`
+	// Rows is the size up to which no answer is in doubt.
+	Rows int `json:"rows,omitempty"`
 }
+
+// SetAccepted replaces what an operator has given up.
+func (s *Scheduler) SetAccepted(accepted Accepted) { s.accepted = accepted }
 
 // stillMissing returns the ranges that a device lacks, and no operator has given up.
 func (s *Scheduler) stillMissing(d *device) spans {
-	if d.missing == nil {
+	if d.missing == nil || d.missing.doubt > 0 && d.missing.doubt <= s.accepted.Rows {
 		return nil
 	}
-	return d.missing.spans.without(span{policy.Never, s.accepted})
+	return d.missing.spans.without(span{policy.Never, seconds(s.accepted.Until)})
 }
 
 // retryMissing puts what is missing back into the backlog.

@@ -56,12 +56,11 @@ type Scheduler struct {
 	// served is the longest window that the platform was found to serve, or zero for any.
 	// trusted is the longest in which it is known to hide no reading.
 	served, trusted float64
-	// accepted is the time up to which an operator has given up what is missing.
-	accepted       float64
-	mostRows       int
-	batch          int
-	bounds         Bounds
-	once, adaptive bool
+	accepted        Accepted
+	mostRows        int
+	batch           int
+	bounds          Bounds
+	once, adaptive  bool
 	// rereads widens the overlap of a single run, which may be the only one for a
 	// long time, so that it picks up recent corrections.
 	rereads bool
@@ -101,7 +100,6 @@ func New(options Options, stored []byte) (*Scheduler, error) {
 		window:            settings.Window.Std().Seconds(),
 		overlap:           settings.Overlap,
 		rounding:          options.Rounding.Seconds(),
-		accepted:          policy.Never,
 		trusted:           math.Inf(1),
 		batch:             max(1, options.Batch),
 		bounds:            options.Bounds,
