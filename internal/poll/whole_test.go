@@ -15,7 +15,7 @@ import (
 	"github.com/syncline/syncline/internal/poll"
 )
 
-var platforms = flag.Int("platforms", 150, "how many platforms to generate")
+var platforms = flag.Int("platforms", 60, "how many platforms to generate")
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 

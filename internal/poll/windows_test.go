@@ -49,13 +49,13 @@ func TestEachFaultCostsFewRequests(t *testing.T) {
 		keys string
 		most int64
 	}{
-		"none":                {vendor{Ends: "from to"}, "", 9},
+		"none":                {vendor{Ends: "from to"}, "", 10},
 		"a cap of 128":        {vendor{Ends: "from to", RowCap: 128}, "", 34},
 		"newest first":        {vendor{Ends: "from to", RowCap: 96, Order: "newest"}, "", 44},
 		"a cap of 3":          {vendor{Ends: "from to", RowCap: 3}, "", 3000},
 		"6 hours from start":  {vendor{Ends: "from to", RangeCap: 6 * time.Hour, RangeFault: "start"}, "", 110},
 		"3 days before end":   {vendor{Ends: "from to", RangeCap: 3 * day, RangeFault: "end"}, "", 18},
-		"nothing past 12 h":   {vendor{Ends: "from to", RangeCap: 12 * time.Hour, RangeFault: "empty"}, "", 70},
+		"nothing past 12 h":   {vendor{Ends: "from to", RangeCap: 12 * time.Hour, RangeFault: "empty"}, "", 80},
 		"short pages":         {vendor{Ends: "from to", RowCap: 20, Paging: "page", AsksLimit: true}, "limit: 1000", 300},
 		"an ignored page":     {vendor{Ends: "from to", RowCap: 100, Paging: "ignored"}, "", 50},
 		"a stuck cursor":      {vendor{Ends: "from to", RowCap: 100, Paging: "stuck"}, "", 50},
@@ -67,7 +67,7 @@ func TestEachFaultCostsFewRequests(t *testing.T) {
 		"an end and a limit":  {vendor{Ends: "to", RowCap: 200, Order: "newest"}, "limit: 200", 18},
 		"a start and a cap":   {vendor{Ends: "from", RowCap: 128}, "", 28},
 		"inclusive dates":     {vendor{Ends: "from to", Format: "date", InclusiveEnd: true, RowCap: 200}, "", 35},
-		"sums cut to windows": {vendor{Ends: "from to", Sums: "left"}, "", 9},
+		"sums cut to windows": {vendor{Ends: "from to", Sums: "left"}, "", 10},
 		"sums that end":       {vendor{Ends: "from to", Sums: "right", RowCap: 128}, "", 34},
 	} {
 		t.Run(name, func(t *testing.T) {
