@@ -1,11 +1,16 @@
 package fetch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"net/http"
 	"slices"
 	"time"
+
+	"github.com/syncline/syncline/internal/outbound"
+	"github.com/syncline/syncline/internal/source/decode"
 )
 
 // An answer is all the pages that one frame brings.
@@ -23,15 +28,21 @@ type answer struct {
 	newestFirst bool
 	// ragged is set if the rows come series by series, and the first or the last is short.
 	ragged bool
+	// longestSeries counts the rows of the device and key that has most.
+	longestSeries int
+	series        map[series]int
 	// names holds a hash of each reading's id, while the first page is in question.
-	names map[uint64]struct{}
+	names []uint64
 	// stuck is set if paging ended at a page that came before, and is an error
 	// if that shows rows to be out of its reach.
 	stuck    bool
 	stuckErr error
-	// last is the one page that has not been emitted.
+	// last is the one page that has not been emitted. Of a probe's, only the count of rows is kept.
 	last *reply
 }
+
+// A series is the readings of one device and key.
+type series struct{ device, key string }
 
 // errTooNarrow asks for a request to be made again, with the grid that its answer has shown.
 var errTooNarrow = errors.New("the margins are too narrow")
@@ -41,7 +52,7 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 	a := &answer{frame: asked, devices: devices}
 	traits := r.traits.get()
 	if r.pager.doubtsFirst(traits) {
-		a.names = map[uint64]struct{}{}
+		a.names = []uint64{}
 	}
 	seen := map[uint64]int{}
 	for at, number := r.pager.start(traits), 1; ; number++ {
@@ -50,18 +61,21 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 			got, err = r.get(devices, asked.window, at)
 		}
 		switch {
-		case number > 1 && r.pager.isPastEnd(err):
+		case number > 1 && r.isPastEnd(a, err):
 			return r.finish(a), nil
 		case number > 1 && err != nil:
 			return nil, errors.Join(r.flush(a, keep), fmt.Errorf("page %d: %w", number, err))
 		case err != nil:
 			return nil, err
-		case number == 1 && keep && r.learnGrid(got.Readings, asked):
+		case number == 1 && keep && r.learnGrid(r.ctx, got, asked):
 			return nil, errTooNarrow
 		}
 		a.paged = a.paged || r.pager.pages(got) && !traits.Limits.NoPaging
 		if a.paged && got.rows > 0 {
-			digest := digestOf(got)
+			digest, err := digestOf(r.ctx, got)
+			if err != nil {
+				return nil, err
+			}
 			earlier, repeated := seen[digest]
 			seen[digest] = number
 			if repeated && number == 2 && traits.ZeroIsFirst {
@@ -78,7 +92,17 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 			if err := r.flush(a, keep); err != nil {
 				return nil, err
 			}
-			a.add(got)
+			if err := a.add(r.ctx, got); err != nil {
+				return nil, err
+			}
+			if keep && r.ends != (ends{}) {
+				if err := got.Each(r.ctx, a.countSeries); err != nil {
+					return nil, err
+				}
+			}
+			if !keep {
+				a.last = &reply{rows: got.rows}
+			}
 		}
 		more := false
 		// Without {from}, the pages would go on to the device's first reading.
@@ -86,7 +110,7 @@ func (r *run) ask(devices []Device, asked frame, keep bool) (*answer, error) {
 		if a.paged && !passed {
 			mayBeFull := got.rows >= max(traits.PageRows, a.pageRows) && (number > 1 || !traits.isChecked(got.rows))
 			if at, more, err = r.pager.after(r.ctx, at, got, mayBeFull); err != nil {
-				return nil, errors.Join(r.flush(a, keep), err)
+				return nil, errors.Join(r.flush(a, keep), r.decoder.Explain(err))
 			}
 		}
 		if !more {
@@ -101,6 +125,32 @@ func (r *run) expectsMore(a *answer, traits Traits) bool {
 	return a.last != nil && a.last.rows >= max(traits.PageRows, a.pageRows, 1) && !traits.isChecked(a.rows)
 }
 
+// isPastEnd accepts a refusal of a page that was only a guess. After a full page,
+// that takes a status that says so, or a window whose answer can be checked.
+func (r *run) isPastEnd(a *answer, err error) bool {
+	if !r.pager.counted || r.pager.more != nil || !isRefusal(err) {
+		return false
+	}
+	status, _ := errors.AsType[*outbound.StatusError](err)
+	return status.Status == http.StatusNotFound || status.Status == http.StatusRequestedRangeNotSatisfiable ||
+		a.last.rows < r.config.Limit || r.ends.from && r.ends.to
+}
+
+// countSeries adds to the rows of each series.
+func (a *answer) countSeries(batch decode.Batch) {
+	rows := batch.Readings
+	if a.series == nil {
+		a.series = map[series]int{}
+	}
+	for start, end := 0, 0; start < len(rows); start = end {
+		one := series{rows[start].Device, rows[start].Key}
+		for end < len(rows) && rows[end].Device == one.device && rows[end].Key == one.key {
+			end++
+		}
+		a.series[one] += end - start
+	}
+}
+
 // flush emits the page that an answer holds, as one that more may follow.
 func (r *run) flush(a *answer, keep bool) error {
 	if !keep || a.last == nil {
@@ -112,6 +162,9 @@ func (r *run) flush(a *answer, keep bool) error {
 func (r *run) finish(a *answer) *answer {
 	if len(a.times) > 0 {
 		a.ragged = isRagged(a.times, span{time.UnixMilli(slices.Min(a.times)), time.UnixMilli(slices.Max(a.times))})
+	}
+	for _, rows := range a.series {
+		a.longestSeries = max(a.longestSeries, rows)
 	}
 	slices.Sort(a.times)
 	r.traits.update(func(t *Traits) { t.noteAnswer(a, r.served(a)) })
@@ -134,7 +187,7 @@ func (r *run) served(a *answer) time.Duration {
 	return time.UnixMilli(inside[len(inside)-1]).Sub(window.from)
 }
 
-func (a *answer) add(page *reply) {
+func (a *answer) add(ctx context.Context, page *reply) (err error) {
 	if len(a.times) > 0 && len(page.times) > 0 {
 		a.newestFirst = a.times[0] > page.times[len(page.times)-1]
 	} else if len(page.times) > 0 {
@@ -147,10 +200,9 @@ func (a *answer) add(page *reply) {
 	}
 	a.rows, a.pageRows, a.pages, a.last = a.rows+page.rows, max(a.pageRows, page.rows), a.pages+1, page
 	if a.names != nil {
-		for name := range page.names() {
-			a.names[name] = struct{}{}
-		}
+		a.names, err = page.appendNames(ctx, a.names)
 	}
+	return err
 }
 
 // within returns the times that a span holds.
@@ -181,22 +233,31 @@ func (a *answer) lacksRowsOf(other *answer) bool {
 	return false
 }
 
+// skipsTimesOf reports whether another answer has rows between two of a's, at a time when a has none.
+func (a *answer) skipsTimesOf(other *answer) bool {
+	return len(a.times) > 0 && len(a.series) == 1 && slices.ContainsFunc(other.within(a.extent()), func(t int64) bool {
+		_, found := slices.BinarySearch(a.times, t)
+		return !found
+	})
+}
+
 var digestSeed = maphash.MakeSeed()
 
-func digestOf(got *reply) uint64 {
+func digestOf(ctx context.Context, got *reply) (uint64, error) {
 	var h maphash.Hash
 	h.SetSeed(digestSeed)
 	if got.Len() == 0 {
-		_, _ = h.Write(got.doc) // Pages whose rows were all dropped still differ.
+		got.doc.Hash(&h) // Pages whose rows were all dropped still differ.
 	}
-	for i := range got.Readings {
-		r := &got.Readings[i]
-		maphash.WriteComparable(&h, r.Time.UnixNano())
-		_, _ = h.WriteString(r.Device + r.Key) // A hash never fails.
-		_, _ = h.Write(r.Values)
-	}
-	for _, row := range got.Rejected {
-		_, _ = h.Write(row.Row)
-	}
-	return h.Sum64()
+	err := got.Each(ctx, func(rows decode.Batch) {
+		for i := range rows.Readings {
+			r := &rows.Readings[i]
+			maphash.WriteComparable(&h, decode.IDOf(r))
+			_, _ = h.Write(r.Values) // A hash never fails.
+		}
+		for _, row := range rows.Rejected {
+			_, _ = h.Write(row.Row)
+		}
+	})
+	return h.Sum64(), err
 }

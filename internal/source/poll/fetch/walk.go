@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/reading"
@@ -89,6 +88,10 @@ func (r *run) walk(devices []Device, piece span, last bool) (reached time.Time, 
 		if err == nil && stepped && !r.stepsByUnit(r.traits.get()) {
 			r.fit = padded
 			err = cmp.Or(r.abandon(a), errTooNarrow)
+		}
+		if isRefusal(err) && r.earliest.IsZero() && asked.window.from.Before(r.scale.floor(r.query.From)) {
+			r.earliest = r.query.From // The margin may reach further back than the platform allows.
+			continue
 		}
 		if errors.Is(err, errTooNarrow) {
 			return reached, r.cover(devices, w.left, last)
@@ -280,7 +283,7 @@ func (r *run) advance(w *walk, a *answer, last bool) (done bool, err error) {
 		return r.skip(w, a, furthest, last)
 	}
 	// The cap may have fallen among the rows of the furthest time.
-	a.last.Readings = slices.DeleteFunc(a.last.Readings, func(row reading.Reading) bool {
+	a.last.unwanted = append(a.last.unwanted, func(row reading.Reading) bool {
 		return row.Time.UnixMilli() == furthest.UnixMilli()
 	})
 	w.left = span{earlier(next.from, w.left.to), next.to}
