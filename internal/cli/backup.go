@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -18,17 +20,22 @@ import (
 
 func (a *app) backupCommand() *cobra.Command {
 	var verify, asJSON bool
-	report := func(manifest *backup.Manifest, headline string) error {
+	report := func(manifest *backup.Manifest, headline string) (err error) {
 		if asJSON {
-			return a.printJSON(manifest)
+			err = a.printJSON(manifest)
+		} else {
+			fmt.Fprintf(a.stdout, "%s: %s.\n", headline, describeBackup(manifest))
 		}
-		fmt.Fprintf(a.stdout, "%s: %s.\n", headline, describeBackup(manifest))
-		return nil
+		if err == nil && len(manifest.Lacks) > 0 {
+			err = withExitCode(exitProblems, fmt.Errorf("%sSee what to do with: %s integrity", describeLacks(manifest), a.sameNode()))
+		}
+		return err
 	}
 	create := a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 		source, stop := a.backupNode(n)
 		manifest, err := source.Create(cmd.Context(), args[0])
-		if stop(); errors.Is(err, store.ErrDamaged) {
+		stop()
+		if errors.Is(err, store.ErrDamaged) {
 			return fmt.Errorf("%w\nSee what to do with: %s integrity", err, a.sameNode())
 		} else if err != nil {
 			return err
@@ -51,6 +58,9 @@ empty. The node may go on running. The configuration file is not included.`,
 				return withExitCode(exitProblems, err)
 			} else if err != nil {
 				return err
+			}
+			if len(manifest.Lacks) > 0 {
+				return report(manifest, args[0]+" is unchanged")
 			}
 			return report(manifest, args[0]+" is complete and unchanged")
 		},
@@ -78,7 +88,8 @@ or created since the backup stay so, if the data that is replaced knows of them.
 			}
 			target, stop := a.backupNode(n)
 			outcome, err := target.Restore(cmd.Context(), request)
-			switch stop(); {
+			stop()
+			switch {
 			case errors.Is(err, backup.ErrOccupied):
 				return fmt.Errorf("%w; add --replace to restore over it, which keeps it aside in %s", err, n.Config.Data)
 			case errors.Is(err, store.ErrNoCollection):
@@ -98,7 +109,7 @@ or created since the backup stay so, if the data that is replaced knows of them.
 }
 
 func (a *app) printRestore(outcome *backup.Outcome) {
-	fmt.Fprintf(a.stdout, "Restored %s.\n", describeBackup(outcome.Manifest))
+	fmt.Fprintf(a.stdout, "Restored %s.\n%s", describeBackup(outcome.Manifest), describeLacks(outcome.Manifest))
 	if outcome.Replaced != "" {
 		fmt.Fprintf(a.stdout, "What the node held before is in %s; remove it when you no longer need it.\n", outcome.Replaced)
 	}
@@ -128,11 +139,19 @@ func (a *app) backupNode(n *node.Node) (_ backup.Node, stop func()) {
 	}, stop
 }
 
+func describeLacks(manifest *backup.Manifest) (lines string) {
+	for _, name := range slices.Sorted(maps.Keys(manifest.Lacks)) {
+		lines += printable(fmt.Sprintf("The backup lacks %s, which could not be read: %s", name, manifest.Lacks[name])) + "\n"
+	}
+	return lines
+}
+
 func describeBackup(manifest *backup.Manifest) string {
 	var collections int
 	var records, bytes int64
 	for _, c := range manifest.Collections {
-		if bytes += c.Bytes; !store.IsSystem(c.Name) {
+		bytes += c.Bytes
+		if !store.IsSystem(c.Name) {
 			collections, records = collections+1, records+c.Records
 		}
 	}

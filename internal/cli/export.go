@@ -55,7 +55,8 @@ func (a *app) export(ctx context.Context, n *node.Node, collection string, optio
 	options.Progress = done.Store
 	stop := progress.Start(a.stderr, func() string { return "exported " + counted(done.Load(), "record") })
 	written, err := transfer.Export(ctx, n.Store, collection, a.stdout, options)
-	if stop(); err != nil || written > 0 {
+	stop()
+	if err != nil || written > 0 {
 		return err
 	}
 	return a.noteIfUnwritten(ctx, n, collection)

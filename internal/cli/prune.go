@@ -24,10 +24,11 @@ has yet to receive.`,
 			reports, lines := []keep.Report{}, newTable("COLLECTION", "KEEP", "DROPPED", "HELD BY")
 			for _, c := range kept {
 				report, failure := c.Prune(cmd.Context())
-				if reports = append(reports, report); failure != nil {
+				reports = append(reports, report)
+				if failure != nil {
 					err = errors.Join(err, fmt.Errorf("%s: %w", c.Name, failure))
 				}
-				lines.add(c.Name, report.Keep, count(report.Dropped), node.DescribeHolders(report))
+				lines.add(c.Name, report.Keep, count(report.Dropped), node.DescribeClaims(report))
 			}
 			switch {
 			case asJSON:

@@ -49,7 +49,7 @@ func printPeerStatus(w io.Writer, status *node.Status) {
 	peers := newTable("PEER", "STATE", "LAST SUCCESS", "TO SEND", "SET ASIDE")
 	for _, p := range status.Peers {
 		state := describeConnection(p.Following)
-		if p.Error != "" {
+		if p.Error != "" || len(p.Stopped) > 0 {
 			state = "failing"
 		}
 		peers.add(p.Name, state, relative(p.LastSuccess), describeBacklog(p.Backlog), count(p.Refused))
@@ -80,7 +80,10 @@ func describeBacklog(b feed.Backlog) string {
 func describeLack(edge hub.Edge) string {
 	var parts []string
 	for _, c := range edge.Collections {
-		if c.Records += int64(c.Refused); c.Records > 0 {
+		c.Records += int64(c.Refused)
+		if c.Error != "" {
+			parts = append(parts, "an unknown part of "+c.Name)
+		} else if c.Records > 0 {
 			parts = append(parts, describeBacklog(c.Backlog)+" of "+c.Name)
 		}
 	}
@@ -99,7 +102,7 @@ func printDiskStatus(w io.Writer, status *node.Status) {
 	kept := newTable("COLLECTION", "KEEP", "PRUNED", "HELD BY")
 	for _, report := range status.Keep {
 		if at := slices.IndexFunc(status.Collections, func(c node.CollectionStatus) bool { return c.Name == report.Collection }); at >= 0 {
-			kept.add(report.Collection, report.Keep, count(status.Collections[at].Pruned.Records), node.DescribeHolders(report))
+			kept.add(report.Collection, report.Keep, count(status.Collections[at].Pruned.Records), node.DescribeClaims(report))
 		}
 	}
 	kept.section(w)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -110,6 +112,9 @@ func (a *app) transfer(ctx context.Context, link *peer.Link, run func(context.Co
 	report, err := run(ctx)
 	stop()
 	warnings := append(report.Skew.Warnings(), report.Denied...)
+	for _, name := range slices.Sorted(maps.Keys(report.Stopped)) {
+		warnings = append(warnings, node.StoppedMessage(name, report.Stopped[name]))
+	}
 	for _, c := range report.Collections {
 		if c.Withheld.Count > 0 {
 			warnings = append(warnings, node.WithheldMessage(c.Name, c.Withheld))
@@ -143,6 +148,8 @@ func (a *app) transfer(ctx context.Context, link *peer.Link, run func(context.Co
 
 func incomplete(report *peer.Report) error {
 	switch {
+	case len(report.Stopped) > 0:
+		return withExitCode(exitProblems, errors.New("not every collection could be synced"))
 	case len(report.Refused) > 0:
 		return withExitCode(exitProblems, fmt.Errorf("%s set aside, and will be tried again by the next sync",
 			english.Plural(len(report.Refused), "record is", "records are")))

@@ -57,7 +57,8 @@ func (a *app) verify(ctx context.Context, link *peer.Link, repair, asJSON bool) 
 	differences := 0
 	stop := progress.Start(a.stderr, func() string { return "compared " + count(link.Compared()) })
 	report.Verdict, err = link.Verify(ctx, func(d peer.Difference) (err error) {
-		if differences++; asJSON {
+		differences++
+		if asJSON {
 			report.Differences = append(report.Differences, d)
 		} else {
 			stop()
@@ -65,7 +66,8 @@ func (a *app) verify(ctx context.Context, link *peer.Link, repair, asJSON bool) 
 		}
 		return err
 	})
-	if stop(); err == nil && asJSON {
+	stop()
+	if err == nil && asJSON {
 		err = a.printJSON(report)
 	} else if err == nil {
 		a.printVerification(report.Verdict)

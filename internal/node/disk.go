@@ -54,7 +54,7 @@ func (n *Node) Kept(ctx context.Context) (kept []keep.Collection, err error) {
 		if limit := n.Config.Collection(name).Keep; !limit.IsZero() {
 			kept = append(kept, keep.Collection{
 				Store: n.Store, Name: name, Keep: limit,
-				Holds:   func(ctx context.Context) ([]store.Hold, error) { return n.holds(ctx, name) },
+				Holds:   func(ctx context.Context) ([]store.Hold, error) { return n.claims(ctx, name) },
 				Dropped: func(tx *store.Tx, entries []store.Entry) error { return poll.NotePruned(n.Config, name, tx, entries) },
 			})
 		}
@@ -62,29 +62,29 @@ func (n *Node) Kept(ctx context.Context) (kept []keep.Collection, err error) {
 	return kept, err
 }
 
-// holds fails unless every reader can be accounted for.
-func (n *Node) holds(ctx context.Context, collection string) ([]store.Hold, error) {
+// claims fails unless every reader can be accounted for.
+func (n *Node) claims(ctx context.Context, collection string) ([]store.Hold, error) {
 	flows, err := n.Flows()
 	if err != nil {
 		return nil, err
 	}
 	byFlows, flowErr := flows.Holds(ctx, collection)
-	byPeers, peerErr := peer.Holds(ctx, n.Store, n.configuredPeers(), collection)
-	byEdges, edgeErr := hub.Holds(ctx, n.Store, n.Tokens, collection, n.Config.Collection(collection).KeepIgnores)
-	holds, errs := slices.Concat(byPeers, byEdges, byFlows), []error{flowErr, peerErr, edgeErr}
+	byPeers, peerErr := peer.Claims(ctx, n.Store, n.configuredPeers(), collection)
+	byEdges, edgeErr := hub.Claims(ctx, n.Store, n.Tokens, collection, n.Config.Collection(collection).KeepIgnores)
+	claims, errs := slices.Concat(byPeers, byEdges, byFlows), []error{flowErr, peerErr, edgeErr}
 	for _, name := range n.Config.Sinks.Names() {
 		s, err := n.Sink(name)
 		if err == nil && s.Collection == collection {
-			var hold store.Hold
-			hold, err = s.Hold(ctx)
-			holds = append(holds, hold)
+			var claim store.Hold
+			claim, err = s.Hold(ctx)
+			claims = append(claims, claim)
 		}
 		errs = append(errs, err)
 	}
-	return holds, errors.Join(errs...)
+	return claims, errors.Join(errs...)
 }
 
-func (n *Node) diskStatus(ctx context.Context, status *Status) error {
+func (n *Node) diskStatus(status *Status) {
 	if now := n.Store.Now(); now.Before(timetext.EarliestClock) {
 		status.report("clock", "it is not set: it reads "+now.UTC().Format(time.RFC3339),
 			"Sync goes on. Polling, and flows that read by time, start by themselves once it is set.")
@@ -96,42 +96,44 @@ func (n *Node) diskStatus(ctx context.Context, status *Status) error {
 		status.report("disk", "intake is paused, as "+refusal.Error(),
 			"Polling, pulls and writes resume by themselves once there is space. Free some, or give collections a keep.")
 	}
+}
 
-	status.Keep = []keep.Report{}
+func (n *Node) keepStatus(ctx context.Context, status *Status) error {
 	kept, err := n.Kept(ctx)
 	for _, c := range kept {
 		survey, err := c.Survey(ctx)
 		if err != nil {
-			status.report("collection "+c.Name, "cannot be pruned: "+err.Error(), "")
+			status.reportFailure("pruning of "+c.Name, err)
 			continue
 		}
-		if status.Keep = append(status.Keep, survey); len(survey.HeldBy) > 0 {
-			status.report("collection "+c.Name, fmt.Sprintf("is past its keep of %s, and pruning waits for %s", survey.Keep, DescribeHolders(survey)), releaseAdvice(survey.HeldBy[0].By))
+		status.Keep = append(status.Keep, survey)
+		if len(survey.ClaimedBy) > 0 {
+			status.report("collection "+c.Name, fmt.Sprintf("is past its keep of %s, and pruning waits for %s", survey.Keep, DescribeClaims(survey)), releaseAdvice(survey.ClaimedBy[0].By))
 		}
 	}
 	return err
 }
 
-// DescribeHolders names the first few readers that hold pruning back.
-func DescribeHolders(report keep.Report) string {
+// DescribeClaims names the first few readers that pruning waits for.
+func DescribeClaims(report keep.Report) string {
 	const most = 3
 	var parts []string
-	for _, held := range report.HeldBy[:min(most, len(report.HeldBy))] {
-		records := english.Plural(int(held.Records), "record", "")
+	for _, claimed := range report.ClaimedBy[:min(most, len(report.ClaimedBy))] {
+		records := english.Plural(int(claimed.Records), "record", "")
 		if report.AtLeast {
 			records = "at least " + records
 		}
-		parts = append(parts, fmt.Sprintf("%s (%s)", held.By, records))
+		parts = append(parts, fmt.Sprintf("%s (%s)", claimed.By, records))
 	}
-	if rest := len(report.HeldBy) - most; rest > 0 {
+	if rest := len(report.ClaimedBy) - most; rest > 0 {
 		parts = append(parts, english.Plural(rest, "other", ""))
 	}
 	return english.WordSeries(parts, "and")
 }
 
-func releaseAdvice(holder string) string {
+func releaseAdvice(reader string) string {
 	const lead = "The records stay until they have been received. "
-	switch kind, name, _ := strings.Cut(holder, " "); kind {
+	switch kind, name, _ := strings.Cut(reader, " "); kind {
 	case "edge":
 		return lead + "If " + name + " will never sync, revoke its token or list it under the collection's keep_ignores."
 	case "peer":

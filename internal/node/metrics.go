@@ -121,7 +121,8 @@ func edgeMetrics(m *metrics.Metrics, edges []hub.Edge) {
 			unseen++
 			continue // the token may be a plain client's, which is owed nothing
 		default:
-			if away++; oldest.IsZero() || edge.LastContact.Before(oldest) {
+			away++
+			if oldest.IsZero() || edge.LastContact.Before(oldest) {
 				oldest = edge.LastContact
 			}
 		}

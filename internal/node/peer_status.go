@@ -3,6 +3,8 @@ package node
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -19,26 +21,28 @@ func (n *Node) configuredPeers() (configured []peer.Settings) {
 	return configured
 }
 
-func (n *Node) peerStatus(ctx context.Context, status *Status) (err error) {
-	if status.Peers, err = peer.Statuses(ctx, n.Store, n.configuredPeers(), time.Now()); err != nil {
-		return err
-	}
-	if status.Edges, err = hub.Edges(ctx, n.Store, n.Tokens, time.Now()); err != nil {
-		return err
-	}
-	for _, p := range status.Peers {
+func (n *Node) peerStatus(ctx context.Context, status *Status) error {
+	peers, err := peer.Statuses(ctx, n.Store, n.configuredPeers(), time.Now())
+	status.Peers = append(status.Peers, peers...)
+	for _, p := range peers {
 		status.reportPeer(p)
 	}
-	for _, edge := range status.Edges {
+	return err
+}
+
+func (n *Node) edgeStatus(ctx context.Context, status *Status) error {
+	edges, err := hub.Edges(ctx, n.Store, n.Tokens, time.Now())
+	status.Edges = append(status.Edges, edges...)
+	for _, edge := range edges {
 		status.reportEdge(edge)
 	}
-	return nil
+	return err
 }
 
 func (status *Status) reportPeer(p peer.Status) {
 	subject := "peer " + p.Name
 	status.reportSkew(subject, p.Skew)
-	if p.Refused > 0 {
+	if len(p.Refusals) > 0 {
 		first := p.Refusals[0]
 		status.report(subject, fmt.Sprintf("%s set aside, such as %s %q: %s", english.Plural(p.Refused, "record is", "records are"), first.Collection, first.ID, first.Reason),
 			"They are tried again, and arrive once the limit is raised or the record is changed.")
@@ -50,6 +54,11 @@ func (status *Status) reportPeer(p peer.Status) {
 	if p.Error != "" {
 		status.report(subject, "cannot sync: "+p.Error, "Changes are kept, and are sent once the link works again.")
 	}
+	for _, name := range slices.Sorted(maps.Keys(p.Stopped)) {
+		if status.unreadable[name] == "" {
+			status.report(subject, StoppedMessage(name, p.Stopped[name]), "The other collections go on. This one resumes once the cause is mended.")
+		}
+	}
 	for _, reason := range p.Denied {
 		status.report(subject, reason, "Ask for a token that allows it, or take it out of the peer's collections.")
 	}
@@ -58,6 +67,11 @@ func (status *Status) reportPeer(p peer.Status) {
 			status.report(subject, WithheldMessage(c.Name, c.Withheld), "Ask for a wider token or, if they are meant to stay here, give the collection a prefix under the peer.")
 		}
 	}
+}
+
+// StoppedMessage tells of a collection that a link leaves out.
+func StoppedMessage(collection, reason string) string {
+	return fmt.Sprintf("collection %s is not synced: %s", collection, reason)
 }
 
 // WithheldMessage tells of changes that a token kept from being pushed.
@@ -69,6 +83,9 @@ func (status *Status) reportEdge(edge hub.Edge) {
 	subject := "edge " + edge.Name
 	status.reportSkew(subject, edge.Skew)
 	for _, c := range edge.Collections {
+		if c.Error != "" {
+			status.reportUnreadable(c.Name, c.Error)
+		}
 		if c.Refused > 0 {
 			status.report(subject, fmt.Sprintf("could not store %s of %s", english.Plural(c.Refused, "record", ""), c.Name),
 				"syncline status on the edge names them.")

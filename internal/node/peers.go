@@ -83,7 +83,8 @@ func (n *Node) follow(ctx context.Context, name string, p config.Peer) error {
 // OpenLink prepares a link to a peer. name is empty if it is not a configured one.
 func (n *Node) OpenLink(ctx context.Context, name string, p config.Peer) (link *peer.Link, err error) {
 	settings := n.peerSettings(name, p)
-	if settings.Token, err = peerToken(p); err != nil {
+	settings.Token, err = peerToken(p)
+	if err != nil {
 		return nil, err
 	}
 	return peer.Open(ctx, n.Store, settings)

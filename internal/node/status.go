@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -33,6 +34,9 @@ type Status struct {
 	// Disk is zero for a store in PostgreSQL.
 	Disk Disk          `json:"disk,omitzero"`
 	Keep []keep.Report `json:"keep"`
+
+	// unreadable has the cause for each collection that has been reported as such.
+	unreadable map[string]string
 }
 
 // Problem is something that needs an operator.
@@ -48,31 +52,58 @@ func (status *Status) report(subject, message, advice string) {
 	status.Problems = append(status.Problems, Problem{Subject: subject, Message: message, Advice: advice})
 }
 
+// reportUnreadable makes one problem of a collection, however many parts fail to read it.
+func (status *Status) reportUnreadable(collection, cause string) {
+	if status.unreadable[collection] == "" {
+		status.unreadable[collection] = cause
+		status.report("collection "+collection, cause, "The other collections go on. See what to do with: syncline integrity "+collection)
+	}
+}
+
+// reportFailure tells of a part that cannot report, unless an unreadable collection explains that.
+func (status *Status) reportFailure(subject string, err error) {
+	for _, cause := range status.unreadable {
+		if strings.Contains(err.Error(), cause) {
+			return
+		}
+	}
+	status.report(subject, "cannot be reported on: "+err.Error(), "")
+}
+
 // CollectionStatus counts a collection's contents.
 type CollectionStatus struct {
 	Name string `json:"name"`
 	store.Stats
 }
 
-// Status reports on the node.
+// Status reports on the node. A part that cannot report is a problem. It fails
+// only if the store cannot be reached at all.
 func (n *Node) Status(ctx context.Context) (*Status, error) {
-	status := &Status{Node: n.Config.Node, Problems: []Problem{}, Collections: []CollectionStatus{}}
-	for _, add := range []func(context.Context, *Status) error{
-		n.servingStatus, n.diskStatus, n.collectionStatus, n.sourceStatus, n.flowStatus, n.peerStatus, n.sinkStatus,
+	status := &Status{
+		Node: n.Config.Node, Problems: []Problem{}, Collections: []CollectionStatus{}, Sources: []poll.Status{}, Flows: []flow.Overview{},
+		Locks: []LockStatus{}, Peers: []peer.Status{}, Edges: []hub.Edge{}, Sinks: []sink.Status{}, Keep: []keep.Report{}, unreadable: map[string]string{},
+	}
+	n.diskStatus(status)
+	if err := n.collectionStatus(ctx, status); err != nil {
+		return nil, err
+	}
+	for _, part := range []struct {
+		subject string
+		add     func(context.Context, *Status) error
+	}{
+		{"serve", n.servingStatus}, {"keep", n.keepStatus}, {"sources", n.sourceStatus}, {"flows", n.flowStatus},
+		{"peers", n.peerStatus}, {"edges", n.edgeStatus}, {"sinks", n.sinkStatus},
 	} {
-		if err := add(ctx, status); err != nil {
-			return nil, n.Config.Locate(err)
+		if err := part.add(ctx, status); err != nil {
+			status.reportFailure(part.subject, n.Config.Locate(err))
 		}
 	}
-	return status, nil
+	return status, context.Cause(ctx)
 }
 
 func (n *Node) servingStatus(ctx context.Context, status *Status) (err error) {
-	// Someone who may only read the data directory still gets the rest.
-	if status.Serving, err = n.Serving(ctx); err != nil {
-		status.report("serve", "cannot tell whether it is running: "+err.Error(), "")
-	}
-	return nil
+	status.Serving, err = n.Serving(ctx)
+	return err
 }
 
 func (n *Node) collectionStatus(ctx context.Context, status *Status) error {
@@ -87,7 +118,7 @@ func (n *Node) collectionStatus(ctx context.Context, status *Status) error {
 			return nil
 		})
 		if err != nil {
-			status.report("collection "+name, err.Error(), "")
+			status.reportUnreadable(name, err.Error())
 			continue
 		}
 		status.Collections = append(status.Collections, CollectionStatus{Name: name, Stats: stats})

@@ -1,13 +1,10 @@
 package peer
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/syncline/syncline/internal/auth"
-	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
@@ -17,7 +14,7 @@ import (
 // own, so of two processes that sync with one peer, either may overwrite the
 // other's. Its slices are replaced, never changed in place.
 type checkpoint struct {
-	// Seen holds, for each epoch, the furthest position of the peer's log that
+	// Seen has, for each epoch, the furthest position of the peer's log that
 	// either cursor relies on.
 	Seen []store.Position `json:"seen,omitempty"`
 	// Pull is in the peer's log, and Push in this node's.
@@ -29,35 +26,16 @@ type checkpoint struct {
 func cursorPrefix(key string) string     { return "peer/" + key + "/" }
 func checkpointCursor(key string) string { return cursorPrefix(key) + "checkpoint" }
 
-// refusedPrefix starts the names of the cursors that hold why records, by id,
-// did not get through.
-func refusedPrefix(key string, direction config.Direction) string {
-	return cursorPrefix(key) + "refused/" + string(direction) + "/"
-}
-
-func loadCheckpoint(snap *store.Snapshot, key string) (c checkpoint, err error) {
-	stored, err := snap.Cursor(checkpointCursor(key))
-	if stored == nil {
+// loadCheckpoint returns the zero checkpoint if this node's log has been set back behind it.
+func loadCheckpoint(snap *store.Snapshot, key string) (checkpoint, error) {
+	c, err := job.Load[checkpoint](snap, checkpointCursor(key))
+	if err != nil {
 		return c, err
-	}
-	if err := json.Unmarshal(stored, &c); err != nil {
-		return c, fmt.Errorf("a peer's checkpoint is damaged: %w", err)
 	}
 	if known, err := snap.Knows(c.Push.After); !known {
 		return checkpoint{}, err
 	}
 	return c, nil
-}
-
-func loadRefused(snap *store.Snapshot, key string, direction config.Direction) (map[string]string, error) {
-	reasons, prefix := map[string]string{}, refusedPrefix(key, direction)
-	for cursor, err := range snap.Cursors(store.Range{Prefix: prefix}) {
-		if err != nil {
-			return nil, err
-		}
-		reasons[strings.TrimPrefix(cursor.Name, prefix)] = string(cursor.Value)
-	}
-	return reasons, nil
 }
 
 // aim starts a direction over if its scope has widened. One that is switched
@@ -70,26 +48,26 @@ func (c *checkpoint) aim(r route) {
 	aim(&c.Push, r.push)
 }
 
-func aim(leg *feed.Reader, scope auth.Scope) {
-	if !leg.Scope.Covers(scope) {
-		leg.After = store.Position{}
+func aim(reader *feed.Reader, scope auth.Scope) {
+	if !reader.Scope.Covers(scope) {
+		reader.After = store.Position{}
 	}
 	if !scope.Empty() {
-		leg.Scope = scope
+		reader.Scope = scope
 	}
 }
 
-func advance(leg *feed.Reader, through store.Position) {
-	if through.Seq > leg.After.Seq {
-		leg.After = through
+func advance(reader *feed.Reader, through store.Position) {
+	if through.Seq > reader.After.Seq {
+		reader.After = through
 	}
 }
 
-// mark notes that the entries with a tag, up to seq, need not go along a leg.
+// mark notes that the entries with a tag, up to seq, need not be sent to a reader.
 // Forgetting an old mark costs at most an echo.
-func mark(leg *feed.Reader, tag uint64, seq int64) {
-	others := slices.DeleteFunc(slices.Clone(leg.Skip), func(m wire.Mark) bool { return m.Tag == tag })
-	leg.Skip = append(others[max(0, len(others)-wire.MaxMarks+1):], wire.Mark{Tag: tag, Through: seq})
+func mark(reader *feed.Reader, tag uint64, seq int64) {
+	others := slices.DeleteFunc(slices.Clone(reader.Skip), func(m wire.Mark) bool { return m.Tag == tag })
+	reader.Skip = append(others[max(0, len(others)-wire.MaxMarks+1):], wire.Mark{Tag: tag, Through: seq})
 }
 
 // covers reports whether a log that knows p must also know other.

@@ -9,10 +9,10 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// Holds claims, for each peer that Statuses reports on, the records of a collection
+// Claims keeps from pruning, for each peer that Statuses reports on, the records of a collection
 // that it has yet to store: those not sent, those that it refused, and those
 // that are meant for it and that the token keeps from being sent.
-func Holds(ctx context.Context, st *store.Store, configured []Settings, collection string) (holds []store.Hold, err error) {
+func Claims(ctx context.Context, st *store.Store, configured []Settings, collection string) (claims []store.Hold, err error) {
 	profiles, err := knownProfiles(ctx, st, configured)
 	if err != nil {
 		return nil, err
@@ -29,18 +29,18 @@ func Holds(ctx context.Context, st *store.Store, configured []Settings, collecti
 		}
 		t.aim(r)
 		push, refused := t.state.Push, t.outgoing.reasons
-		holds = append(holds, store.Hold{By: "peer " + p.label(), Needs: func(e *store.Entry) bool {
+		claims = append(claims, store.Hold{By: "peer " + p.label(), Needs: func(e *store.Entry) bool {
 			if r.push.Contains(e.ID) {
 				return e.Seq > push.After.Seq && push.Admits(e) || refused[e.ID] != ""
 			}
 			return e.From == 0 && r.meant.Contains(e.ID)
 		}})
 	}
-	return holds, nil
+	return claims, nil
 }
 
-// outgoing returns a collection's route. If it is named in order to be pushed
-// and the token allows none of that, the route has all that was asked for as meant.
+// outgoing returns a collection's route. If the selection names the collection
+// in order to push it and the token allows none of that, all that was asked for is meant.
 func (s Selection) outgoing(grant auth.Grant, collection string) route {
 	r := route{name: collection}
 	routes, _ := s.routes(grant, []string{collection})

@@ -32,19 +32,20 @@ type comparison struct {
 	collection string
 	scope      auth.Scope
 	found      func(Difference) error
-	// The nodes' horizons. The peer's is learned only if it says that it has one.
+	// ours and theirs are the nodes' horizons. The peer's is learned only if it says that it has one.
 	ours, theirs store.Horizon
 	learned      bool
 }
 
-// run returns how many records were compared of those that this node holds.
+// run returns how many records were compared of those that this node has.
 func (c *comparison) run(ctx context.Context) (records int, err error) {
 	err = c.link.store.View(ctx, c.collection, func(snap *store.Snapshot) (err error) {
 		c.ours, err = snap.Horizon()
 		return err
 	})
 	for err == nil {
-		if records, err = c.walk(ctx); !errors.Is(err, errPeerPruned) {
+		records, err = c.walk(ctx)
+		if !errors.Is(err, errPeerPruned) {
 			break
 		}
 		err = c.learnHorizon(ctx)
@@ -60,7 +61,7 @@ func (c *comparison) walk(ctx context.Context) (records int, err error) {
 		}
 		for _, r := range ranges {
 			records += r.Count
-			c.link.tally.compared.Add(int64(r.Count))
+			c.link.counts.compared.Add(int64(r.Count))
 		}
 		from = ranges[len(ranges)-1].To
 		more = from != ""
@@ -75,20 +76,21 @@ func (c *comparison) walk(ctx context.Context) (records int, err error) {
 // which starts at from. Unless most ends them, the last ends at to.
 func (c *comparison) split(ctx context.Context, from, to string, size, most int) (ranges []checksum.Range, err error) {
 	err = c.link.store.View(ctx, c.collection, func(snap *store.Snapshot) error {
-		tally := checksum.NewTally()
+		sum := checksum.NewRangeSum()
 		for item, err := range checksum.Items(snap, c.scope, c.theirs, from, to) {
 			if err != nil {
 				return err
 			}
-			if tally.Count() == size || tally.Bytes() >= rangeBytes {
-				if ranges = append(ranges, tally.Range(from, item.ID)); len(ranges) == most {
+			if sum.Count() == size || sum.Bytes() >= rangeBytes {
+				ranges = append(ranges, sum.Range(from, item.ID))
+				if len(ranges) == most {
 					return nil
 				}
-				tally, from = checksum.NewTally(), item.ID
+				sum, from = checksum.NewRangeSum(), item.ID
 			}
-			tally.Add(item)
+			sum.Add(item)
 		}
-		ranges = append(ranges, tally.Range(from, to))
+		ranges = append(ranges, sum.Range(from, to))
 		return nil
 	})
 	return ranges, err
@@ -124,7 +126,8 @@ func (c *comparison) narrow(ctx context.Context, pending []checksum.Range) error
 func fitting(ranges []checksum.Range) int {
 	records := 0
 	for i, r := range ranges {
-		if records += r.Count; i == checksum.MaxRanges || i > 0 && records > checksum.MaxRecords {
+		records += r.Count
+		if i == checksum.MaxRanges || i > 0 && records > checksum.MaxRecords {
 			return i
 		}
 	}
@@ -199,7 +202,8 @@ func (l *Link) question(ctx context.Context, question checksum.Question) (answer
 				return err
 			}
 			// An answer without findings must not pass for "all equal".
-			if answer = (checksum.Answer{}); json.Unmarshal(whole, &answer) != nil || answer.Findings == nil {
+			answer = checksum.Answer{}
+			if json.Unmarshal(whole, &answer) != nil || answer.Findings == nil {
 				return fmt.Errorf("the answer is %w", wire.ErrForeign)
 			}
 			return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,8 +17,8 @@ import (
 // exchange makes one request and applies its reply. What arrived before a
 // failure is kept.
 func (l *Link) exchange(ctx context.Context, r *request) error {
-	r.lineage = l.journal.introduction()
-	err := l.post(ctx, wire.Path, wire.MediaType, l.encode(r), l.patience(r.hold), func(body io.Reader, abort context.CancelCauseFunc) error {
+	r.lineage = l.state.introduction()
+	err := l.post(ctx, wire.Path, wire.MediaType, l.encode(r), l.patience(r.wait), func(body io.Reader, abort context.CancelCauseFunc) error {
 		// One goroutine decodes and checks a batch while this one writes the one before.
 		steps := make(chan func() error, 1)
 		var readErr error
@@ -28,9 +29,10 @@ func (l *Link) exchange(ctx context.Context, r *request) error {
 		var err error
 		for step := range steps {
 			if err == nil {
-				if err = step(); err != nil {
-					abort(err)
-				}
+				err = step()
+			}
+			if err != nil {
+				abort(err)
 			}
 		}
 		if err != nil {
@@ -38,7 +40,7 @@ func (l *Link) exchange(ctx context.Context, r *request) error {
 		}
 		return readErr
 	})
-	l.journal.answered(r.lineage, err == nil)
+	l.state.answered(r.lineage, err == nil)
 	switch {
 	case r.replan:
 		return errReplan
@@ -51,47 +53,57 @@ func (l *Link) exchange(ctx context.Context, r *request) error {
 // read turns each frame of a reply into the step that applies it.
 func (l *Link) read(ctx context.Context, r *request, body io.Reader, steps chan<- func() error) error {
 	in, err := wire.NewReader(body)
-	for first := true; err == nil; first = false {
-		var frame wire.Frame
-		if frame, err = in.Next(wire.MaxFrame); err != nil {
-			break
+	if err != nil {
+		return err
+	}
+	for first := true; ; first = false {
+		frame, err := in.Next(wire.MaxFrame)
+		if err != nil {
+			return err
 		}
 		if first != (frame.Kind == wire.KindWelcome) {
 			return frame.Unexpected()
 		}
-		var step func() error
-		if step, err = l.decode(ctx, r, frame); err == nil {
-			steps <- step
+		step, err := l.decode(ctx, r, frame)
+		if err != nil {
+			return err
 		}
+		steps <- step
 		if frame.Kind == wire.KindEnd {
-			break
+			return nil
 		}
 	}
-	return err
 }
 
 func (l *Link) decode(ctx context.Context, r *request, frame wire.Frame) (step func() error, err error) {
 	switch frame.Kind {
 	case wire.KindWelcome:
 		var welcome wire.Welcome
-		return func() error { return l.welcomed(ctx, r, welcome) }, frame.Decode(&welcome)
+		return func() error {
+			l.state.welcomed(welcome)
+			r.replan = welcome.Grant != nil
+			if !r.replan && r.wait {
+				l.state.confirmed(l.denied)
+			}
+			return nil
+		}, frame.Decode(&welcome)
 	case wire.KindResult:
 		var result wire.Result
-		return func() error { return l.resulted(ctx, r, result) }, frame.Decode(&result)
+		return func() error { return l.applyResult(ctx, r, result) }, frame.Decode(&result)
 	case wire.KindOffer:
 		var offer wire.Offer
 		return func() error {
 			r.replan = true
-			l.journal.offered(offer.Collections)
+			l.state.offered(offer.Collections)
 			return nil
 		}, frame.Decode(&offer)
 	case wire.KindBeat:
 		return func() error {
-			l.journal.succeeded(ctx, pulling, false)
+			l.state.succeeded(pulling, idleSave)
 			return nil
 		}, nil
 	case wire.KindEnd:
-		return func() error { return l.ended(ctx, r) }, nil
+		return func() error { return l.checkEnd(ctx, r) }, nil
 	}
 	batch, err := frame.Batch()
 	if err != nil {
@@ -106,22 +118,20 @@ func (l *Link) decode(ctx context.Context, r *request, frame wire.Frame) (step f
 		ids[i] = batch.Records[i].ID
 	}
 	screened := feed.Screen(batch, a.track.pull, l.store.Rules(batch.Collection), time.Now())
-	return func() error { return l.pulled(ctx, a, batch.Through, ids, screened) }, nil
+	return func() error { return l.storeBatch(ctx, a, batch.Through, ids, screened) }, nil
 }
 
-func (l *Link) welcomed(ctx context.Context, r *request, welcome wire.Welcome) error {
-	l.journal.welcomed(welcome)
-	if r.replan = welcome.Grant != nil; !r.replan && r.hold {
-		l.journal.confirmed(l.denied)
-		l.journal.succeeded(ctx, pulling, false)
-	}
-	return nil
-}
+var errPeerFailed = errors.New("the peer cannot read or write it; the peer's log has the cause")
 
-func (l *Link) resulted(ctx context.Context, r *request, result wire.Result) error {
+func (l *Link) applyResult(ctx context.Context, r *request, result wire.Result) error {
 	a := r.asks[result.Collection]
 	if a == nil {
 		return fmt.Errorf("%w: a result for collection %.120q, which was not named", wire.ErrMalformed, result.Collection)
+	}
+	if result.Failed {
+		a.track.locked(func() { a.track.fault = errPeerFailed })
+		r.replan = true
+		return nil
 	}
 	if result.Lost {
 		// Another request may be in flight, so the state is left to the next plan.
@@ -130,7 +140,8 @@ func (l *Link) resulted(ctx context.Context, r *request, result wire.Result) err
 		return nil
 	}
 	if !result.PrunedThrough.IsZero() {
-		l.notePeerPruned(result.Collection, result.PrunedThrough)
+		l.counts.update(result.Collection, func(m *Moved) { m.PrunedThere = result.PrunedThrough })
+		l.state.warn("records that the peer has pruned can no longer be fetched", "collection", result.Collection, "through", result.PrunedThrough)
 	}
 	if result.Checked.Head > 0 {
 		err := a.track.note(ctx, func(c *checkpoint) {
@@ -141,15 +152,15 @@ func (l *Link) resulted(ctx context.Context, r *request, result wire.Result) err
 			return err
 		}
 	}
-	if ld := a.load; ld != nil && result.Stored != nil {
-		a.load = nil
-		return l.settle(ctx, ld, result)
+	if part := a.part; part != nil && result.Stored != nil {
+		a.part = nil
+		return l.settle(ctx, part, result)
 	}
 	return nil
 }
 
-// pulled stores a batch with the cursor that follows it.
-func (l *Link) pulled(ctx context.Context, a *ask, through store.Position, ids []string, batch feed.Screened) error {
+// storeBatch stores a batch with the cursor that follows it.
+func (l *Link) storeBatch(ctx context.Context, a *ask, through store.Position, ids []string, batch feed.Screened) error {
 	t := a.track
 	pass := func(c *checkpoint) {
 		advance(&c.Pull, through)
@@ -159,7 +170,7 @@ func (l *Link) pulled(ctx context.Context, a *ask, through store.Position, ids [
 		return t.note(ctx, pass)
 	}
 	var changed int
-	err := t.commit(ctx, verdicts{aside: &t.incoming, tried: ids, refused: batch.Refused}, func(tx *store.Tx, c *checkpoint) (err error) {
+	err := t.commit(ctx, outcome{aside: &t.incoming, tried: ids, refused: batch.Refused}, func(tx *store.Tx, c *checkpoint) (err error) {
 		changed, err = feed.Merge(tx, t.tag, batch.Records, &c.Push.After)
 		mark(&c.Push, t.tag, tx.Head().Seq)
 		pass(c)
@@ -168,30 +179,25 @@ func (l *Link) pulled(ctx context.Context, a *ask, through store.Position, ids [
 	if err != nil {
 		return err
 	}
-	if len(a.wanted) > 0 {
-		if a.arrived == nil {
-			a.arrived = map[string]bool{}
-		}
-		for _, id := range ids {
-			a.arrived[id] = true
-		}
+	for _, id := range ids {
+		delete(a.missing, id)
 	}
-	l.tally.update(t.name, func(m *Moved) { m.Received, m.New = m.Received+len(batch.Records), m.New+changed })
-	l.tally.gains[pulling].Add(int64(len(ids)))
+	l.counts.update(t.name, func(m *Moved) { m.Received, m.New = m.Received+len(batch.Records), m.New+changed })
+	l.counts.gains[pulling].Add(int64(len(ids)))
 	l.noteRefusals(t, "cannot store a record of the peer", batch.Refused)
-	l.journal.sawFuture(batch.Future)
-	l.journal.succeeded(ctx, pulling, true)
+	l.state.sawFuture(batch.Future)
+	l.state.succeeded(pulling, busySave)
 	return nil
 }
 
-// ended checks that a whole reply has answered all that was asked.
-func (l *Link) ended(ctx context.Context, r *request) error {
+// checkEnd checks that a whole reply has answered all that was asked.
+func (l *Link) checkEnd(ctx context.Context, r *request) error {
 	if r.replan {
 		return nil
 	}
 	for _, a := range r.asks {
 		t := a.track
-		if a.load != nil {
+		if a.part != nil {
 			return fmt.Errorf("%w: the reply has no result for collection %q", wire.ErrMalformed, t.name)
 		}
 		if len(a.wanted) == 0 {
@@ -199,15 +205,15 @@ func (l *Link) ended(ctx context.Context, r *request) error {
 		}
 		l.pace.grow()
 		// The peer no longer has what it did not send.
-		if gone := slices.DeleteFunc(slices.Clone(a.wanted), func(id string) bool { return a.arrived[id] }); len(gone) > 0 {
-			if err := t.commit(ctx, verdicts{aside: &t.incoming, tried: gone}, unchanged); err != nil {
+		if gone := slices.Collect(maps.Keys(a.missing)); len(gone) > 0 {
+			if err := t.commit(ctx, outcome{aside: &t.incoming, tried: gone}, unchanged); err != nil {
 				return err
 			}
 		}
 		t.locked(func() { t.incoming.due = t.incoming.due[len(a.wanted):] })
 	}
-	if r.parcel.records > 0 {
-		l.journal.succeeded(ctx, pushing, true)
+	if r.upload.records > 0 {
+		l.state.succeeded(pushing, busySave)
 	}
 	return nil
 }

@@ -16,25 +16,22 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// Pauses double from the first to the last.
-const (
-	firstReconnect = 200 * time.Millisecond
-	lastReconnect  = 30 * time.Second
-	firstResend    = 5 * time.Second
-	lastResend     = time.Hour
+var (
+	reconnects = job.Backoff{First: 200 * time.Millisecond, Last: 30 * time.Second}
+	resends    = job.Backoff{First: 5 * time.Second, Last: time.Hour}
 )
 
-var errResend = errors.New("it is time to try refused records again")
+var errResend = errors.New("it is time to try refused records and stopped collections again")
 
-// A follower keeps a link up. One loop pushes each local commit and another
-// waits for the peer's, so neither direction's trouble holds up the other.
-type follower struct {
+// A followRun keeps a link up. One loop pushes each local commit and another
+// waits for the peer's, so neither direction's trouble delays the other.
+type followRun struct {
 	*Link
 	commits *store.Watcher
-	// recovered tells the push loop, and resend the timer of refused records,
-	// that the peer is back.
-	recovered, resend signal
-	resendAfter       time.Duration
+	// When the peer is back, recovered wakes the push loop and resend wakes awaitResend.
+	recovered, resend chan struct{}
+	// resent counts the retries since nothing was refused or stopped.
+	resent int
 }
 
 // Follow keeps both sides up to date until ctx ends, and then returns nil. It
@@ -46,11 +43,12 @@ func (l *Link) Follow(ctx context.Context) error {
 		return err
 	}
 	defer commits.Close()
-	f := &follower{Link: l, commits: commits, recovered: newSignal(), resend: newSignal(), resendAfter: firstResend}
-	l.journal.begin(ctx)
-	l.journal.follow(l.patience(true), f.peerIsBack)
+	f := &followRun{Link: l, commits: commits, recovered: make(chan struct{}, 1), resend: make(chan struct{}, 1)}
+	l.state.begin(ctx)
+	l.state.follow(ctx, l.patience(true), f.peerIsBack)
 	for plans := rate.NewLimiter(rate.Every(time.Second), maxReplans); err == nil; {
-		if err = plans.Wait(ctx); err == nil {
+		err = plans.Wait(ctx)
+		if err == nil {
 			err = f.run(ctx)
 		}
 	}
@@ -60,23 +58,27 @@ func (l *Link) Follow(ctx context.Context) error {
 	return errors.Join(err, l.finish(ctx))
 }
 
-func (f *follower) peerIsBack() {
-	f.recovered.raise()
-	f.resend.raise()
+func (f *followRun) peerIsBack() {
+	job.Wake(f.recovered)
+	job.Wake(f.resend)
 }
 
 // run follows under one plan.
-func (f *follower) run(ctx context.Context) error {
+func (f *followRun) run(ctx context.Context) error {
 	if err := f.plan(ctx); err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return f.repeat(ctx, pulling, nil, f.poll) })
-	group.Go(func() error { return f.repeat(ctx, pushing, f.recovered, f.pushCommits) })
-	group.Go(func() error { return f.awaitResend(ctx) })
+	group, planned := errgroup.WithContext(ctx)
+	group.Go(func() error { return f.repeat(planned, pulling, nil, f.poll) })
+	group.Go(func() error { return f.repeat(planned, pushing, f.recovered, f.pushCommits) })
+	group.Go(func() error { return f.awaitResend(planned) })
 	switch err := group.Wait(); {
 	case errors.Is(err, errResend):
-		f.retryRefused()
+		f.retry()
+		if f.hasStopped() {
+			// Only a whole sync shows that a collection works again. If it fails, the loops report why.
+			_ = f.converge(ctx)
+		}
 	case !errors.Is(err, errReplan):
 		return err
 	}
@@ -85,12 +87,12 @@ func (f *follower) run(ctx context.Context) error {
 
 // repeat calls step for ever, with a pause after each failure. A peer that hangs
 // up, as it does when it stops, is at fault only if the next attempt fails too.
-func (f *follower) repeat(ctx context.Context, which loop, early signal, step func(context.Context) error) error {
-	for wait, excused := firstReconnect, false; ; {
-		began, gains := time.Now(), f.tally.gains[which].Load()
+func (f *followRun) repeat(ctx context.Context, which loop, early <-chan struct{}, step func(context.Context) error) error {
+	for failures, excused := 0, false; ; {
+		began, gains := time.Now(), f.counts.gains[which].Load()
 		err := step(ctx)
-		if err == nil || f.tally.gains[which].Load() > gains || time.Since(began) > lastReconnect {
-			wait, excused = firstReconnect, false
+		if err == nil || f.counts.gains[which].Load() > gains || time.Since(began) > reconnects.Last {
+			failures, excused = 0, false
 		}
 		if err == nil {
 			continue
@@ -99,31 +101,32 @@ func (f *follower) repeat(ctx context.Context, which loop, early signal, step fu
 			return err
 		}
 		if !hungUp(err) || excused {
-			f.journal.failed(ctx, which, err)
+			f.state.failed(which, err)
 		} else if which == pulling {
-			f.peerIsBack() // it may restart before the next attempt can tell
+			f.peerIsBack() // The peer may restart before the next attempt can tell.
 		}
 		excused = hungUp(err)
 		if hasStatus(err, func(status int) bool { return status == http.StatusUnauthorized }) {
 			return err
 		}
 		f.pace.shrink()
+		failures++
+		wait := reconnects.After(failures)
 		// Edges that lost their hub together should not return together.
 		if err := job.SleepUnless(ctx, wait/2+rand.N(wait/2), early); err != nil {
 			return err
 		}
-		wait = min(2*wait, lastReconnect)
 	}
 }
 
-func (f *follower) poll(ctx context.Context) error {
+func (f *followRun) poll(ctx context.Context) error {
 	if refusal := f.store.Space().Admit(0); refusal != nil {
 		return f.declinePull(ctx, refusal)
 	}
-	return f.exchange(ctx, &request{parcel: &parcel{}, pull: true, hold: true})
+	return f.exchange(ctx, &request{upload: &upload{}, pull: true, wait: true})
 }
 
-func (f *follower) pushCommits(ctx context.Context) error {
+func (f *followRun) pushCommits(ctx context.Context) error {
 	if f.openEnded(config.Pull) {
 		routes, _, err := f.routes(ctx)
 		if err != nil {
@@ -136,7 +139,7 @@ func (f *follower) pushCommits(ctx context.Context) error {
 	if err := f.drain(ctx, false); err != nil {
 		return err
 	}
-	f.journal.cleared(ctx, pushing)
+	f.state.drained()
 	select {
 	case <-f.commits.C:
 		return nil
@@ -145,13 +148,13 @@ func (f *follower) pushCommits(ctx context.Context) error {
 	}
 }
 
-// awaitResend returns errResend when refused records are worth another try:
+// awaitResend returns errResend when refused records or stopped collections are worth another try:
 // ever more rarely, and whenever the peer comes back, perhaps with new limits.
-func (f *follower) awaitResend(ctx context.Context) error {
-	refused := func() bool { return slices.ContainsFunc(f.tracks, (*track).hasRefusals) }
+func (f *followRun) awaitResend(ctx context.Context) error {
+	pending := func() bool { return f.hasStopped() || slices.ContainsFunc(f.tracks, (*track).hasRefusals) }
 	for {
-		for !refused() {
-			f.resendAfter = firstResend
+		for !pending() {
+			f.resent = 0
 			select {
 			case <-f.refusals:
 			case <-f.resend:
@@ -159,19 +162,14 @@ func (f *follower) awaitResend(ctx context.Context) error {
 				return nil
 			}
 		}
-		if job.SleepUnless(ctx, f.resendAfter, f.resend) != nil {
+		if job.SleepUnless(ctx, resends.After(1+f.resent), f.resend) != nil {
 			return nil
 		}
-		if refused() {
-			f.resendAfter = min(2*f.resendAfter, lastResend)
+		if pending() {
+			f.resent++
 			return errResend
 		}
 	}
 }
 
-func (t *track) hasRefusals() (some bool) {
-	t.locked(func() {
-		some = !t.push.Empty() && len(t.outgoing.reasons) > 0 || !t.pull.Empty() && len(t.incoming.reasons) > 0
-	})
-	return some
-}
+func (f *followRun) hasStopped() bool { return len(f.state.read().Stopped) > 0 }

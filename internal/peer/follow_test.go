@@ -107,7 +107,7 @@ func TestFollowerReportsAHangUpOnlyIfItRecurs(t *testing.T) {
 	center.Restore(center.Backup())
 	center.put("a", `{}`)
 	eventually(t, "the edge is back", func() bool { return edge.get("a") != "" })
-	if stored := edge.storedProfiles(); strings.Contains(stored, "failedAt") {
+	if stored := edge.storedProfiles(); strings.Contains(stored, "lastErrorAt") {
 		t.Errorf("a restart of the hub counts as a failure: %s", stored)
 	}
 	center.SetProxy(peertest.CutReplies(10, func() {}))

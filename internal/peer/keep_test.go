@@ -18,12 +18,12 @@ func (n node) prunes(dropped int64, heldBy string, configured ...peer.Settings) 
 	n.t.Helper()
 	all := keep.Collection{Store: n.Store, Name: c, Keep: config.Keep{Size: 1}, Holds: func(ctx context.Context) ([]store.Hold, error) {
 		return slices.Concat(
-			must[[]store.Hold](n.t)(peer.Holds(ctx, n.Store, configured, c)),
-			must[[]store.Hold](n.t)(hub.Holds(ctx, n.Store, n.Tokens, c, []string{"dashboard"}))), nil
+			must[[]store.Hold](n.t)(peer.Claims(ctx, n.Store, configured, c)),
+			must[[]store.Hold](n.t)(hub.Claims(ctx, n.Store, n.Tokens, c, []string{"dashboard"}))), nil
 	}}
 	report := must[keep.Report](n.t)(all.Prune(n.t.Context()))
 	var holders []string
-	for _, held := range report.HeldBy {
+	for _, held := range report.ClaimedBy {
 		holders = append(holders, held.By)
 	}
 	if got := strings.Join(holders, ", "); report.Dropped != dropped || got != heldBy {
@@ -213,7 +213,7 @@ func TestAStoreThatIsGoneCanBeReleased(t *testing.T) {
 	center.put("a", `{}`)
 	edge.sync(settings)
 	gone := strings.TrimPrefix(center.heldFor(), "edge ")
-	if holds := must[[]store.Hold](t)(hub.Holds(t.Context(), center.Store, center.Tokens, c, []string{gone})); len(holds) != 1 || holds[0].By == "edge "+gone {
+	if holds := must[[]store.Hold](t)(hub.Claims(t.Context(), center.Store, center.Tokens, c, []string{gone})); len(holds) != 1 || holds[0].By == "edge "+gone {
 		t.Errorf("without %s, the holds are %v", gone, holds)
 	}
 

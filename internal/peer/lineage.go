@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/syncline/syncline/internal/peer/wire"
@@ -13,46 +14,52 @@ const selfRecord = "self"
 
 func lineageIn(self store.Entry) wire.Lineage { return wire.Lineage(self.Versions.Shown().Vector) }
 
-// extendLineage sets this store apart from every copy that has been made of it so far.
-func extendLineage(tx *store.Tx) (wire.Lineage, error) {
-	if err := tx.Resolve(store.Change{ID: selfRecord, Data: record.Data(`{}`)}); err != nil {
-		return nil, err
-	}
-	entries, err := tx.Get(selfRecord)
+// commit makes a change to peersCollection and extends the lineage, which sets
+// this store apart from every copy that has been made of it so far.
+func (s *linkState) commit(ctx context.Context, change func(*store.Tx) error) error {
+	var self []store.Entry
+	err := s.store.Update(ctx, peersCollection, func(tx *store.Tx) (err error) {
+		if err := tx.Resolve(store.Change{ID: selfRecord, Data: record.Data(`{}`)}); err != nil {
+			return err
+		}
+		self, err = tx.Get(selfRecord)
+		return cmp.Or(err, change(tx))
+	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return lineageIn(entries[0]), nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lineage = lineageIn(self[0])
+	return nil
 }
 
 // begin starts a run that moves records. A store that takes no writes goes on
 // under the lineage that it has, since pushing is what frees its space.
-func (j *journal) begin(ctx context.Context) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if err := j.commit(ctx, nil); err != nil {
-		j.log.Debug("cannot extend the lineage", "error", err)
+func (s *linkState) begin(ctx context.Context) {
+	if err := s.commit(ctx, func(*store.Tx) error { return nil }); err != nil {
+		s.log.Debug("cannot extend the lineage", "error", err)
 	}
 }
 
 // introduction returns as much of the lineage as the peer needs.
-func (j *journal) introduction() wire.Lineage {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if len(j.lineage) > 0 && j.lineage[0].Writer == j.introduced {
-		return j.lineage[:1]
+func (s *linkState) introduction() wire.Lineage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.lineage) > 0 && s.lineage[0].Writer == s.introduced {
+		return s.lineage[:1]
 	}
-	return j.lineage
+	return s.lineage
 }
 
 // answered notes whether a request with the lineage got through. After one that
 // did not, the peer may have crashed or been restored, and so have forgotten it.
-func (j *journal) answered(lineage wire.Lineage, ok bool) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+func (s *linkState) answered(lineage wire.Lineage, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if !ok {
-		j.introduced = 0
+		s.introduced = 0
 	} else if len(lineage) > 1 {
-		j.introduced = lineage[0].Writer
+		s.introduced = lineage[0].Writer
 	}
 }

@@ -1,4 +1,4 @@
-// Package peer is the end of a link that dials. It holds all of the link's
+// Package peer is the end of a link that dials. It keeps all of the link's
 // state, in cursors that commit with the records, so the other end needs none.
 //
 // Two rules keep a link from losing anything. A cursor never passes a record
@@ -43,17 +43,19 @@ type Link struct {
 	remote   *auth.Link
 	log      *slog.Logger
 	// tag marks this link's pushes on the peer; see wire.Hello.
-	tag     uint64
-	journal *journal
-	tally   tally
-	pace    pace
+	tag    uint64
+	state  *linkState
+	counts counters
+	pace   pace
 
-	// The plan, which changes only while no request is in flight.
+	// These make up the plan, which changes only while no request is in flight.
 	grant  *auth.Grant
 	tracks []*track // by name
 	denied []string
+	// stopped says why collections are left out until the next retry.
+	stopped map[string]string
 	// refusals receives when a record has been refused.
-	refusals signal
+	refusals chan struct{}
 }
 
 // Open prepares a link. It reads the store, and does not yet connect.
@@ -65,17 +67,17 @@ func Open(ctx context.Context, st *store.Store, settings Settings) (*Link, error
 	settings.URL = remote.URL
 	settings.Heartbeat = cmp.Or(settings.Heartbeat, config.DefaultHeartbeat.Std())
 	log := cmp.Or(settings.Log, slog.New(slog.DiscardHandler)).With("peer", cmp.Or(settings.Name, settings.URL))
-	journal, err := openJournal(ctx, st, settings, log)
+	state, err := openState(ctx, st, settings, log)
 	if err != nil {
 		return nil, err
 	}
-	return &Link{settings: settings, store: st, remote: remote, log: log, tag: newTag(), journal: journal, refusals: newSignal()}, nil
+	return &Link{settings: settings, store: st, remote: remote, log: log, tag: newTag(), stopped: map[string]string{}, state: state, refusals: make(chan struct{}, 1)}, nil
 }
 
 // Close ends the link's connections.
 func (l *Link) Close() { l.remote.Client.CloseIdleConnections() }
 
-// errReplan ends the work under a plan that no longer holds. It is no failure.
+// errReplan ends the work under a plan that no longer applies. It is no failure.
 var errReplan = errors.New("the peer keeps changing its terms or its log: does the URL lead to more than one store?")
 
 // finish stores what a run has kept in memory, even if ctx has ended.
@@ -89,19 +91,7 @@ func (l *Link) finish(ctx context.Context) error {
 			l.log.Debug("cannot save a cursor", "collection", t.name, "error", err)
 		}
 	}
-	return l.journal.close(ctx)
+	return l.state.close(ctx)
 }
 
 func newTag() uint64 { return rand.Uint64() | 1 }
-
-// A signal wakes one waiter. Signals that nobody has taken yet coalesce.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}

@@ -2,17 +2,17 @@ package peer
 
 import (
 	"context"
-	"errors"
 	"slices"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// A parcel is what one request pushes.
-type parcel struct {
-	loads  []*load
+// An upload is what one request pushes.
+type upload struct {
+	parts  []*uploadPart
 	frames []byte
 	// bytes is the size before compression.
 	records, bytes int
@@ -20,8 +20,8 @@ type parcel struct {
 	last bool
 }
 
-// A load is a parcel's part of one collection.
-type load struct {
+// An uploadPart is what an upload has of one collection.
+type uploadPart struct {
 	track   *track
 	through store.Position
 	ids     []string
@@ -33,6 +33,7 @@ type load struct {
 // An outbox reads ahead of what the peer has confirmed. Drop it after a failure.
 type outbox struct{ lanes []*lane }
 
+// A lane is how far an outbox has read one collection.
 type lane struct {
 	track *track
 	after store.Position
@@ -49,20 +50,21 @@ func newOutbox(tracks []*track) *outbox {
 	return box
 }
 
-// fullBody ends a parcel, so that most stay under the megabyte that proxies allow by default.
+// fullBody ends an upload, so that most stay under the megabyte that proxies allow by default.
 const fullBody = 512 << 10
 
 // fill packs up to so many bytes. Collections take turns at going first.
-func (box *outbox) fill(ctx context.Context, bytes int) (*parcel, error) {
-	p := &parcel{}
+func (box *outbox) fill(ctx context.Context, bytes int) (*upload, error) {
+	p := &upload{}
 	for i, lane := range box.lanes {
-		ld, before := &load{track: lane.track}, lane.position()
-		done, err := lane.pack(ctx, p, ld, bytes)
+		part, before := &uploadPart{track: lane.track}, lane.position()
+		done, err := lane.pack(ctx, p, part, bytes)
 		if err != nil {
 			return nil, err
 		}
-		if ld.through = lane.after; ld.through.Seq > before.Seq || len(ld.retried) > 0 {
-			p.loads = append(p.loads, ld)
+		part.through = lane.after
+		if part.through.Seq > before.Seq || len(part.retried) > 0 {
+			p.parts = append(p.parts, part)
 		}
 		if !done {
 			box.lanes = slices.Concat(box.lanes[i+1:], box.lanes[:i+1])
@@ -83,9 +85,10 @@ func (l *lane) position() store.Position {
 	return l.after
 }
 
-// pack adds batches until the lane has no more or the parcel is full. Records
-// that were refused before go last, so that they hold up no others.
-func (l *lane) pack(ctx context.Context, p *parcel, ld *load, bytes int) (done bool, err error) {
+// pack adds batches until the lane has no more or the upload is full. Records
+// that were refused before go last, so that they delay no others, unless their
+// list has to make room for what this request may add to it.
+func (l *lane) pack(ctx context.Context, p *upload, part *uploadPart, bytes int) (done bool, err error) {
 	t := l.track
 	filter := feed.Filter{Scope: t.push, Meant: t.meant}
 	t.locked(func() { filter.Skip = append(slices.Clone(t.state.Push.Skip), feed.Live(t.tag)) })
@@ -97,23 +100,22 @@ func (l *lane) pack(ctx context.Context, p *parcel, ld *load, bytes int) (done b
 		var page feed.Page
 		var head store.Position
 		err := t.store.View(ctx, t.name, func(snap *store.Snapshot) (err error) {
-			if head = snap.Head(); !atEnd {
+			head = snap.Head()
+			if !atEnd && len(l.due) <= job.MaxAside-wire.MaxRequestRecords {
 				page, l.after, err = feed.Read(snap, l.after, filter, budget)
 				atEnd = l.after.Seq == l.after.Head
 				return err
 			}
 			var used int
 			page, used, err = feed.Fetch(snap, l.due, t.push, budget)
-			ld.retried, l.due = append(ld.retried, l.due[:used]...), l.due[used:]
+			part.retried, l.due = append(part.retried, l.due[:used]...), l.due[used:]
 			return err
 		})
-		if errors.Is(err, feed.ErrLost) {
-			t.locked(func() { t.stale = true })
-			return false, errReplan
-		} else if err != nil {
+		if err != nil {
+			t.locked(func() { err = t.failed(ctx, err) })
 			return false, err
 		}
-		ld.withheld.Add(page.Withheld)
+		part.withheld.Add(page.Withheld)
 		if len(page.Records) == 0 {
 			if page.Full {
 				return false, nil
@@ -126,7 +128,7 @@ func (l *lane) pack(ctx context.Context, p *parcel, ld *load, bytes int) (done b
 			}
 		})
 		for _, r := range page.Records {
-			ld.ids = append(ld.ids, r.ID)
+			part.ids = append(part.ids, r.ID)
 		}
 		p.frames = wire.AppendBatch(p.frames, wire.Batch{Collection: t.name, Records: page.Records})
 		p.records, p.bytes = p.records+len(page.Records), p.bytes+page.Bytes

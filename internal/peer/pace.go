@@ -2,14 +2,14 @@ package peer
 
 import "sync"
 
-// The range of a parcel's size before compression.
+// The range of an upload's size before compression.
 const (
-	leastParcel = 256
-	firstParcel = 128 << 10
-	mostParcel  = 8 << 20
+	leastUpload = 256
+	firstUpload = 128 << 10
+	mostUpload  = 8 << 20
 )
 
-// A pace fits the size of parcels to the link: they double while they get
+// A pace fits the size of uploads to the link: they double while they get
 // through, and shrink when they do not.
 type pace struct {
 	mu    sync.Mutex
@@ -22,9 +22,9 @@ func (p *pace) change(next func(bytes int) int) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.bytes == 0 {
-		p.bytes = firstParcel
+		p.bytes = firstUpload
 	}
-	p.bytes = min(max(next(p.bytes), leastParcel), mostParcel)
+	p.bytes = min(max(next(p.bytes), leastUpload), mostUpload)
 	if p.ceiling > 0 {
 		p.bytes = min(p.bytes, p.ceiling)
 	}
@@ -34,7 +34,7 @@ func (p *pace) change(next func(bytes int) int) int {
 func (p *pace) now() int  { return p.change(func(bytes int) int { return bytes }) }
 func (p *pace) grow() int { return p.change(func(bytes int) int { return 2 * bytes }) }
 
-// shrink undoes the growth for the parcel that was packed ahead, and more.
+// shrink undoes the growth for the upload that was packed ahead, and more.
 func (p *pace) shrink() { p.change(func(bytes int) int { return bytes / 8 }) }
 
 // limit sets the ceiling or, with zero, lifts it.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/job"
+	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -93,43 +95,82 @@ func (l *Link) routes(ctx context.Context) (routes []route, denied []string, err
 	if err != nil || l.grant == nil {
 		return nil, nil, err
 	}
-	routes, denied = l.settings.Selection.routes(*l.grant, append(local, l.journal.read().Offered...))
+	routes, denied = l.settings.Selection.routes(*l.grant, append(local, l.state.read().Offered...))
 	return routes, denied, nil
 }
 
 // plan fits the tracks to the latest terms. Until the peer has stated any,
 // there are none.
 func (l *Link) plan(ctx context.Context) error {
-	l.grant = l.journal.read().Grant
+	l.grant = l.state.read().Grant
 	routes, denied, err := l.routes(ctx)
 	if err != nil {
 		return err
 	}
 	tracks := make([]*track, len(routes))
 	for i, r := range routes {
-		t := l.track(r.name)
-		if t != nil && t.stale {
-			// This store may no longer hold what was pushed under the old tag.
-			t, l.tag = nil, newTag()
+		if _, stopped := l.stopped[r.name]; !stopped {
+			tracks[i], err = l.planTrack(ctx, r)
 		}
-		if t == nil {
-			if t, err = loadTrack(ctx, l.store, l.journal.key, r.name); err != nil {
-				return err
-			}
+		if feed.IsCollectionFault(ctx, err) {
+			l.stopped[r.name] = job.Brief(err)
+			l.state.stopped(r.name, err)
+			tracks[i], err = nil, nil
 		}
-		if t.lost {
-			l.log.Warn("the peer has been restored or rebuilt: exchanging everything again", "collection", r.name)
-			l.tally.update(r.name, func(c *Moved) { c.Refilled = true })
-			t.startOver()
-		}
-		t.aim(r)
-		if err := l.notePruned(ctx, t); err != nil {
+		if err != nil {
 			return err
 		}
-		tracks[i] = t
+		if tracks[i] == nil {
+			// A stopped collection goes neither way. It is still named, or the peer would offer it.
+			tracks[i] = &track{route: route{name: r.name}, stale: true}
+		}
 	}
 	l.tracks, l.denied = tracks, denied
 	return nil
+}
+
+func (l *Link) planTrack(ctx context.Context, r route) (t *track, err error) {
+	t = l.track(r.name)
+	if t != nil && t.fault != nil {
+		return nil, t.fault
+	}
+	if t != nil && t.stale {
+		// This store may no longer have what was pushed under the old tag.
+		t, l.tag = nil, newTag()
+	}
+	if t == nil {
+		t, err = loadTrack(ctx, l.store, l.state.key, r.name)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if t.lost {
+		l.log.Warn("the peer has been restored or rebuilt: exchanging everything again", "collection", r.name)
+		l.counts.update(r.name, func(c *Moved) { c.Refilled = true })
+		t.startOver()
+	}
+	t.aim(r)
+	return t, l.notePruned(ctx, t)
+}
+
+// notePruned says what a push from the start of the log can no longer send.
+func (l *Link) notePruned(ctx context.Context, t *track) error {
+	if t.push.Empty() || t.state.Push.After.Seq > 0 || t.warned {
+		return nil
+	}
+	return l.store.View(ctx, t.name, func(snap *store.Snapshot) error {
+		if pruned := snap.Stats().Pruned; pruned.Records > 0 {
+			t.warned = true
+			l.counts.update(t.name, func(m *Moved) { m.PrunedHere = pruned })
+			l.state.warn("records that this node has pruned can no longer be sent", "collection", t.name, "records", pruned.Records, "through", pruned.Through)
+		}
+		return nil
+	})
+}
+
+// hasNewFault reports whether the next plan will stop another collection.
+func (l *Link) hasNewFault() bool {
+	return slices.ContainsFunc(l.tracks, func(t *track) bool { return t.fault != nil })
 }
 
 func (l *Link) track(name string) *track {

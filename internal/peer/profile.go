@@ -4,19 +4,20 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
-	"fmt"
+	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// peersCollection has a cursor for each peer, which holds a profile.
+// peersCollection has a cursor for each peer, whose value is a profile.
 const (
 	peersCollection = "_peers"
 	profilePrefix   = "peer/"
@@ -32,41 +33,47 @@ type profile struct {
 	TokenDigest string    `json:"tokenDigest"`
 	Selection   Selection `json:"selection,omitempty"`
 
-	// What the peer has said.
+	// These are what the peer has said.
 	Remote  wire.Identity `json:"remote,omitzero"`
 	Grant   *auth.Grant   `json:"grant,omitempty"`
 	Offered []string      `json:"offered,omitempty"`
 
-	LastSuccess time.Time `json:"lastSuccess,omitzero"`
-	Error       string    `json:"error,omitempty"`
-	FailedAt    time.Time `json:"failedAt,omitzero"`
+	job.Health
+	// Stopped says why collections are not synced. The map is replaced, never changed in place.
+	Stopped map[string]string `json:"stopped,omitempty"`
 	// FollowingUntil is when a follower that still runs will have written again.
 	FollowingUntil time.Time `json:"followingUntil,omitzero"`
 	Denied         []string  `json:"denied,omitempty"`
 	Skew           feed.Skew `json:"skew,omitzero"`
 }
 
+// A storedProfile also has the fields in which format 1 kept a failure.
+type storedProfile struct {
+	profile
+	Error    string    `json:"error"`
+	FailedAt time.Time `json:"failedAt"`
+}
+
 func (p profile) label() string { return cmp.Or(p.Name, p.URL) }
 
 func loadProfiles(ctx context.Context, st *store.Store) (profiles []profile, err error) {
 	err = st.View(ctx, peersCollection, func(snap *store.Snapshot) error {
-		for cursor, err := range snap.Cursors(store.Range{Prefix: profilePrefix}) {
-			if err != nil {
-				return err
+		stored, err := job.LoadAll[storedProfile](snap, profilePrefix)
+		for _, key := range slices.Sorted(maps.Keys(stored)) {
+			p := stored[key]
+			p.key = key
+			if p.Error != "" {
+				p.Fail(p.FailedAt, errors.New(p.Error))
 			}
-			p := profile{key: strings.TrimPrefix(cursor.Name, profilePrefix)}
-			if err := json.Unmarshal(cursor.Value, &p); err != nil {
-				return fmt.Errorf("the record of a peer is damaged: %w", err)
-			}
-			profiles = append(profiles, p)
+			profiles = append(profiles, p.profile)
 		}
-		return nil
+		return err
 	})
 	slices.SortFunc(profiles, func(a, b profile) int { return cmp.Compare(a.label(), b.label()) })
 	return profiles, err
 }
 
-// knownProfiles returns those of the configured peers, in order, and then all others.
+// knownProfiles returns the profiles of the configured peers, in order, and then all others.
 func knownProfiles(ctx context.Context, st *store.Store, configured []Settings) ([]profile, error) {
 	profiles, err := loadProfiles(ctx, st)
 	current := make([]profile, len(configured))

@@ -8,15 +8,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// errSplit drops the parcels that were packed at a size which has been refused.
-var errSplit = errors.New("the parcel is too large")
+// errSplit drops the uploads that were packed at a size which has been refused.
+var errSplit = errors.New("the upload is too large")
 
-// drain pushes all that is waiting, packing each parcel while the one before is
+// drain pushes all that is waiting, packing each upload while the one before is
 // on its way. With pull set, each request pulls too, and there is at least one.
 func (l *Link) drain(ctx context.Context, pull bool) error {
 	for {
@@ -30,7 +31,7 @@ func (l *Link) drainOutbox(ctx context.Context, box *outbox, pull bool) error {
 	p, err := box.fill(ctx, l.pace.now())
 	for err == nil && !p.last {
 		var ahead errgroup.Group
-		var next *parcel
+		var next *upload
 		bytes := l.pace.grow()
 		ahead.Go(func() (err error) {
 			next, err = box.fill(ctx, bytes)
@@ -47,11 +48,11 @@ func (l *Link) drainOutbox(ctx context.Context, box *outbox, pull bool) error {
 	return l.deliver(ctx, p, pull)
 }
 
-func (l *Link) deliver(ctx context.Context, p *parcel, pull bool) error {
-	// What has no records needs no word from the peer.
-	for _, ld := range p.loads {
-		if len(ld.ids) == 0 {
-			if err := l.settle(ctx, ld, wire.Result{}); err != nil {
+func (l *Link) deliver(ctx context.Context, p *upload, pull bool) error {
+	// A part without records needs no answer from the peer.
+	for _, part := range p.parts {
+		if len(part.ids) == 0 {
+			if err := l.settle(ctx, part, wire.Result{}); err != nil {
 				return err
 			}
 		}
@@ -59,7 +60,7 @@ func (l *Link) deliver(ctx context.Context, p *parcel, pull bool) error {
 	if p.records == 0 && !pull {
 		return nil
 	}
-	err := l.exchange(ctx, &request{parcel: p, pull: pull})
+	err := l.exchange(ctx, &request{upload: p, pull: pull})
 	problem, answered := errors.AsType[*rest.Problem](err)
 	if !answered || problem.Status != http.StatusRequestEntityTooLarge || p.records == 0 {
 		return err
@@ -68,33 +69,33 @@ func (l *Link) deliver(ctx context.Context, p *parcel, pull bool) error {
 		l.pace.limit(p.bytes / 2)
 		return errSplit
 	}
-	for _, ld := range p.loads {
-		if len(ld.ids) > 0 {
+	for _, part := range p.parts {
+		if len(part.ids) > 0 {
 			reason := fmt.Sprintf("a request with only this record (%d bytes) was answered with %v; raise the limit of the proxy in between", len(p.frames), problem)
-			if err := l.settle(ctx, ld, wire.Result{Refused: []wire.Refusal{{ID: ld.ids[0], Reason: reason}}}); err != nil {
+			if err := l.settle(ctx, part, wire.Result{Refused: []wire.Refusal{{ID: part.ids[0], Reason: reason}}}); err != nil {
 				return err
 			}
 		}
 	}
-	return l.deliver(ctx, &parcel{}, pull)
+	return l.deliver(ctx, &upload{}, pull)
 }
 
-// settle moves a push cursor past a load, given what became of its records.
-func (l *Link) settle(ctx context.Context, ld *load, result wire.Result) error {
-	t := ld.track
+// settle moves a push cursor past a part, given what became of its records.
+func (l *Link) settle(ctx context.Context, part *uploadPart, result wire.Result) error {
+	t := part.track
 	pass := func(c *checkpoint) {
-		advance(&c.Push, ld.through)
-		c.Withheld.Add(ld.withheld)
+		advance(&c.Push, part.through)
+		c.Withheld.Add(part.withheld)
 		if result.Stored != nil {
 			c.see(*result.Stored)
 			mark(&c.Pull, l.tag, result.Stored.Seq)
 		}
 	}
 	var err error
-	if len(ld.ids)+len(ld.retried) == 0 && (ld.withheld.Count == 0 || t.withholds()) {
+	if len(part.ids)+len(part.retried) == 0 && (part.withheld.Count == 0 || t.withholds()) {
 		err = t.note(ctx, pass)
 	} else {
-		tried := verdicts{aside: &t.outgoing, tried: append(ld.ids, ld.retried...), refused: result.Refused}
+		tried := outcome{aside: &t.outgoing, tried: append(part.ids, part.retried...), refused: result.Refused}
 		err = t.commit(ctx, tried, func(_ *store.Tx, c *checkpoint) error {
 			pass(c)
 			return nil
@@ -103,14 +104,14 @@ func (l *Link) settle(ctx context.Context, ld *load, result wire.Result) error {
 	if err != nil {
 		return err
 	}
-	t.locked(func() { t.outgoing.due = t.outgoing.due[len(ld.retried):] })
-	l.tally.update(t.name, func(m *Moved) {
-		m.Sent += len(ld.ids) - len(result.Refused)
-		m.Withheld.Add(ld.withheld)
+	t.locked(func() { t.outgoing.due = t.outgoing.due[len(part.retried):] })
+	l.counts.update(t.name, func(m *Moved) {
+		m.Sent += len(part.ids) - len(result.Refused)
+		m.Withheld.Add(part.withheld)
 	})
-	l.tally.gains[pushing].Add(int64(len(ld.ids)))
+	l.counts.gains[pushing].Add(int64(len(part.ids)))
 	l.noteRefusals(t, "the peer did not take a record", result.Refused)
-	l.journal.sawFuture(result.Future)
+	l.state.sawFuture(result.Future)
 	return nil
 }
 
@@ -124,8 +125,6 @@ func (l *Link) noteRefusals(t *track, message string, refused []wire.Refusal) {
 	if len(refused) == 0 {
 		return
 	}
-	l.refusals.raise()
-	if l.journal.following() {
-		l.log.Warn(message, "collection", t.name, "id", refused[0].ID, "reason", refused[0].Reason, "others", len(refused)-1)
-	}
+	job.Wake(l.refusals)
+	l.state.warn(message, "collection", t.name, "id", refused[0].ID, "reason", refused[0].Reason, "others", len(refused)-1)
 }

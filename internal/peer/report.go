@@ -18,8 +18,10 @@ type Report struct {
 	// Refused lists every record that is still set aside.
 	Refused []Refusal `json:"refused"`
 	// Denied says what was asked for by name and is not allowed by the token.
-	Denied []string  `json:"denied,omitempty"`
-	Skew   feed.Skew `json:"skew,omitzero"`
+	Denied []string `json:"denied,omitempty"`
+	// Stopped says why collections were left out.
+	Stopped map[string]string `json:"stopped,omitempty"`
+	Skew    feed.Skew         `json:"skew,omitzero"`
 	Traffic
 }
 
@@ -58,10 +60,10 @@ type Traffic struct {
 }
 
 // Complete reports whether everything that was selected got through.
-func (r *Report) Complete() bool { return len(r.Refused)+len(r.Denied) == 0 }
+func (r *Report) Complete() bool { return len(r.Refused)+len(r.Denied)+len(r.Stopped) == 0 }
 
-// A tally counts a run's work as it goes.
-type tally struct {
+// counters count a run's work as it goes.
+type counters struct {
 	requests, bytesSent, bytesReceived atomic.Int64
 	// gains counts the records that each loop has settled, refused ones too.
 	gains    [loops]atomic.Int64
@@ -71,45 +73,47 @@ type tally struct {
 	moved map[string]Moved
 }
 
-func (t *tally) update(collection string, change func(*Moved)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.moved == nil {
-		t.moved = map[string]Moved{}
+func (c *counters) update(collection string, change func(*Moved)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.moved == nil {
+		c.moved = map[string]Moved{}
 	}
-	moved := t.moved[collection]
+	moved := c.moved[collection]
 	change(&moved)
-	t.moved[collection] = moved
+	c.moved[collection] = moved
 }
 
-func (t *tally) allGains() int64 { return t.gains[pulling].Load() + t.gains[pushing].Load() }
+func (c *counters) allGains() int64 { return c.gains[pulling].Load() + c.gains[pushing].Load() }
 
 // take returns the counts since the last call.
-func (t *tally) take() (map[string]Moved, Traffic) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	moved := t.moved
-	t.moved = nil
-	return moved, Traffic{Requests: t.requests.Swap(0), BytesSent: t.bytesSent.Swap(0), BytesReceived: t.bytesReceived.Swap(0)}
+func (c *counters) take() (map[string]Moved, Traffic) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	moved := c.moved
+	c.moved = nil
+	return moved, Traffic{Requests: c.requests.Swap(0), BytesSent: c.bytesSent.Swap(0), BytesReceived: c.bytesReceived.Swap(0)}
 }
 
 // Progress returns how many records the present run has sent and received.
 func (l *Link) Progress() (sent, received int) {
-	l.tally.mu.Lock()
-	defer l.tally.mu.Unlock()
-	for _, moved := range l.tally.moved {
+	l.counts.mu.Lock()
+	defer l.counts.mu.Unlock()
+	for _, moved := range l.counts.moved {
 		sent, received = sent+moved.Sent, received+moved.Received
 	}
 	return sent, received
 }
 
 // Compared returns how many records Verify has summed.
-func (l *Link) Compared() int64 { return l.tally.compared.Load() }
+func (l *Link) Compared() int64 { return l.counts.compared.Load() }
 
+// report ends a run. No request may be in flight.
 func (l *Link) report() *Report {
-	moved, traffic := l.tally.take()
-	p := l.journal.read()
-	report := &Report{Peer: p.label(), Collections: []Moved{}, Refused: []Refusal{}, Denied: p.Denied, Skew: l.journal.takeSkew(), Traffic: traffic}
+	moved, traffic := l.counts.take()
+	p := l.state.read()
+	report := &Report{Peer: p.label(), Collections: []Moved{}, Refused: []Refusal{}, Denied: p.Denied, Stopped: p.Stopped, Skew: l.state.skew, Traffic: traffic}
+	l.state.skew = feed.Skew{}
 	for _, t := range l.tracks {
 		if t.push.Empty() && t.pull.Empty() {
 			continue

@@ -11,9 +11,9 @@ import (
 
 // A request is one exchange, and what has come of it so far.
 type request struct {
-	parcel *parcel
-	// pull asks for changes, and hold waits for them.
-	pull, hold bool
+	upload *upload
+	// pull asks for changes, and wait keeps the reply open until there are some.
+	pull, wait bool
 	// survey asks only for the peer's terms and collections.
 	survey bool
 
@@ -26,37 +26,41 @@ type request struct {
 // An ask is what a request said of one collection.
 type ask struct {
 	track *track
-	// load is set until the peer has confirmed it.
-	load *load
+	// part is set until the peer has confirmed it.
+	part *uploadPart
 	seen []store.Position
-	// wanted lists the ids asked for, and arrived those that came.
+	// wanted lists the ids asked for, and missing those of them that have yet to come.
 	wanted  []string
-	arrived map[string]bool
+	missing map[string]bool
 }
 
 // maxWantedBytes bounds the ids that one request asks for, with room for JSON's escapes.
 const maxWantedBytes = wire.MaxHello / 16
 
 func (l *Link) encode(r *request) []byte {
-	hello := wire.Hello{Identity: l.settings.Identity, Clock: time.Now().Unix(), Tag: l.tag, Lineage: r.lineage, Follow: l.journal.following(), Survey: r.survey}
+	hello := wire.Hello{Identity: l.settings.Identity, Clock: time.Now().Unix(), Tag: l.tag, Lineage: r.lineage, Follow: l.state.following(), Survey: r.survey}
 	if l.grant != nil {
 		hello.Terms = wire.Terms(*l.grant)
 	}
 	r.asks = map[string]*ask{}
-	for _, ld := range r.parcel.loads {
-		if len(ld.ids) > 0 {
-			r.asks[ld.track.name] = &ask{track: ld.track, load: ld}
+	for _, part := range r.upload.parts {
+		if len(part.ids) > 0 {
+			r.asks[part.track.name] = &ask{track: part.track, part: part}
 		}
 	}
-	// Ids go only without records, so that a 413 has one possible cause.
+	// A request asks for ids only if it has no records, so that a 413 has one possible cause.
 	room := 0
 	if r.pull || r.survey {
 		hello.BatchBytes, hello.Discover = l.pace.now(), l.openEnded(config.Push)
-		if r.parcel.records == 0 {
+		if r.upload.records == 0 {
 			room = min(hello.BatchBytes/2, maxWantedBytes)
 		}
 	}
-	if r.hold {
+	if len(l.stopped) > 0 {
+		// The topics do not show all that this node pulls, and the peer must not prune by them.
+		hello.BatchBytes = 0
+	}
+	if r.wait {
 		hello.HeartbeatMillis = l.settings.Heartbeat.Milliseconds()
 	}
 	for _, t := range l.tracks {
@@ -67,7 +71,7 @@ func (l *Link) encode(r *request) []byte {
 			t.locked(func() { hello.Topics = append(hello.Topics, l.topic(a, r.pull, &room)) })
 		}
 	}
-	body := append(wire.AppendMessage([]byte(wire.Preamble), hello), r.parcel.frames...)
+	body := append(wire.AppendMessage([]byte(wire.Preamble), hello), r.upload.frames...)
 	return wire.AppendFrame(body, wire.KindEnd, nil)
 }
 
@@ -78,17 +82,20 @@ func (l *Link) topic(a *ask, pull bool, room *int) wire.Topic {
 	if !pull || t.pull.Empty() {
 		return wire.Topic{Collection: t.name, Seen: a.seen}
 	}
-	leg := t.state.Pull
+	reader := t.state.Pull
+	a.missing = map[string]bool{}
 	for _, id := range t.incoming.due {
 		if *room <= 0 || len(a.wanted) == wire.MaxWanted {
 			break
 		}
-		a.wanted, *room = append(a.wanted, id), *room-len(id)-4
+		a.wanted = append(a.wanted, id)
+		a.missing[id] = true
+		*room -= len(id) + 4
 	}
-	asked := &wire.Pull{After: leg.After, Want: a.wanted, Refused: len(t.incoming.reasons)}
-	asked.Skip = slices.DeleteFunc(slices.Clone(leg.Skip), func(m wire.Mark) bool { return m.Tag == l.tag || m.Through <= leg.After.Seq })
+	asked := &wire.Pull{After: reader.After, Want: a.wanted, Refused: len(t.incoming.reasons)}
+	asked.Skip = slices.DeleteFunc(slices.Clone(reader.Skip), func(m wire.Mark) bool { return m.Tag == l.tag || m.Through <= reader.After.Seq })
 	if !t.pull.Covers(l.grant.Readable(t.name)) {
 		asked.Prefixes = t.pull
 	}
-	return wire.Topic{Collection: t.name, Seen: without(a.seen, leg.After), Pull: asked}
+	return wire.Topic{Collection: t.name, Seen: without(a.seen, reader.After), Pull: asked}
 }

@@ -1,9 +1,11 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -26,8 +28,10 @@ type Status struct {
 	Error    string    `json:"error,omitempty"`
 	FailedAt time.Time `json:"failedAt,omitzero"`
 	Denied   []string  `json:"denied,omitempty"`
-	Skew     feed.Skew `json:"skew,omitzero"`
-	// Backlog sums that of the collections, which are those that are pushed.
+	// Stopped says why collections are not synced, or cannot be reported on.
+	Stopped map[string]string `json:"stopped,omitempty"`
+	Skew    feed.Skew         `json:"skew,omitzero"`
+	// Backlog is the sum over Collections, which lists those that are pushed.
 	feed.Backlog
 	Collections []Pushed `json:"collections"`
 	// Refused counts the records that are set aside, and Refusals names the first.
@@ -59,16 +63,21 @@ func Statuses(ctx context.Context, st *store.Store, configured []Settings, now t
 	for i, p := range profiles {
 		status := Status{
 			Name: p.label(), URL: p.URL, Configured: i < len(configured), Node: p.Remote.Node, Version: p.Remote.Software,
-			Following: now.Before(p.FollowingUntil), LastSuccess: p.LastSuccess, Error: p.Error, Denied: p.Denied,
-			Skew: p.Skew.At(now), Collections: []Pushed{},
+			Following: now.Before(p.FollowingUntil), LastSuccess: p.LastSuccess, Denied: p.Denied,
+			Skew: p.Skew.At(now), Collections: []Pushed{}, Stopped: map[string]string{},
 		}
-		if p.Error != "" {
-			status.FailedAt = p.FailedAt
+		if p.IsFailing() {
+			status.Error, status.FailedAt = p.LastError, p.LastErrorAt
 		}
 		routes, _ := p.Selection.routes(p.terms(), local)
 		for _, r := range routes {
-			if err := status.add(ctx, st, p.key, r); err != nil {
+			err := st.View(ctx, r.name, func(snap *store.Snapshot) error { return status.add(st, snap, p.key, r) })
+			if feed.IsCollectionFault(ctx, err) {
+				status.Stopped[r.name] = job.Brief(err)
+			} else if err != nil {
 				return nil, err
+			} else if reason := p.Stopped[r.name]; reason != "" {
+				status.Stopped[r.name] = reason
 			}
 		}
 		statuses = append(statuses, status)
@@ -76,25 +85,31 @@ func Statuses(ctx context.Context, st *store.Store, configured []Settings, now t
 	return statuses, nil
 }
 
-func (s *Status) add(ctx context.Context, st *store.Store, key string, r route) error {
-	t, err := loadTrack(ctx, st, key, r.name)
+func (s *Status) add(st *store.Store, snap *store.Snapshot, key string, r route) error {
+	for _, direction := range r.directions() {
+		list := asideList(st, key, r.name, direction)
+		totals, totalsErr := list.Totals(snap)
+		first, err := list.Page(snap, "", maxListed-len(s.Refusals))
+		if err := cmp.Or(totalsErr, err); err != nil {
+			return err
+		}
+		s.Refused += int(totals.Items)
+		for _, item := range first {
+			s.Refusals = append(s.Refusals, Refusal{Collection: r.name, ID: item.ID, Direction: direction, Reason: string(item.Note)})
+		}
+	}
+	state, err := loadCheckpoint(snap, key)
+	if err != nil || r.push.Empty() {
+		return err
+	}
+	state.aim(r)
+	backlogs, err := feed.Backlogs(snap, state.Push)
 	if err != nil {
 		return err
 	}
-	t.aim(r)
-	refusals := t.refusals()
-	s.Refused += len(refusals)
-	s.Refusals = append(s.Refusals, refusals[:min(len(refusals), maxListed-len(s.Refusals))]...)
-	if r.push.Empty() {
-		return nil
-	}
-	backlogs, err := feed.Backlogs(ctx, st, r.name, []feed.Reader{t.state.Push})
-	if err != nil {
-		return err
-	}
-	pushed := Pushed{Name: r.name, Acknowledged: t.state.Push.After, Backlog: backlogs[0]}
+	pushed := Pushed{Name: r.name, Acknowledged: state.Push.After, Backlog: backlogs[0]}
 	if r.meant != nil {
-		pushed.Withheld = t.state.Withheld
+		pushed.Withheld = state.Withheld
 	}
 	s.Collections = append(s.Collections, pushed)
 	s.Records, s.AtMost = s.Records+pushed.Records, s.AtMost || pushed.AtMost

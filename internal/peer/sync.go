@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -18,18 +19,19 @@ import (
 const (
 	// maxFruitless is how many attempts in a row may fail without moving a record.
 	maxFruitless = 4
-	firstRetry   = 50 * time.Millisecond
 	maxReplans   = 10
 	// maxAcknowledgements ends a sync with a peer that is never out of new records.
 	maxAcknowledgements = 2
 )
 
+var retries = job.Backoff{First: 50 * time.Millisecond, Last: time.Second}
+
 // Sync exchanges what each side lacks, and tries again what was refused before.
 // It outlasts a bad link for as long as it gains anything. The report is
 // returned with an error too, and says how far it came.
 func (l *Link) Sync(ctx context.Context) (*Report, error) {
-	l.journal.begin(ctx)
-	l.retryRefused()
+	l.state.begin(ctx)
+	l.retry()
 	err := l.conclude(ctx, l.converge(ctx))
 	return l.report(), err
 }
@@ -37,21 +39,24 @@ func (l *Link) Sync(ctx context.Context) (*Report, error) {
 // conclude records how a run that is not following has ended.
 func (l *Link) conclude(ctx context.Context, err error) error {
 	if err == nil {
-		l.journal.confirmed(l.denied)
-		l.journal.succeeded(ctx, pulling, true)
+		l.state.confirmed(l.denied)
 	} else if ctx.Err() == nil {
-		l.journal.failed(ctx, pulling, err)
+		l.state.failed(pulling, err)
 	}
 	return errors.Join(err, l.finish(ctx))
 }
 
-func (l *Link) retryRefused() {
+// retry makes refused records and stopped collections due. No request may be in flight.
+func (l *Link) retry() {
+	clear(l.stopped)
 	l.pace.limit(0)
 	for _, t := range l.tracks {
-		t.retry()
+		t.outgoing.retry()
+		t.incoming.retry()
 	}
 }
 
+// converge exchanges until neither side lacks anything, apart from stopped collections.
 func (l *Link) converge(ctx context.Context) error {
 	for acknowledgements, replans := 0, 0; ; {
 		var arrivals int64
@@ -59,22 +64,25 @@ func (l *Link) converge(ctx context.Context) error {
 			if err := l.plan(ctx); err != nil {
 				return err
 			}
-			arrivals = l.tally.gains[pulling].Load()
+			arrivals = l.counts.gains[pulling].Load()
 			if refusal := l.store.Space().Admit(0); refusal != nil {
 				return cmp.Or(l.drain(ctx, false), l.declinePull(ctx, refusal))
 			}
 			err := l.drain(ctx, true)
 			for err == nil && slices.ContainsFunc(l.tracks, (*track).wants) {
-				err = l.exchange(ctx, &request{parcel: &parcel{}, pull: true})
+				err = l.exchange(ctx, &request{upload: &upload{}, pull: true})
 			}
 			return err
 		})
 		switch {
+		case errors.Is(err, errReplan) && l.hasNewFault():
+			// Each such plan stops another collection, so they come to an end.
 		case errors.Is(err, errReplan) && replans < maxReplans:
 			replans++
 		case err != nil:
 			return err
-		case l.tally.gains[pulling].Load() == arrivals || acknowledgements >= maxAcknowledgements:
+		case l.counts.gains[pulling].Load() == arrivals || acknowledgements >= maxAcknowledgements:
+			l.state.keepStopped(maps.Clone(l.stopped))
 			return nil
 		default:
 			acknowledgements++
@@ -85,7 +93,7 @@ func (l *Link) converge(ctx context.Context) error {
 // declinePull fetches nothing that could not be stored. It still learns the
 // peer's terms, which the pushes that will free space depend on.
 func (l *Link) declinePull(ctx context.Context, refusal error) error {
-	return cmp.Or(l.exchange(ctx, &request{parcel: &parcel{}, survey: true}), fmt.Errorf("pulling is paused: %w", refusal))
+	return cmp.Or(l.exchange(ctx, &request{upload: &upload{}, survey: true}), fmt.Errorf("pulling is paused: %w", refusal))
 }
 
 // wants reports whether records are due to be asked for by id.
@@ -94,12 +102,13 @@ func (t *track) wants() bool { return !t.pull.Empty() && len(t.incoming.due) > 0
 // persist repeats work that a bad link has cut short.
 func (l *Link) persist(ctx context.Context, work func() error) error {
 	for fruitless := 0; ; {
-		gains := l.tally.allGains()
+		gains := l.counts.allGains()
 		err := work()
-		if err == nil || ctx.Err() != nil || errors.Is(err, errReplan) || !passing(err) {
+		if err == nil || ctx.Err() != nil || errors.Is(err, errReplan) || !isTemporary(err) {
 			return err
 		}
-		if fruitless++; l.tally.allGains() > gains {
+		fruitless++
+		if l.counts.allGains() > gains {
 			fruitless = 0
 		}
 		if fruitless == maxFruitless {
@@ -107,14 +116,14 @@ func (l *Link) persist(ctx context.Context, work func() error) error {
 		}
 		l.log.Debug("trying again", "error", err)
 		l.pace.shrink()
-		if err := job.Sleep(ctx, firstRetry<<fruitless); err != nil {
+		if err := retries.Wait(ctx, 1+fruitless); err != nil {
 			return err
 		}
 	}
 }
 
-// passing reports whether the same request might do better a moment later.
-func passing(err error) bool {
+// isTemporary reports whether the same request might do better a moment later.
+func isTemporary(err error) bool {
 	return !errors.Is(err, store.ErrDiskFull) && !errors.Is(err, auth.ErrUntrusted) && !errors.Is(err, wire.ErrForeign) && !errors.Is(err, wire.ErrVersion) &&
 		!hasStatus(err, func(status int) bool {
 			return status < http.StatusInternalServerError &&

@@ -137,3 +137,20 @@ func TestForgottenPeerStartsOver(t *testing.T) {
 	}
 	edge.syncMoving(toHub, 1, 1)
 }
+
+func TestAFailureAndRefusalsOfFormat1AreReported(t *testing.T) {
+	t.Parallel()
+	edge := newNode(t)
+	edge.put("a", `{}`)
+	const profile = `{"name":"hub","url":"https://hub.example","lastSuccess":"2026-01-01T00:00:00Z","error":"no route","failedAt":"2026-01-02T00:00:00Z"}`
+	if err := errors.Join(
+		edge.Store.SetCursor(t.Context(), "_peers", "peer/key", []byte(profile)),
+		edge.Store.SetCursor(t.Context(), c, "peer/key/refused/push/a", []byte("too large")),
+	); err != nil {
+		t.Fatal(err)
+	}
+	s := edge.peerStatus()
+	if s.Error != "no route" || s.FailedAt.Day() != 2 || s.LastSuccess.Year() != 2026 || s.Refused != 1 || s.Refusals[0].Reason != "too large" {
+		t.Errorf("got %+v", s)
+	}
+}

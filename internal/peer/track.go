@@ -3,21 +3,15 @@ package peer
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/feed"
-	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
 )
-
-// idleSave is how long progress that moved no record may stay in memory alone.
-const idleSave = 15 * time.Minute
 
 // A track is one collection on a link.
 type track struct {
@@ -40,30 +34,22 @@ type track struct {
 	// lost says that the peer's log has been set back, and stale that this
 	// node's may have been. The next plan deals with both.
 	lost, stale bool
+	// fault is why the collection cannot go on. The next plan leaves it out.
+	fault error
 	// warned says that pruned records have been reported since the push last started over.
 	warned bool
 }
 
-// setAside holds the records that did not get through in one direction.
-type setAside struct {
-	direction config.Direction
-	reasons   map[string]string
-	// due lists the ids to try next.
-	due []string
-}
-
 func loadTrack(ctx context.Context, st *store.Store, key, name string) (*track, error) {
 	t := &track{route: route{name: name}, store: st, key: key, tag: newTag(), savedAt: time.Now()}
-	t.outgoing.direction, t.incoming.direction = config.Push, config.Pull
 	err := st.View(ctx, name, func(snap *store.Snapshot) error {
 		var errs [3]error
 		t.own = snap.Head()
 		t.state, errs[0] = loadCheckpoint(snap, key)
-		t.outgoing.reasons, errs[1] = loadRefused(snap, key, config.Push)
-		t.incoming.reasons, errs[2] = loadRefused(snap, key, config.Pull)
+		t.outgoing, errs[1] = loadAside(snap, asideList(st, key, name, config.Push))
+		t.incoming, errs[2] = loadAside(snap, asideList(st, key, name, config.Pull))
 		return cmp.Or(errs[:]...)
 	})
-	t.retry()
 	return t, err
 }
 
@@ -76,11 +62,18 @@ func (t *track) startOver() {
 	t.state, t.tag, t.lost, t.warned, t.unsaved = checkpoint{}, newTag(), false, false, true
 }
 
-// retry makes every refused record due. No request may be in flight.
-func (t *track) retry() {
-	for _, aside := range []*setAside{&t.outgoing, &t.incoming} {
-		aside.due = slices.Sorted(maps.Keys(aside.reasons))
+// failed takes a failure of the store, and needs the track's lock. It returns
+// errReplan if the next plan can deal with the failure.
+func (t *track) failed(ctx context.Context, err error) error {
+	switch {
+	case errors.Is(err, job.ErrSetBack):
+		t.stale = true
+	case feed.IsCollectionFault(ctx, err):
+		t.stale, t.fault = true, err
+	default:
+		return err
 	}
+	return errReplan
 }
 
 // locked runs fn with the track to itself.
@@ -106,89 +99,53 @@ func (t *track) note(ctx context.Context, change func(*checkpoint)) error {
 
 func (t *track) save(ctx context.Context) error {
 	var unsaved bool
-	if t.locked(func() { unsaved = t.unsaved }); !unsaved {
+	t.locked(func() { unsaved = t.unsaved })
+	if !unsaved {
 		return nil
 	}
-	return t.commit(ctx, verdicts{}, unchanged)
+	return t.commit(ctx, outcome{}, unchanged)
 }
 
 func unchanged(*store.Tx, *checkpoint) error { return nil }
 
-// verdicts say what became of records that were tried in one direction.
-type verdicts struct {
-	aside   *setAside
-	tried   []string
-	refused []wire.Refusal
-}
-
-// changes returns the new reason for each id whose standing changes; none if it got through.
-func (v verdicts) changes() map[string]string {
-	changes := map[string]string{}
-	for _, id := range v.tried {
-		if v.aside.reasons[id] != "" {
-			changes[id] = ""
-		}
-	}
-	for _, refusal := range v.refused {
-		changes[refusal.ID] = cmp.Or(refusal.Reason, "no reason was given")
-	}
-	return changes
-}
-
-// commit stores the changed state, the verdicts and what change writes, together.
-func (t *track) commit(ctx context.Context, v verdicts, change func(*store.Tx, *checkpoint) error) error {
+// commit stores the changed state, the outcome and what change writes, together.
+// If the refused records find no room in their list, it stores nothing.
+func (t *track) commit(ctx context.Context, o outcome, change func(*store.Tx, *checkpoint) error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.stale {
 		return errReplan
 	}
-	next, changes, begun := t.state, v.changes(), false
+	next, changes, begun := t.state, o.changes(), false
 	var head store.Position
 	err := t.store.Update(ctx, t.name, func(tx *store.Tx) error {
 		begun = true
-		if err := feed.Verify(tx, t.own); err != nil {
+		if err := job.CheckPositions(tx, t.own); err != nil {
 			return err
 		}
 		if err := change(tx, &next); err != nil {
 			return err
 		}
-		for id, reason := range changes {
-			tx.SetCursor(refusedPrefix(t.key, v.aside.direction)+id, []byte(reason))
+		if len(changes) > 0 {
+			if _, err := o.aside.list.Set(ctx, tx, changes...); err != nil {
+				return err
+			}
 		}
-		encoded, err := json.Marshal(next)
-		tx.SetCursor(checkpointCursor(t.key), encoded)
 		head = tx.Head()
-		return err
+		return job.Save(tx, checkpointCursor(t.key), next)
 	})
-	// A commit that failed may have happened, so only the store knows the state.
-	if t.stale = err != nil && begun; errors.Is(err, feed.ErrLost) {
-		return errReplan
-	} else if err != nil {
-		return err
+	if err != nil {
+		// A commit that failed may have happened, so only the store knows the state.
+		t.stale = begun
+		return t.failed(ctx, err)
 	}
 	t.state, t.own, t.unsaved, t.savedAt = next, head, false, time.Now()
-	for id, reason := range changes {
-		if v.aside.reasons[id] = reason; reason == "" {
-			delete(v.aside.reasons, id)
+	for _, item := range changes {
+		if item.Note == nil {
+			delete(o.aside.reasons, item.ID)
+		} else {
+			o.aside.reasons[item.ID] = string(item.Note)
 		}
 	}
 	return nil
-}
-
-// refusals lists what is set aside in the directions that are switched on.
-func (t *track) refusals() (all []Refusal) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	list := func(aside setAside) {
-		for _, id := range slices.Sorted(maps.Keys(aside.reasons)) {
-			all = append(all, Refusal{Collection: t.name, ID: id, Direction: aside.direction, Reason: aside.reasons[id]})
-		}
-	}
-	if !t.push.Empty() {
-		list(t.outgoing)
-	}
-	if !t.pull.Empty() {
-		list(t.incoming)
-	}
-	return all
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// requestPatience is how long a request that is not held may meet silence.
+	// requestPatience is how long a request that waits for no changes may meet silence.
 	requestPatience = 30 * time.Second
 	// The system takes up to sendBuffer bytes ahead of a link, which may be as
 	// slow as slowestLink bytes a second. That silence is not the peer's.
@@ -33,9 +33,9 @@ var (
 )
 
 // patience is how long the peer may be silent before the connection is given up.
-func (l *Link) patience(held bool) time.Duration {
+func (l *Link) patience(waits bool) time.Duration {
 	patience := l.settings.Heartbeat*3/2 + 5*time.Second
-	if held {
+	if waits {
 		return patience
 	}
 	return min(patience, requestPatience)
@@ -71,8 +71,8 @@ func (l *Link) post(ctx context.Context, path, mediaType string, body []byte, pa
 	if len(body) > min(max(l.pace.now(), smallBody), largeBody) {
 		request.Header.Set("Expect", "100-continue")
 	}
-	l.tally.requests.Add(1)
-	l.tally.bytesSent.Add(request.ContentLength)
+	l.counts.requests.Add(1)
+	l.counts.bytesSent.Add(request.ContentLength)
 	response, err := l.remote.Client.Do(request)
 	if err != nil {
 		return l.linkError(ctx, err)
@@ -90,7 +90,8 @@ func (l *Link) post(ctx context.Context, path, mediaType string, body []byte, pa
 		watchdog.Reset(patience)
 		defer watchdog.Stop()
 		n, err := reply.Read(p)
-		if l.tally.bytesReceived.Add(int64(n)); err != nil && err != io.EOF { //nolint:errorlint // Readers return io.EOF bare.
+		l.counts.bytesReceived.Add(int64(n))
+		if err != nil && err != io.EOF { //nolint:errorlint // Readers return io.EOF bare.
 			err = l.linkError(ctx, fmt.Errorf("%w: %w", errCutOff, err))
 		}
 		return n, err

@@ -50,12 +50,15 @@ type Compared struct {
 // Verify compares what the link covers, and passes each difference to found.
 // It changes no record on either side.
 func (l *Link) Verify(ctx context.Context, found func(Difference) error) (*Verdict, error) {
-	if err := l.meet(ctx); err != nil {
+	if err := l.survey(ctx); err != nil {
 		return nil, err
 	}
-	l.tally.compared.Store(0)
-	verdict := &Verdict{Peer: l.journal.read().label(), Equal: true, Collections: []Compared{}, Skipped: slices.Clone(l.denied)}
+	l.counts.compared.Store(0)
+	verdict := &Verdict{Peer: l.state.read().label(), Equal: true, Collections: []Compared{}, Skipped: slices.Clone(l.denied)}
 	for _, t := range l.tracks {
+		if reason := l.stopped[t.name]; reason != "" {
+			verdict.Skipped = append(verdict.Skipped, fmt.Sprintf("collection %q: %s", t.name, reason))
+		}
 		compared := Compared{Name: t.name, Prefixes: l.comparable(t.route)}
 		if !compared.Prefixes.Covers(t.push) {
 			verdict.Skipped = append(verdict.Skipped, fmt.Sprintf("token %q may not read all that it writes of collection %q", l.grant.Name, t.name))
@@ -67,15 +70,16 @@ func (l *Link) Verify(ctx context.Context, found func(Difference) error) (*Verdi
 			compared.Differences++
 			return found(d)
 		}}
-		var err error
-		if compared.Records, err = c.run(ctx); err != nil {
+		records, err := c.run(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("compare collection %q: %w", t.name, err)
 		}
+		compared.Records = records
 		verdict.Collections = append(verdict.Collections, compared)
 		verdict.Equal = verdict.Equal && compared.Differences == 0
 	}
 	verdict.Equal = verdict.Equal && len(verdict.Skipped) == 0
-	_, verdict.Traffic = l.tally.take()
+	_, verdict.Traffic = l.counts.take()
 	return verdict, nil
 }
 
@@ -84,14 +88,14 @@ func (l *Link) comparable(r route) auth.Scope {
 	return auth.NewScope(slices.Concat(r.pull, r.push)...).Intersect(l.grant.Readable(r.name))
 }
 
-// meet learns the peer's terms and collections, without moving records.
-func (l *Link) meet(ctx context.Context) (err error) {
+// survey learns the peer's terms and collections, without moving records.
+func (l *Link) survey(ctx context.Context) (err error) {
 	for range maxReplans {
 		err = l.persist(ctx, func() error {
 			if err := l.plan(ctx); err != nil {
 				return err
 			}
-			return l.exchange(ctx, &request{parcel: &parcel{}, survey: true})
+			return l.exchange(ctx, &request{upload: &upload{}, survey: true})
 		})
 		if !errors.Is(err, errReplan) {
 			break
@@ -103,8 +107,8 @@ func (l *Link) meet(ctx context.Context) (err error) {
 // Repair syncs, and then exchanges each record that still differs, in the
 // directions that the link allows. Versions are merged as ever, so it loses none.
 func (l *Link) Repair(ctx context.Context) (*Report, error) {
-	l.journal.begin(ctx)
-	l.retryRefused()
+	l.state.begin(ctx)
+	l.retry()
 	err := l.converge(ctx)
 	for i := 0; err == nil && i < len(l.tracks); i++ {
 		err = l.repair(ctx, l.tracks[i].route)

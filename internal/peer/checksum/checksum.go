@@ -94,32 +94,32 @@ func Items(snap *store.Snapshot, scope auth.Scope, pruned store.Horizon, from, t
 	}
 }
 
-// A Tally sums items, which must come in order.
-type Tally struct {
+// A RangeSum sums items, which must come in order.
+type RangeSum struct {
 	hash  hash.Hash
 	count int
 	bytes int64
 }
 
-// NewTally returns the tally of no items.
-func NewTally() *Tally { return &Tally{hash: sha256.New()} }
+// NewRangeSum returns the sum of no items.
+func NewRangeSum() *RangeSum { return &RangeSum{hash: sha256.New()} }
 
 // Add takes in the next item.
-func (t *Tally) Add(item Item) {
-	t.hash.Write(item.Sum)
-	t.count++
-	t.bytes += int64(item.bytes)
+func (s *RangeSum) Add(item Item) {
+	s.hash.Write(item.Sum)
+	s.count++
+	s.bytes += int64(item.bytes)
 }
 
 // Count returns how many items were added.
-func (t *Tally) Count() int { return t.count }
+func (s *RangeSum) Count() int { return s.count }
 
 // Bytes returns the size of the records that were added.
-func (t *Tally) Bytes() int64 { return t.bytes }
+func (s *RangeSum) Bytes() int64 { return s.bytes }
 
-// Range returns the tally as that of a range.
-func (t *Tally) Range(from, to string) Range {
-	return Range{From: from, To: to, Count: t.count, Sum: t.hash.Sum(nil)[:sumBytes]}
+// Range returns the sum as that of a range.
+func (s *RangeSum) Range(from, to string) Range {
+	return Range{From: from, To: to, Count: s.count, Sum: s.hash.Sum(nil)[:sumBytes]}
 }
 
 // Compare answers a question. It reads no further into a range than it takes
@@ -138,7 +138,7 @@ func Compare(snap *store.Snapshot, scope auth.Scope, question Question) (Answer,
 		if theirs.Count <= Few {
 			listable = allowance
 		}
-		finding, tally := Finding{Range: i}, NewTally()
+		finding, ours := Finding{Range: i}, NewRangeSum()
 		for item, err := range Items(snap, scope, question.Horizon, theirs.From, theirs.To) {
 			if err != nil {
 				return Answer{}, err
@@ -148,14 +148,16 @@ func Compare(snap *store.Snapshot, scope auth.Scope, question Question) (Answer,
 			} else if finding.Rest == "" {
 				finding.Rest = item.ID
 			}
-			if tally.Add(item); finding.Rest != "" && tally.Count() > theirs.Count {
+			ours.Add(item)
+			if finding.Rest != "" && ours.Count() > theirs.Count {
 				break
 			}
 		}
-		if bytes.Equal(tally.Range("", "").Sum, theirs.Sum) {
+		if bytes.Equal(ours.Range("", "").Sum, theirs.Sum) {
 			continue
 		}
-		if finding.Listed = finding.Rest == "" || theirs.Count <= Few; !finding.Listed {
+		finding.Listed = finding.Rest == "" || theirs.Count <= Few
+		if !finding.Listed {
 			finding = Finding{Range: i}
 		}
 		allowance -= len(finding.Items)

@@ -1,14 +1,11 @@
 package feed
 
 import (
-	"context"
-	"errors"
-
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// So much of the log's end is read to count backlogs: a number of changes, or
-// fewer if records are large.
+// Backlogs reads at most this many changes, or bytes, from the end of the log.
 const (
 	backlogWindow = 50_000
 	backlogBytes  = 64 << 20
@@ -28,26 +25,17 @@ type Backlog struct {
 }
 
 // Backlogs counts for all the readers in one bounded pass over the log.
-func Backlogs(ctx context.Context, st *store.Store, collection string, readers []Reader) (backlogs []Backlog, err error) {
-	err = st.View(ctx, collection, func(snap *store.Snapshot) error {
-		backlogs, err = count(snap, readers)
-		return err
-	})
-	return backlogs, err
-}
-
-func count(snap *store.Snapshot, readers []Reader) ([]Backlog, error) {
+func Backlogs(snap *store.Snapshot, readers ...Reader) ([]Backlog, error) {
 	head, stats := snap.Head().Seq, snap.Stats()
 	window := min(backlogWindow, backlogBytes/(1+stats.Bytes/max(1, stats.Records)))
 	floor, from := max(0, head-window), head
 	backlogs, after := make([]Backlog, len(readers)), make([]int64, len(readers))
 	for i, reader := range readers {
-		switch err := Verify(snap, reader.After); {
-		case err == nil:
-			after[i] = reader.After.Seq
-		case !errors.Is(err, ErrLost):
+		resumed, _, err := job.Resume(snap, reader.After)
+		if err != nil {
 			return nil, err
 		}
+		after[i] = resumed.Seq
 		if after[i] < floor {
 			backlogs[i] = Backlog{Records: floor - after[i], AtMost: true}
 		}

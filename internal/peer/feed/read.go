@@ -4,17 +4,24 @@ package feed
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/store/gate"
 )
 
-// ErrLost reports a log that does not know a position taken from it: the store
-// has been restored or rebuilt since.
-var ErrLost = errors.New("the log has been set back")
+// IsCollectionFault reports whether an error of the store concerns only the collection
+// that was in use, as damage does, so that a link can go on with the others.
+func IsCollectionFault(ctx context.Context, err error) bool {
+	general := []error{store.ErrUnavailable, store.ErrDiskFull, store.ErrLeaseLost, gate.ErrShut, context.Canceled, context.DeadlineExceeded}
+	return err != nil && ctx.Err() == nil && !slices.ContainsFunc(general, func(e error) bool { return errors.Is(err, e) })
+}
 
 // maxScan bounds the entries of one page, sent or not, so that snapshots are brief.
 const maxScan = 100_000
@@ -73,7 +80,8 @@ func (w *Withheld) Add(later Withheld) {
 func (p *Page) add(e *store.Entry, budget Budget) bool {
 	size := wire.Size(e.ID, e.Versions)
 	fits := p.Bytes+size <= min(budget.Bytes, wire.UsualBatchBytes) || budget.Must && len(p.Records) == 0
-	if p.Full = !fits || len(p.Records) >= min(budget.Records, wire.MaxBatchRecords); p.Full {
+	p.Full = !fits || len(p.Records) >= min(budget.Records, wire.MaxBatchRecords)
+	if p.Full {
 		return false
 	}
 	p.Records = append(p.Records, store.Incoming{ID: e.ID, Versions: e.Versions})
@@ -81,34 +89,29 @@ func (p *Page) add(e *store.Entry, budget Budget) bool {
 	return true
 }
 
-// Read returns the changes after a position, and the position after them. The
-// log has more if that one's Seq is short of its Head.
+// Read returns the changes after a position, and the position after them; see job.ReadLog.
 func Read(snap *store.Snapshot, after store.Position, filter Filter, budget Budget) (page Page, through store.Position, err error) {
-	if err := Verify(snap, after); err != nil {
-		return page, after, err
-	}
 	scanned, looked := 0, filter.Scope
 	if filter.Meant != nil {
 		looked = filter.Meant
 	}
-	for entry, err := range snap.Log(after.Seq, looked.CommonPrefix()) {
-		if err != nil {
-			return Page{}, after, err
-		}
-		if scanned++; scanned > maxScan || filter.Admits(&entry) && !page.add(&entry, budget) {
-			return page, snap.At(entry.Seq - 1), nil
+	through, err = job.ReadLog(snap, after, looked.CommonPrefix(), func(entry *store.Entry) bool {
+		scanned++
+		if scanned > maxScan {
+			return false
 		}
 		if filter.Meant != nil && entry.From == 0 && !filter.Scope.Contains(entry.ID) {
 			page.Withheld.Add(Withheld{Count: 1, Last: entry.ID})
 		}
-	}
-	return page, snap.Head(), nil
+		return !filter.Admits(entry) || page.add(entry, budget)
+	})
+	return page, through, err
 }
 
 // Fetch returns the records with the first of the ids, and how many ids that
 // used up. Ids that are out of scope or have no record give nothing.
 func Fetch(snap *store.Snapshot, ids []string, scope auth.Scope, budget Budget) (page Page, used int, err error) {
-	// One at a time, since these are often the records that were too large.
+	// Records are read one at a time, since these are often the ones that were too large.
 	for i, id := range ids {
 		entries, err := snap.Get(id)
 		if err != nil {
@@ -119,22 +122,4 @@ func Fetch(snap *store.Snapshot, ids []string, scope auth.Scope, budget Budget) 
 		}
 	}
 	return page, len(ids), nil
-}
-
-// A Log is a snapshot or a transaction.
-type Log interface {
-	Head() store.Position
-	Knows(store.Position) (bool, error)
-}
-
-// Verify fails with ErrLost unless the log knows all the positions.
-func Verify(log Log, positions ...store.Position) error {
-	for _, p := range positions {
-		if known, err := log.Knows(p); err != nil {
-			return err
-		} else if !known {
-			return ErrLost
-		}
-	}
-	return nil
 }

@@ -7,31 +7,32 @@ import (
 
 	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/auth/keyring"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// Holds claims the records of a collection that edges have yet to store. A token
+// Claims keeps from pruning the records of a collection that edges have yet to store. A token
 // that is no admin's counts as an edge that will pull all that it may read, until
-// its holder has shown what it does pull. ignored names tokens, or TOKEN/STORE.
-func Holds(ctx context.Context, st *store.Store, tokens *keyring.Keyring, collection string, ignored []string) (holds []store.Hold, err error) {
+// its user has shown what it does pull. ignored names tokens, or TOKEN/STORE.
+func Claims(ctx context.Context, st *store.Store, tokens *keyring.Keyring, collection string, ignored []string) (claims []store.Hold, err error) {
 	grants, err := tokens.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	roll, err := loadRoll(ctx, st)
+	byToken, err := loadEdges(ctx, st)
 	if err != nil {
 		return nil, err
 	}
 	err = st.View(ctx, collection, func(snap *store.Snapshot) error {
 		for _, grant := range grants {
-			visits, visited := roll.of(grant)
-			expired := !grant.ExpiresAt.IsZero() && !visited && st.Now().After(grant.ExpiresAt)
+			states, synced := byToken.of(grant)
+			expired := !grant.ExpiresAt.IsZero() && !synced && st.Now().After(grant.ExpiresAt)
 			if expired || slices.Contains(ignored, grant.Name) {
 				continue
 			}
-			for _, v := range visits {
+			for _, v := range states {
 				reader := v.owed(grant, collection)
 				if reader.Scope.Empty() || v.Terms == "" && grant.Admin || slices.Contains(ignored, grant.Name+"/"+v.storeID()) {
 					continue
@@ -41,24 +42,24 @@ func Holds(ctx context.Context, st *store.Store, tokens *keyring.Keyring, collec
 				} else if !known {
 					reader = feed.Reader{Filter: feed.Filter{Scope: reader.Scope}}
 				}
-				holds = append(holds, store.Hold{By: "edge " + edgeName(grant, v, len(visits)), Needs: func(e *store.Entry) bool {
+				claims = append(claims, store.Hold{By: "edge " + edgeName(grant, v, len(states)), Needs: func(e *store.Entry) bool {
 					return e.Seq > reader.After.Seq && reader.Admits(e)
 				}})
 			}
 		}
 		return nil
 	})
-	return holds, err
+	return claims, err
 }
 
 // owed returns how far the edge is sure to have come in a collection.
-func (v *visit) owed(grant auth.Grant, collection string) feed.Reader {
+func (v *edgeState) owed(grant auth.Grant, collection string) feed.Reader {
 	readable := grant.Readable(collection)
 	r, pulls := v.Receipts[collection]
 	switch {
 	case v.Terms != wire.Terms(grant), !pulls && v.Discovers:
 		return feed.Reader{Filter: feed.Filter{Scope: readable}}
-	case r.Refused > 0: // only the edge knows which
+	case r.Refused > 0: // Only the edge knows which records it refused.
 		r.After = store.Position{}
 	}
 	r.Scope = r.Scope.Intersect(readable)
@@ -76,7 +77,7 @@ func (x *exchange) notePlan() {
 			pulls[t.Collection] = t.reader.Scope
 		}
 	}
-	x.note(func(v *visit) {
+	x.note(func(v *edgeState) {
 		v.Terms = terms
 		for collection, scope := range pulls {
 			if !v.Receipts[collection].Scope.Covers(scope) {
@@ -103,13 +104,9 @@ func (x *exchange) warnOfPruning(ctx context.Context, t *topic) error {
 func (x *exchange) acknowledged(ctx context.Context, collection string) (seq int64, err error) {
 	err = x.hub.Store.View(ctx, edgesCollection, func(snap *store.Snapshot) error {
 		for _, ancestor := range x.ancestry() {
-			cursor := visitCursor(x.grant.Name, ancestor.Writer)
-			stored, err := snap.Cursor(cursor)
-			if err != nil {
-				return err
-			}
-			v, err := decodeVisit(cursor, stored)
-			if seq = v.Receipts[collection].After.Seq; seq > 0 || err != nil {
+			v, err := job.Load[edgeState](snap, edgeCursor(x.grant.Name, ancestor.Writer))
+			seq = v.Receipts[collection].After.Seq
+			if seq > 0 || err != nil {
 				return err
 			}
 		}

@@ -8,11 +8,12 @@ import (
 
 	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/auth/keyring"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// An Edge is what a hub knows of one store that holds a token.
+// An Edge is what a hub knows of one store that uses a token.
 type Edge struct {
 	// Name is the token's, followed by /STORE if several stores have used it.
 	Name    string `json:"name"`
@@ -38,6 +39,8 @@ type Progress struct {
 	feed.Backlog
 	// Refused counts the records that the edge was sent and could not store.
 	Refused int `json:"refused,omitempty"`
+	// Error says why the backlog is unknown.
+	Error string `json:"error,omitempty"`
 }
 
 // Edges reports on each store that has synced, and on each token that is yet to and
@@ -51,46 +54,54 @@ func Edges(ctx context.Context, st *store.Store, tokens *keyring.Keyring, now ti
 	if err != nil {
 		return nil, err
 	}
-	roll, err := loadRoll(ctx, st)
+	byToken, err := loadEdges(ctx, st)
 	if err != nil {
 		return nil, err
 	}
 	edges := []Edge{}
-	readers, counts := map[string][]feed.Reader{}, map[string][]*feed.Backlog{}
+	readers, progress := map[string][]feed.Reader{}, map[string][]*Progress{}
 	for _, grant := range grants {
-		visits, visited := roll.of(grant)
-		if !visited && (grant.Admin || grant.Monitor) {
+		states, synced := byToken.of(grant)
+		if !synced && (grant.Admin || grant.Monitor) {
 			continue
 		}
-		for _, v := range visits {
+		for _, v := range states {
 			v.complete(grant, collections)
 			edge := Edge{
-				Name: edgeName(grant, v, len(visits)), Token: grant.Name, Node: v.Node, Version: v.Software, Address: v.Address, LastContact: v.At,
-				Following: now.Before(v.HeldUntil), Skew: v.Skew.At(now), Collections: make([]Progress, len(v.Receipts)),
+				Name: edgeName(grant, v, len(states)), Token: grant.Name, Node: v.Node, Version: v.Software, Address: v.Address, LastContact: v.At,
+				Following: now.Before(v.WaitsUntil), Skew: v.Skew.At(now), Collections: make([]Progress, len(v.Receipts)),
 			}
 			for i, name := range slices.Sorted(maps.Keys(v.Receipts)) {
 				r := v.Receipts[name]
 				edge.Collections[i] = Progress{Name: name, Acknowledged: r.After, AcknowledgedAt: r.At, Refused: r.Refused}
-				readers[name], counts[name] = append(readers[name], r.Reader), append(counts[name], &edge.Collections[i].Backlog)
+				readers[name] = append(readers[name], r.Reader)
+				progress[name] = append(progress[name], &edge.Collections[i])
 			}
 			edges = append(edges, edge)
 		}
 	}
 	for name := range readers {
-		backlogs, err := feed.Backlogs(ctx, st, name, readers[name])
-		if err != nil {
+		err := st.View(ctx, name, func(snap *store.Snapshot) error {
+			backlogs, err := feed.Backlogs(snap, readers[name]...)
+			for i, backlog := range backlogs {
+				progress[name][i].Backlog = backlog
+			}
+			return err
+		})
+		if feed.IsCollectionFault(ctx, err) {
+			for _, p := range progress[name] {
+				p.Error = job.Brief(err)
+			}
+		} else if err != nil {
 			return nil, err
-		}
-		for i, backlog := range backlogs {
-			*counts[name][i] = backlog
 		}
 	}
 	return edges, nil
 }
 
-// complete holds the receipts to the token's present grant, and adds the
+// complete limits the receipts to the token's present grant, and adds the
 // collections that the edge will pull once it hears of them.
-func (v *visit) complete(grant auth.Grant, collections []string) {
+func (v *edgeState) complete(grant auth.Grant, collections []string) {
 	maps.DeleteFunc(v.Receipts, func(name string, _ receipt) bool { return grant.Readable(name).Empty() })
 	if !v.Discovers && !v.At.IsZero() {
 		return

@@ -13,20 +13,20 @@ import (
 	"github.com/syncline/syncline/internal/store/logwait"
 )
 
-// worthTelling is how many entries of other edges a held reply lets pass
+// worthTelling is how many entries of other edges a waiting reply lets pass
 // before it spends bytes on moving the caller's cursor.
 const worthTelling = 10_000
 
-// hold keeps the reply open, with a beat now and then, until it has sent
+// waitForChanges keeps the reply open, with a beat now and then, until it has sent
 // records. The caller's next request then acknowledges them.
-func (x *exchange) hold(ctx context.Context, pulls []*topic) error {
+func (x *exchange) waitForChanges(ctx context.Context, pulls []*topic) error {
 	until := time.Now().Add(wire.MaxHold).UTC()
-	x.note(func(v *visit) { v.HeldUntil = until })
+	x.note(func(v *edgeState) { v.WaitsUntil = until })
 	err := x.beatUntil(ctx, pulls, until)
 	if err != nil {
-		x.note(func(v *visit) {
-			if v.HeldUntil.Equal(until) {
-				v.HeldUntil = time.Time{}
+		x.note(func(v *edgeState) {
+			if v.WaitsUntil.Equal(until) {
+				v.WaitsUntil = time.Time{}
 			}
 		})
 	}

@@ -4,12 +4,12 @@ package hub
 
 import (
 	"cmp"
-	"context"
 	_ "embed"
 	"errors"
 	"io"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -29,7 +29,7 @@ var openAPI []byte
 type Options struct {
 	Store  *store.Store
 	Tokens *keyring.Keyring
-	// Waiter wakes held replies; pass it to share it with the API.
+	// Waiter wakes waiting replies; pass it to share it with the API.
 	Waiter   *logwait.Waiter
 	Identity wire.Identity
 	Log      *slog.Logger
@@ -38,11 +38,13 @@ type Options struct {
 // A Hub answers other nodes. Close it after the server that it is mounted on.
 type Hub struct {
 	Options
-	visits  *visits
-	catalog *catalog
-	// unpacked bounds the bytes of pushed batches that are held decompressed,
-	// and paging the batches being built, however many edges return at once.
-	unpacked, paging *semaphore.Weighted
+	recorder *recorder
+	catalog  *catalog
+	// However many edges return at once, decoding bounds the bytes of the pushed batches
+	// that are being decoded, and paging the number of batches being built.
+	decoding, paging *semaphore.Weighted
+	// queues has a semaphore for each collection, which bounds the bytes that wait to be stored there.
+	queues sync.Map
 }
 
 // New returns a hub. It does no I/O.
@@ -51,9 +53,9 @@ func New(options Options) *Hub {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	return &Hub{
 		Options:  options,
-		visits:   newVisits(options.Store, options.Log),
+		recorder: newRecorder(options.Store, options.Log),
 		catalog:  &catalog{store: options.Store},
-		unpacked: semaphore.NewWeighted(maxUnpacked),
+		decoding: semaphore.NewWeighted(maxUnpacked),
 		paging:   semaphore.NewWeighted(maxPaging),
 	}
 }
@@ -62,6 +64,11 @@ const (
 	maxUnpacked = 16 << 20
 	maxPaging   = 8
 )
+
+func (h *Hub) queue(collection string) *semaphore.Weighted {
+	queue, _ := h.queues.LoadOrStore(collection, semaphore.NewWeighted(maxUnpacked))
+	return queue.(*semaphore.Weighted)
+}
 
 // Feature returns the hub's routes.
 func (h *Hub) Feature() rest.Feature {
@@ -73,7 +80,7 @@ func (h *Hub) Feature() rest.Feature {
 }
 
 // Close stores what the hub has lately learned of its edges.
-func (h *Hub) Close() { h.visits.flush(context.Background()) }
+func (h *Hub) Close() { _ = h.recorder.saver.Close() }
 
 func (h *Hub) sync(w http.ResponseWriter, r *rest.Request) error {
 	x := &exchange{hub: h, grant: r.Grant, out: w}
@@ -98,7 +105,7 @@ func explain(err error) error {
 
 var errCutShort = errors.New("the request ends before its last frame")
 
-// fromCaller keeps the end of a request apart from that of a connection to the store.
+// fromCaller tells a request that was cut short from a connection to the store that was.
 func fromCaller(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return errCutShort
@@ -107,7 +114,7 @@ func fromCaller(err error) error {
 }
 
 func (h *Hub) listEdges(w http.ResponseWriter, r *rest.Request) error {
-	h.visits.flush(r.Context())
+	h.recorder.flush(r.Context())
 	edges, err := Edges(r.Context(), h.Store, h.Tokens, time.Now())
 	if err != nil {
 		return err

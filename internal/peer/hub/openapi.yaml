@@ -119,3 +119,4 @@ components:
               backlog: {type: integer, description: Records that the edge has yet to acknowledge.}
               backlogAtMost: {type: boolean, description: The backlog is an upper bound.}
               refused: {type: integer, description: Records that the edge could not store.}
+              error: {type: string, description: Why the backlog is unknown.}

@@ -36,29 +36,32 @@ func (x *exchange) reply(ctx context.Context) error {
 		}
 	}
 	if !x.hello.Follow {
-		x.hub.visits.flush(ctx)
+		x.hub.recorder.flush(ctx)
+	}
+	if slices.ContainsFunc(x.topics, func(t *topic) bool { return t.result.Failed }) {
+		return nil // See wire.Result.Failed.
 	}
 	return x.send(wire.AppendFrame(nil, wire.KindEnd, nil))
 }
 
 func (x *exchange) appendResults(ctx context.Context, buf []byte) ([]byte, error) {
 	for _, t := range x.topics {
-		if !t.checked && !t.result.Lost {
+		// A topic that is only named costs no read, so a caller can leave a damaged collection out.
+		if !t.checked && !t.ended() && (t.Pull != nil || len(t.Seen) > 0) {
 			err := x.hub.Store.View(ctx, t.Collection, func(snap *store.Snapshot) error {
 				t.idle, t.pruned = t.reader.After.Seq == snap.Head().Seq, snap.Stats().Pruned
-				return t.check(snap)
+				return t.check(snap, snap.Head())
 			})
-			if t.result.Lost = errors.Is(err, feed.ErrLost); err != nil && !t.result.Lost {
+			if err := x.endTopic(ctx, t, err); err != nil {
 				return nil, err
 			}
 		}
 		if err := x.warnOfPruning(ctx, t); err != nil {
 			return nil, err
 		}
-		if t.result.Lost || t.result.Stored != nil || !t.result.PrunedThrough.IsZero() || t.result.Checked != (store.Position{}) {
+		if t.ended() || t.result.Stored != nil || !t.result.PrunedThrough.IsZero() || t.result.Checked != (store.Position{}) {
 			buf = wire.AppendMessage(buf, t.result)
 		}
-		x.over = x.over || t.result.Lost
 	}
 	return buf, nil
 }
@@ -74,12 +77,12 @@ func (x *exchange) serve(ctx context.Context) error {
 	if err := x.offer(ctx, time.Now()); err != nil {
 		return err
 	}
-	behind := slices.DeleteFunc(slices.Clone(pulls), func(t *topic) bool { return t.idle })
+	behind := slices.DeleteFunc(slices.Clone(pulls), func(t *topic) bool { return t.idle || t.ended() })
 	if err := x.catchUp(ctx, behind); err != nil {
 		return err
 	}
 	if x.hello.Heartbeat() > 0 && !x.over {
-		if err := x.hold(ctx, pulls); err != nil {
+		if err := x.waitForChanges(ctx, pulls); err != nil {
 			return err
 		}
 	}
@@ -87,7 +90,7 @@ func (x *exchange) serve(ctx context.Context) error {
 }
 
 // catchUp sends the topics' changes, a batch of each in turn, so that a long
-// backlog in one does not hold up the others. Batches grow, so that a link that
+// backlog in one does not delay the others. Batches grow, so that a link that
 // is soon cut still gains something, and a good one needs few commits.
 func (x *exchange) catchUp(ctx context.Context, topics []*topic) error {
 	budget := feed.Budget{Bytes: min(max(x.hello.BatchBytes, 256), wire.UsualBatchBytes), Records: wire.MaxBatchRecords, Must: true}
@@ -96,22 +99,21 @@ func (x *exchange) catchUp(ctx context.Context, topics []*topic) error {
 		for _, t := range topics {
 			err := x.sendPage(ctx, t, func(snap *store.Snapshot) (b wire.Batch, err error) {
 				page, through, err := feed.Read(snap, t.reader.After, t.reader.Filter, budget)
-				if t.reader.After = through; len(page.Records) > 0 {
+				t.reader.After = through
+				if err == nil && len(page.Records) > 0 {
 					t.told, t.delivered = through, true
 				}
 				return wire.Batch{Through: through, Records: page.Records}, err
 			})
-			if errors.Is(err, feed.ErrLost) {
-				x.over = true
-				return x.send(wire.AppendMessage(nil, wire.Result{Collection: t.Collection, Lost: true}))
-			} else if err != nil {
+			if err != nil || t.ended() {
 				return err
 			}
 			if t.reader.After.Seq < t.reader.After.Head {
 				unfinished = append(unfinished, t)
 			}
 		}
-		if topics = unfinished; len(topics) > 0 {
+		topics = unfinished
+		if len(topics) > 0 {
 			// A long stretch of the log without a record must not look like silence.
 			if err := x.tellProgress(topics, 1); err != nil {
 				return err
@@ -126,7 +128,7 @@ func (x *exchange) catchUp(ctx context.Context, topics []*topic) error {
 
 func (x *exchange) sendWanted(ctx context.Context, t *topic) error {
 	budget := feed.Budget{Bytes: wire.UsualBatchBytes, Records: wire.MaxBatchRecords, Must: true}
-	for ids := t.Pull.Want; len(ids) > 0; {
+	for ids := t.Pull.Want; len(ids) > 0 && !t.ended(); {
 		x.over = true
 		err := x.sendPage(ctx, t, func(snap *store.Snapshot) (wire.Batch, error) {
 			page, used, err := feed.Fetch(snap, ids, t.reader.Scope, budget)
@@ -140,8 +142,8 @@ func (x *exchange) sendWanted(ctx context.Context, t *topic) error {
 	return nil
 }
 
-// sendPage sends the batch that read returns, unless it is empty. While it
-// waits on the network it holds neither a snapshot nor the records.
+// sendPage sends the batch that read returns, unless it is empty, or why the topic has ended.
+// While it waits on the network it keeps neither a snapshot nor the records.
 func (x *exchange) sendPage(ctx context.Context, t *topic, read func(*store.Snapshot) (wire.Batch, error)) error {
 	if err := x.hub.paging.Acquire(ctx, 1); err != nil {
 		return err
@@ -149,14 +151,21 @@ func (x *exchange) sendPage(ctx context.Context, t *topic, read func(*store.Snap
 	var frame []byte
 	err := x.hub.Store.View(ctx, t.Collection, func(snap *store.Snapshot) error {
 		batch, err := read(snap)
-		if batch.Collection = t.Collection; err == nil && len(batch.Records) > 0 {
+		batch.Collection = t.Collection
+		if err == nil && len(batch.Records) > 0 {
 			frame = wire.AppendBatch(nil, batch)
 		}
 		return err
 	})
 	x.hub.paging.Release(1)
-	if frame == nil || err != nil {
+	if err := x.endTopic(ctx, t, err); err != nil {
 		return err
+	}
+	if t.ended() {
+		frame = wire.AppendMessage(nil, wire.Result{Collection: t.Collection, Lost: t.result.Lost, Failed: t.result.Failed})
+	}
+	if frame == nil {
+		return nil
 	}
 	x.over = true
 	return x.send(frame)
@@ -166,7 +175,7 @@ func (x *exchange) sendPage(ctx context.Context, t *topic, read func(*store.Snap
 // least so many entries that were not for the caller.
 func (x *exchange) tellProgress(topics []*topic, least int64) error {
 	for _, t := range topics {
-		if t.reader.After.Seq-t.told.Seq < least {
+		if t.reader.After.Seq-t.told.Seq < least || t.ended() {
 			continue
 		}
 		t.told = t.reader.After
@@ -180,11 +189,11 @@ func (x *exchange) tellProgress(topics []*topic, least int64) error {
 	return nil
 }
 
-// acknowledge records that the caller holds all that it is due, up to what it was told.
+// acknowledge records that the caller has all that it is due, up to what it was told.
 func (x *exchange) acknowledge(t *topic) {
 	collection := t.Collection
 	r := receipt{Reader: feed.Reader{After: t.told, Filter: t.reader.Filter}, At: time.Now().UTC(), Refused: t.Pull.Refused}
-	x.note(func(v *visit) { v.acknowledge(collection, r) })
+	x.note(func(v *edgeState) { v.acknowledge(collection, r) })
 }
 
 func (x *exchange) send(frames []byte) error {

@@ -1,22 +1,22 @@
 package hub
 
 import (
-	"encoding/json"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// A revision is one transaction on the stored visits.
+// A revision is one transaction on the stored states.
 type revision struct {
 	tx *store.Tx
-	// changed holds visits by their cursor; nil for one that is dropped.
-	changed map[string]*visit
+	// changed has states by their cursor, and nil for one that is dropped.
+	changed map[string]*edgeState
 }
 
 func revise(tx *store.Tx, notes []note) error {
-	r := &revision{tx: tx, changed: map[string]*visit{}}
+	r := &revision{tx: tx, changed: map[string]*edgeState{}}
 	for _, apply := range notes {
 		if err := apply(r); err != nil {
 			return err
@@ -25,37 +25,28 @@ func revise(tx *store.Tx, notes []note) error {
 	for cursor, v := range r.changed {
 		if v == nil {
 			tx.SetCursor(cursor, nil)
-			continue
-		}
-		encoded, err := json.Marshal(v)
-		if err != nil {
+		} else if err := job.Save(tx, cursor, v); err != nil {
 			return err
 		}
-		tx.SetCursor(cursor, encoded)
 	}
 	return nil
 }
 
-// load returns nil if there is no such visit.
-func (r *revision) load(cursor string) (*visit, error) {
+// load returns nil if there is no such state.
+func (r *revision) load(cursor string) (*edgeState, error) {
 	if v, changed := r.changed[cursor]; changed {
 		return v, nil
 	}
-	stored, err := r.tx.Cursor(cursor)
-	if stored == nil {
-		return nil, err
-	}
-	v, err := decodeVisit(cursor, stored)
-	return &v, err
+	return job.Load[*edgeState](r.tx, cursor)
 }
 
-// succeed returns the visit of the store with the given ancestry, for changing.
-// It takes the place of each visit that the store knows all of, as after a
-// reboot. A visit that has come further belongs to another copy, and stays.
-func (r *revision) succeed(tokenName string, ancestry []record.Counter) (own *visit, _ error) {
+// takeOver returns the state of the store with the given ancestry, for changing.
+// It takes the place of each state that the store knows all of, as after a
+// reboot. An edge's state that has come further belongs to another copy, and stays.
+func (r *revision) takeOver(tokenName string, ancestry []record.Counter) (own *edgeState, _ error) {
 	latest := ancestry[0]
 	for _, ancestor := range ancestry {
-		cursor := visitCursor(tokenName, ancestor.Writer)
+		cursor := edgeCursor(tokenName, ancestor.Writer)
 		switch v, err := r.load(cursor); {
 		case err != nil:
 			return nil, err
@@ -63,14 +54,15 @@ func (r *revision) succeed(tokenName string, ancestry []record.Counter) (own *vi
 		case ancestor.Writer == latest.Writer:
 			own, latest.Count = v, max(latest.Count, v.Latest.Count)
 		case v.Latest.Count <= ancestor.Count:
-			if r.changed[cursor] = nil; own == nil {
-				own, v.HeldUntil = v, time.Time{}
+			r.changed[cursor] = nil
+			if own == nil {
+				own, v.WaitsUntil = v, time.Time{}
 			}
 		}
 	}
 	if own == nil {
-		own = &visit{}
+		own = &edgeState{}
 	}
-	own.Latest, r.changed[visitCursor(tokenName, latest.Writer)] = latest, own
+	own.Latest, r.changed[edgeCursor(tokenName, latest.Writer)] = latest, own
 	return own, nil
 }

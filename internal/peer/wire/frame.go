@@ -203,7 +203,8 @@ func (r *Reader) size(limit int) (int, error) {
 		if err != nil {
 			return 0, cutShort(err)
 		}
-		if digits[i] = digit; digit < 0x80 {
+		digits[i] = digit
+		if digit < 0x80 {
 			break
 		}
 	}

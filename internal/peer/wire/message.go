@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/auth"
-	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -24,6 +23,12 @@ const (
 
 // MaxHold is how long a reply waits for changes before it ends without any.
 const MaxHold = time.Hour
+
+// The range that the time between beats is kept to.
+const (
+	minHeartbeat = 100 * time.Millisecond
+	maxHeartbeat = 30 * time.Minute
+)
 
 // Identity is what each side says of itself.
 type Identity struct {
@@ -48,7 +53,8 @@ type Hello struct {
 	Follow bool `json:"follow,omitempty"`
 	// HeartbeatMillis, unless zero, asks a reply that has no records to wait for some.
 	HeartbeatMillis int64 `json:"heartbeat,omitempty"`
-	// BatchBytes is the size of the reply's first batch, before compression.
+	// BatchBytes is the size of the reply's first batch, before compression. It is
+	// zero unless Topics shows all that the caller pulls.
 	BatchBytes int `json:"batch,omitempty"`
 	// Survey says that the caller moves no records, whatever it does at other times.
 	Survey bool `json:"survey,omitempty"`
@@ -79,7 +85,7 @@ type Pull struct {
 }
 
 // A Mark stands for the entries of a log that carry a tag, up to a Seq. The
-// other side is known to hold them.
+// other side is known to have them.
 type Mark struct {
 	Tag     uint64 `json:"tag"`
 	Through int64  `json:"through"`
@@ -99,6 +105,9 @@ type Result struct {
 	// Lost says that the log does not know the caller's positions, so both
 	// directions must start over. No other field counts then.
 	Lost bool `json:"lost,omitempty"`
+	// Failed says that the callee cannot read or write the collection. No other field counts
+	// then. The reply has no end frame, so that a caller which ignores this field fails too.
+	Failed bool `json:"failed,omitempty"`
 	// Checked can stand in for all of the topic's Seen from now on.
 	Checked store.Position `json:"checked,omitzero"`
 	// Stored is set once the pushed batches are durable: the end of the log then.
@@ -146,10 +155,10 @@ func (h *Hello) Heartbeat() time.Duration {
 	if h.HeartbeatMillis <= 0 {
 		return 0
 	}
-	return max(config.MinHeartbeat, time.Duration(min(h.HeartbeatMillis, config.MaxHeartbeat.Milliseconds()))*time.Millisecond)
+	return max(minHeartbeat, time.Duration(min(h.HeartbeatMillis, maxHeartbeat.Milliseconds()))*time.Millisecond)
 }
 
-// Check holds a decoded Hello to the protocol's rules and limits.
+// Check tests a decoded Hello against the protocol's rules and limits.
 func (h *Hello) Check() error {
 	switch {
 	case h.Tag == 0:

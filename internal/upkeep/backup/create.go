@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/syncline/syncline/internal/store"
@@ -27,7 +28,8 @@ type Node struct {
 }
 
 // Create backs the node up into dir, which must be new or empty, without
-// blocking writers. If it fails, it leaves dir empty.
+// blocking writers. It leaves out damaged collections, and names them in the
+// manifest. If it fails, it leaves dir empty.
 func (n Node) Create(ctx context.Context, dir string) (*Manifest, error) {
 	names, err := n.Store.AllCollections(ctx)
 	if err != nil {
@@ -39,7 +41,7 @@ func (n Node) Create(ctx context.Context, dir string) (*Manifest, error) {
 }
 
 func (n Node) create(ctx context.Context, dir string, names []string) (_ *Manifest, err error) {
-	if err := claim(dir); err != nil {
+	if err := reserve(dir); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -47,13 +49,21 @@ func (n Node) create(ctx context.Context, dir string, names []string) (_ *Manife
 			err = errors.Join(err, removeIn(dir, func(string) bool { return true }))
 		}
 	}()
-	manifest := &Manifest{Format: store.FormatVersion, Node: n.Name, Version: version.String(), StartedAt: time.Now().UTC()}
+	manifest := &Manifest{Format: store.FormatVersion, Node: n.Name, Version: version.String(), StartedAt: time.Now().UTC(), Lacks: map[string]string{}}
 	for _, name := range systemFirst(names) {
 		c, err := n.copyOut(ctx, dir, name)
+		if errors.Is(err, store.ErrDamaged) {
+			manifest.Lacks[name] = err.Error()
+			err = removeIn(dir, func(file string) bool { return strings.HasPrefix(file, sqlite.FileName(name)) })
+		} else {
+			manifest.Collections = append(manifest.Collections, c)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("back up %s: %w", name, err)
 		}
-		manifest.Collections = append(manifest.Collections, c)
+	}
+	if len(manifest.Collections) == 0 {
+		return nil, fmt.Errorf("every collection is %w, such as %s: %s", store.ErrDamaged, names[0], manifest.Lacks[names[0]])
 	}
 	if err := removeIn(dir, func(name string) bool { return name == runDir || filepath.Ext(name) == ".lock" }); err != nil {
 		return nil, err
@@ -64,8 +74,8 @@ func (n Node) create(ctx context.Context, dir string, names []string) (_ *Manife
 // runDir is in every data directory, and is the first thing in a new backup.
 const runDir = "run"
 
-// claim makes an empty directory this backup's own, against another that starts at the same time.
-func claim(dir string) error {
+// reserve makes an empty directory this backup's own, against another that starts at the same time.
+func reserve(dir string) error {
 	const private = 0o700 // it will hold the node's TLS key
 	if err := os.MkdirAll(dir, private); err != nil {
 		return err

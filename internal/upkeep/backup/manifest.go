@@ -1,7 +1,7 @@
 // Package backup copies a store to a directory and back.
 //
 // A backup is a data directory and a manifest. The manifest is written last and
-// holds a checksum of each file, so only a complete, unchanged backup has a valid one.
+// holds a checksum of each file, so only a finished, unchanged backup has a valid one.
 package backup
 
 import (
@@ -25,7 +25,7 @@ import (
 
 const manifestFile = "backup.json"
 
-// Manifest describes a complete backup.
+// Manifest describes a finished backup.
 type Manifest struct {
 	Format int64  `json:"format"`
 	Node   string `json:"node"`
@@ -34,6 +34,8 @@ type Manifest struct {
 	// StartedAt is a moment whose every commit the backup holds.
 	StartedAt   time.Time    `json:"startedAt"`
 	Collections []Collection `json:"collections"`
+	// Lacks says, by name, why collections were too damaged to be saved.
+	Lacks map[string]string `json:"lacks,omitempty"`
 }
 
 // Collection describes one file of a backup.
@@ -127,7 +129,8 @@ func copySummed(ctx context.Context, to io.Writer, path string) (size int64, sum
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
 	hash := sha256.New()
-	if size, err = io.Copy(io.MultiWriter(to, hash), file); ctx.Err() != nil {
+	size, err = io.Copy(io.MultiWriter(to, hash), file)
+	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	return size, hex.EncodeToString(hash.Sum(nil)), err

@@ -23,7 +23,8 @@ var ErrOccupied = errors.New("the node holds data already")
 // Request says what to restore.
 type Request struct {
 	From string
-	// Collections are those to restore. With none, the node becomes what the backup is.
+	// Collections are those to restore. With none, the node becomes what the backup
+	// is, except that it keeps whatever it has of the collections that the backup lacks.
 	Collections []string
 	// Replace allows data to be replaced. It is kept aside.
 	Replace bool
@@ -50,17 +51,18 @@ func (n Node) Restore(ctx context.Context, request Request) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	held, err := n.Store.AllCollections(ctx)
+	present, err := n.Store.AllCollections(ctx)
 	if err != nil {
 		return nil, err
 	}
+	present = slices.DeleteFunc(present, manifest.lacks)
 	if len(request.Collections) > 0 {
-		held = slices.DeleteFunc(held, func(name string) bool { return !slices.Contains(request.Collections, name) })
+		present = slices.DeleteFunc(present, func(name string) bool { return !slices.Contains(request.Collections, name) })
 		if err := manifest.narrow(request.Collections); err != nil {
 			return nil, err
 		}
 	}
-	if len(held) > 0 && !request.Replace {
+	if len(present) > 0 && !request.Replace {
 		return nil, ErrOccupied
 	}
 
@@ -70,17 +72,18 @@ func (n Node) Restore(ctx context.Context, request Request) (*Outcome, error) {
 		return nil, err
 	}
 	outcome, names := &Outcome{Manifest: manifest}, manifest.names()
-	if len(request.Collections) == 0 || slices.Contains(names, keyring.Collection) {
+	if len(request.Collections) == 0 && !manifest.lacks(keyring.Collection) || slices.Contains(names, keyring.Collection) {
 		if err := n.carryTokens(ctx, staged, outcome); err != nil {
 			return nil, fmt.Errorf("carry over the tokens: %w", err)
 		}
 	}
-	if len(held) > 0 {
-		if outcome.Replaced, err = n.prepareAside(ctx, held); err != nil {
+	if len(present) > 0 {
+		outcome.Replaced, err = n.prepareAside(ctx, present)
+		if err != nil {
 			return nil, fmt.Errorf("keep the present data aside: %w", err)
 		}
 	}
-	for _, name := range systemFirst(slices.Compact(slices.Sorted(slices.Values(append(names, held...))))) {
+	for _, name := range systemFirst(slices.Compact(slices.Sorted(slices.Values(append(names, present...))))) {
 		if err := n.replace(ctx, name, staged, cmp.Or(outcome.Replaced, filepath.Join(staged, runDir))); err != nil {
 			return nil, fmt.Errorf("restore %s: %w; the node is partly restored, so run the restore again, with --replace", name, err)
 		}
@@ -95,17 +98,22 @@ func (m *Manifest) names() (names []string) {
 	return names
 }
 
+func (m *Manifest) lacks(name string) bool { return m.Lacks[name] != "" }
+
 func (m *Manifest) narrow(wanted []string) error {
 	for _, name := range wanted {
-		if !slices.Contains(m.names(), name) {
+		if m.lacks(name) {
+			return fmt.Errorf("%w in the backup: %q was damaged when it was made; use an older one", store.ErrNoCollection, name)
+		} else if !slices.Contains(m.names(), name) {
 			return fmt.Errorf("%w in the backup: %q", store.ErrNoCollection, name)
 		}
 	}
+	m.Lacks = nil
 	m.Collections = slices.DeleteFunc(m.Collections, func(c Collection) bool { return !slices.Contains(wanted, c.Name) })
 	return nil
 }
 
-// stage only reads the backup, which may so be on a read-only medium.
+// stage only reads the backup, so that it may be on a read-only medium.
 func (n Node) stage(ctx context.Context, manifest *Manifest, from, staged string) error {
 	if err := cmp.Or(sqlite.Prepare(n.Data), os.RemoveAll(staged), inherit.Mkdir(staged), sqlite.Prepare(staged)); err != nil {
 		return err
@@ -122,7 +130,8 @@ func (n Node) stage(ctx context.Context, manifest *Manifest, from, staged string
 func (n Node) carryTokens(ctx context.Context, staged string, outcome *Outcome) error {
 	var history keyring.History
 	read := func(s *store.Store) (err error) {
-		if _, err = s.Check(ctx, keyring.Collection); err == nil {
+		_, err = s.Check(ctx, keyring.Collection)
+		if err == nil {
 			history, err = keyring.New(s).History(ctx)
 		}
 		return err
@@ -139,7 +148,8 @@ func (n Node) carryTokens(ctx context.Context, staged string, outcome *Outcome) 
 	err = withFiles(staged, func(files *store.Store) (err error) {
 		tokens := keyring.New(files)
 		var known bool
-		if outcome.Tokens, known, err = tokens.CatchUp(ctx, history); err != nil || known {
+		outcome.Tokens, known, err = tokens.CatchUp(ctx, history)
+		if err != nil || known {
 			return err
 		}
 		grants, err := tokens.List(ctx)
@@ -153,11 +163,16 @@ func (n Node) carryTokens(ctx context.Context, staged string, outcome *Outcome) 
 
 // prepareAside makes the directory for what is replaced. Files will be moved
 // there; what a shared store holds is backed up there now.
-func (n Node) prepareAside(ctx context.Context, held []string) (string, error) {
+func (n Node) prepareAside(ctx context.Context, present []string) (string, error) {
 	dir := filepath.Join(n.Data, time.Now().UTC().Format("replaced-20060102-150405.000000"))
 	err := inherit.Mkdir(dir)
-	if err == nil && n.Store.Shared() {
-		_, err = n.create(ctx, dir, held)
+	if err != nil || !n.Store.Shared() {
+		return dir, err
+	}
+	kept, err := n.create(ctx, dir, present)
+	if err == nil && len(kept.Lacks) > 0 {
+		// What is left of a damaged collection must not be replaced without a copy.
+		err = fmt.Errorf("some of it is %w: %v", store.ErrDamaged, kept.Lacks)
 	}
 	return dir, err
 }

@@ -1,4 +1,4 @@
-// Package keep holds a node within its disk: it prunes collections to their age
+// Package keep confines a node to its disk: it prunes collections to their age
 // or size, and watches the space that is left.
 //
 // Pruning is local, and nobody hears of it. It drops only what every reader has
@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
@@ -35,26 +36,27 @@ type Report struct {
 	Collection string `json:"collection"`
 	Keep       string `json:"keep"`
 	// Dropped counts the records that a call of Prune dropped.
-	Dropped int64  `json:"dropped,omitempty"`
-	HeldBy  []Held `json:"heldBy"`
-	// AtLeast says that the counts in HeldBy cover only the oldest records.
+	Dropped   int64     `json:"dropped,omitempty"`
+	ClaimedBy []Claimed `json:"heldBy"`
+	// AtLeast says that the counts in ClaimedBy cover only the oldest records.
 	AtLeast bool `json:"atLeast,omitempty"`
 }
 
 func (s *sweep) report() Report {
-	return Report{Collection: s.Name, Keep: s.Keep.String(), HeldBy: s.holders(), AtLeast: !s.done()}
+	claimed := slices.DeleteFunc(append([]Claimed{}, s.claimed...), func(c Claimed) bool { return c.Records == 0 })
+	return Report{Collection: s.Name, Keep: s.Keep.String(), ClaimedBy: claimed, AtLeast: !s.done()}
 }
 
-// Survey says who holds pruning back. It is quick, and changes nothing.
+// Survey says whom pruning waits for. It is quick, and changes nothing.
 func (c Collection) Survey(ctx context.Context) (Report, error) {
 	s, err := c.begin(ctx, true)
 	if err == nil && !s.done() {
-		_, err = s.look(ctx, lookEntries)
+		_, err = s.scan(ctx, scanEntries)
 	}
 	return s.report(), err
 }
 
-// Prune drops all that is past keep and that nobody holds, and frees its space.
+// Prune drops all that is past keep and that nobody claims, and frees its space.
 func (c Collection) Prune(ctx context.Context) (Report, error) { return c.prune(ctx, true) }
 
 func (c Collection) prune(ctx context.Context, dated bool) (Report, error) {
@@ -63,7 +65,7 @@ func (c Collection) prune(ctx context.Context, dated bool) (Report, error) {
 	for more := true; more && err == nil; more = !s.done() {
 		var free []store.Entry
 		if !s.done() {
-			free, err = s.look(ctx, usualBatch)
+			free, err = s.scan(ctx, usualBatch)
 		}
 		if err == nil && (len(free) > 0 || s.changed) {
 			var count int64
@@ -79,31 +81,34 @@ func (c Collection) prune(ctx context.Context, dated bool) (Report, error) {
 	return report, err
 }
 
-// drop takes smaller bites when the disk is too full for a commit. The ledger
+// drop takes smaller batches when the disk is too full for a commit. The ledger
 // goes with the last, since it may count all the entries as gone.
 func (s *sweep) drop(ctx context.Context, entries []store.Entry) (count int64, err error) {
-	for bite := len(entries); ; {
-		bite = min(bite, len(entries))
+	for batch := len(entries); ; {
+		batch = min(batch, len(entries))
 		var dropped []store.Entry
 		err := s.Store.Update(ctx, s.Name, func(tx *store.Tx) (err error) {
-			if dropped, err = tx.Prune(entries[:bite]...); err == nil && s.Dropped != nil {
+			dropped, err = tx.Prune(entries[:batch]...)
+			if err == nil && s.Dropped != nil {
 				err = s.Dropped(tx, dropped)
 			}
-			if err == nil && bite == len(entries) {
-				err = s.ledger.save(tx)
+			if err == nil && batch == len(entries) {
+				err = job.Save(tx, ledgerCursor, s.ledger)
 			}
 			return err
 		})
-		if errors.Is(err, store.ErrDiskFull) && bite > 1 {
+		if errors.Is(err, store.ErrDiskFull) && batch > 1 {
 			if err := s.Store.Reclaim(ctx, s.Name); err != nil && !errors.Is(err, store.ErrDiskFull) {
 				return count, err
 			}
-			bite = (bite + 3) / 4
+			batch = (batch + 3) / 4
 			continue
 		} else if err != nil {
 			return count, err
 		}
-		if count, entries = count+int64(len(dropped)), entries[bite:]; len(entries) == 0 {
+		count += int64(len(dropped))
+		entries = entries[batch:]
+		if len(entries) == 0 {
 			s.changed = false
 			return count, nil
 		}
@@ -112,18 +117,19 @@ func (s *sweep) drop(ctx context.Context, entries []store.Entry) (count int64, e
 
 const (
 	every = time.Second
-	// restAfterFailure, and restFactor times a sweep that found all held, pass before the next.
+	// A collection rests for restAfterFailure after a failure. After a sweep that dropped
+	// nothing, it rests restFactor times as long as the sweep took.
 	restAfterFailure = 10 * time.Second
 	restFactor       = 100
 )
 
 // Run prunes the collections that list returns, until ctx ends.
 func Run(ctx context.Context, list func(context.Context) ([]Collection, error), log *slog.Logger) error {
-	type memory struct {
+	type state struct {
+		job.Health
 		notBefore time.Time
-		fault     string
 	}
-	memories := map[string]memory{}
+	states := map[string]state{}
 	// What appears while this runs is new, whatever the clock has written on it.
 	for first := true; ; first = false {
 		collections, err := list(ctx)
@@ -131,8 +137,8 @@ func Run(ctx context.Context, list func(context.Context) ([]Collection, error), 
 			return err
 		}
 		for _, c := range collections {
-			m, began := memories[c.Name], time.Now()
-			if began.Before(m.notBefore) {
+			s, began := states[c.Name], time.Now()
+			if began.Before(s.notBefore) {
 				continue
 			}
 			report, err := c.prune(ctx, first)
@@ -140,17 +146,17 @@ func Run(ctx context.Context, list func(context.Context) ([]Collection, error), 
 			case ctx.Err() != nil:
 				return ctx.Err()
 			case err != nil:
-				if err.Error() != m.fault {
+				if s.Fail(began, err) {
 					log.Error("cannot prune", "collection", c.Name, "error", err)
 				}
-				m = memory{time.Now().Add(restAfterFailure), err.Error()}
+				s.notBefore = time.Now().Add(restAfterFailure)
 			case report.Dropped > 0:
-				m = memory{}
+				s = state{}
 				log.Debug("pruned", "collection", c.Name, "records", report.Dropped)
 			default:
-				m = memory{notBefore: began.Add(min(restFactor*time.Since(began), time.Minute))}
+				s = state{notBefore: began.Add(min(restFactor*time.Since(began), time.Minute))}
 			}
-			memories[c.Name] = m
+			states[c.Name] = s
 		}
 		if err := job.Sleep(ctx, every); err != nil {
 			return err

@@ -199,8 +199,8 @@ func TestASizeKeepsTheNewestAndShrinksTheFile(t *testing.T) {
 		t.Fatalf("%d dropped, and %d left, from %s", report.Dropped, len(ids), ids[100])
 	}
 	survey, err := r.Survey(t.Context())
-	if err != nil || len(survey.HeldBy) != 1 || survey.HeldBy[0].By != "edge dead" || r.prune().Dropped > 0 {
-		t.Fatalf("held by %+v: %v", survey.HeldBy, err)
+	if err != nil || len(survey.ClaimedBy) != 1 || survey.ClaimedBy[0].By != "edge dead" || r.prune().Dropped > 0 {
+		t.Fatalf("held by %+v: %v", survey.ClaimedBy, err)
 	}
 	r.holds = nil
 	if dropped := r.prune().Dropped; dropped < 90 || dropped > 110 || strings.HasPrefix(r.ids()[10], "dead/") {

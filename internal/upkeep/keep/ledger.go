@@ -1,8 +1,6 @@
 package keep
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,7 +10,7 @@ import (
 
 const ledgerCursor = "keep/ledger"
 
-// steps is how many bites an age or a size is pruned in. More would wear flash.
+// steps is how many steps an age or a size is pruned in. More would wear flash.
 const steps = 32
 
 // A ledger is what pruning stores of a collection. It knows how old the log is
@@ -34,23 +32,6 @@ type mark struct {
 	Age time.Duration `json:"age"`
 }
 
-func loadLedger(snap *store.Snapshot) (l ledger, err error) {
-	encoded, err := snap.Cursor(ledgerCursor)
-	if encoded == nil {
-		return l, err
-	}
-	if err := json.Unmarshal(encoded, &l); err != nil {
-		return l, fmt.Errorf("the ledger of keep is damaged: %w", err)
-	}
-	return l, nil
-}
-
-func (l *ledger) save(tx *store.Tx) error {
-	encoded, err := json.Marshal(l)
-	tx.SetCursor(ledgerCursor, encoded)
-	return err
-}
-
 // adopt dates a log that was written before it had a ledger. It counts back from
 // the newest entry, and takes what was stored under an unset clock to be no older
 // than what followed.
@@ -60,7 +41,8 @@ func (l *ledger) adopt(snap *store.Snapshot, now time.Time, age time.Duration) e
 	undated, err := snap.SeqBefore(timetext.EarliestClock)
 	for step := steps; step > 0 && err == nil; step-- {
 		m := mark{Age: age - age/steps*time.Duration(steps-step)}
-		if m.Seq, err = snap.SeqBefore(l.Clock.Add(-m.Age)); m.Seq > max(undated, l.marked()) {
+		m.Seq, err = snap.SeqBefore(l.Clock.Add(-m.Age))
+		if m.Seq > max(undated, l.marked()) {
 			l.Marks = append(l.Marks, m)
 		}
 	}
@@ -98,7 +80,8 @@ func (l *ledger) tick(now time.Time, age time.Duration, head int64) bool {
 	if head > l.marked() {
 		l.Marks = append(l.Marks, mark{Seq: head})
 	}
-	if l.Clock = now; now.After(l.Latest) {
+	l.Clock = now
+	if now.After(l.Latest) {
 		l.Latest = now
 	}
 	return true

@@ -5,17 +5,18 @@ import (
 	"math"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// One look at the log ends at these, so that snapshots and write locks are brief.
+// One scan of the log ends at these, so that snapshots and write locks are brief.
 const (
-	lookEntries = 20_000
-	lookBytes   = 4 << 20
+	scanEntries = 20_000
+	scanBytes   = 4 << 20
 )
 
-// Held is what one reader has yet to receive of the records that are past keep.
-type Held struct {
+// Claimed is what one reader has yet to receive of the records that are past keep.
+type Claimed struct {
 	By      string `json:"by"`
 	Records int64  `json:"records"`
 	// Since is when the oldest of them was stored.
@@ -23,7 +24,7 @@ type Held struct {
 }
 
 // A sweep goes through the part of a log that is past keep, oldest first. That
-// part ends at a Seq, or once it has a weight, whoever holds it back: the newest
+// part ends at a Seq, or once it has a weight, whoever claims it: the newest
 // records never pay for older ones that must stay.
 type sweep struct {
 	Collection
@@ -32,15 +33,16 @@ type sweep struct {
 	changed bool
 
 	after, through, excess int64
-	holds                  []store.Hold
-	held                   []Held // as holds
+	claims                 []store.Hold
+	claimed                []Claimed // one for each claim
 }
 
 // begin works out what is past keep. Unless dated, all records count as new.
 func (c Collection) begin(ctx context.Context, dated bool) (*sweep, error) {
 	s, now := &sweep{Collection: c}, c.Store.Now().UTC().Round(0)
 	err := c.Store.View(ctx, c.Name, func(snap *store.Snapshot) (err error) {
-		if s.ledger, err = loadLedger(snap); err != nil {
+		s.ledger, err = job.Load[ledger](snap, ledgerCursor)
+		if err != nil {
 			return err
 		}
 		s.after = s.ledger.Settled
@@ -58,26 +60,27 @@ func (c Collection) begin(ctx context.Context, dated bool) (*sweep, error) {
 		return err
 	})
 	if err == nil && !s.done() {
-		s.holds, err = c.Holds(ctx)
-		s.held = make([]Held, len(s.holds))
+		s.claims, err = c.Holds(ctx)
+		s.claimed = make([]Claimed, len(s.claims))
 	}
 	return s, err
 }
 
 func (s *sweep) done() bool { return s.after >= s.through || s.excess <= 0 }
 
-// look moves on, and returns up to most entries that may go.
-func (s *sweep) look(ctx context.Context, most int) (free []store.Entry, err error) {
+// scan moves on, and returns up to most entries that may go.
+func (s *sweep) scan(ctx context.Context, most int) (free []store.Entry, err error) {
 	err = s.Store.View(ctx, s.Name, func(snap *store.Snapshot) error {
 		seen, bytes := 0, 0
 		for entry, err := range snap.Log(s.after, "") {
-			if err != nil || s.done() || len(free) == most || seen == lookEntries || bytes > lookBytes {
+			if err != nil || s.done() || len(free) == most || seen == scanEntries || bytes > scanBytes {
 				return err
 			}
-			if seen++; entry.Seq > s.through {
+			seen++
+			if entry.Seq > s.through {
 				break
 			}
-			stays := entry.Prunable() && s.hold(&entry)
+			stays := entry.Prunable() && s.isClaimed(&entry)
 			if entry.Prunable() && !stays {
 				free, bytes = append(free, entry), bytes+len(entry.Data())
 			}
@@ -90,33 +93,25 @@ func (s *sweep) look(ctx context.Context, most int) (free []store.Entry, err err
 	return free, err
 }
 
-// pass moves past an entry. What is settled ends at the first that is held.
-func (s *sweep) pass(seq int64, held bool) {
-	if !held && s.ledger.Settled == s.after {
+// pass moves past an entry. What is settled ends at the first that is claimed.
+func (s *sweep) pass(seq int64, claimed bool) {
+	if !claimed && s.ledger.Settled == s.after {
 		s.ledger.Settled, s.changed = seq, true
 	}
 	s.after = seq
 }
 
-// hold reports whether anyone needs the entry, and notes who.
-func (s *sweep) hold(entry *store.Entry) (needed bool) {
-	for i, hold := range s.holds {
-		if held := &s.held[i]; hold.Needs(entry) {
-			if needed = true; held.Records == 0 {
-				held.By, held.Since = hold.By, entry.StoredAt
-			}
-			held.Records++
+// isClaimed reports whether any reader needs the entry, and counts it for those that do.
+func (s *sweep) isClaimed(entry *store.Entry) (needed bool) {
+	for i, claim := range s.claims {
+		if !claim.Needs(entry) {
+			continue
 		}
+		if s.claimed[i].Records == 0 {
+			s.claimed[i] = Claimed{By: claim.By, Since: entry.StoredAt}
+		}
+		s.claimed[i].Records++
+		needed = true
 	}
 	return needed
-}
-
-func (s *sweep) holders() []Held {
-	holders := []Held{}
-	for _, held := range s.held {
-		if held.Records > 0 {
-			holders = append(holders, held)
-		}
-	}
-	return holders
 }

@@ -67,7 +67,8 @@ func (f *field) learn(object []byte) (added int) {
 	place := 0
 	for name, value := range jq.Members(object) {
 		child := f.find(name, place)
-		if place++; child == nil {
+		place++
+		if child == nil {
 			child = f.child(string(name))
 		}
 		if hasMembers(value) {
@@ -121,7 +122,8 @@ func (f *field) spread(object []byte, cells []string) (whole bool) {
 	whole, place := true, 0
 	for name, value := range jq.Members(object) {
 		child := f.find(name, place)
-		switch place++; {
+		place++
+		switch {
 		case child != nil && hasMembers(value):
 			whole = child.spread(value, cells) && whole
 		case child != nil && child.column >= 0:

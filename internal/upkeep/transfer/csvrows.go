@@ -21,12 +21,12 @@ type csvRows struct {
 	options ImportOptions
 	object  []byte
 
-	// Of a foreign table:
+	// These describe a foreign table.
 	namer  *namer
 	keys   []key
 	isText []bool
 
-	// Of an exported sheet:
+	// These describe an exported sheet.
 	data                         *field
 	id, updatedAt, deleted, json int
 	untouched                    []string
@@ -105,7 +105,8 @@ func (r *csvRows) foreign(ctx context.Context, cells []string) (c store.Change, 
 		if cell == "" {
 			continue
 		}
-		if object = r.keys[i].appendTo(object); r.isText[i] {
+		object = r.keys[i].appendTo(object)
+		if r.isText[i] {
 			object = jq.AppendQuote(object, cell)
 		} else if object, err = appendTyped(object, cell, r.options.Decimal); err != nil {
 			return c, err
@@ -132,11 +133,13 @@ func (r *csvRows) exported(cells []string) (c store.Change, err error) {
 		}
 	}
 	if cells[r.json] != "" {
-		if c.Data, err = record.ParseData([]byte(cells[r.json])); err != nil || r.agrees(c.Data, cells) {
+		c.Data, err = record.ParseData([]byte(cells[r.json]))
+		if err != nil || r.agrees(c.Data, cells) {
 			return c, err
 		}
 	}
-	if r.object, err = r.data.gather(r.object[:0], cells, c.Data, r.options.Decimal); err == nil {
+	r.object, err = r.data.gather(r.object[:0], cells, c.Data, r.options.Decimal)
+	if err == nil {
 		c.Data, err = record.ParseData(r.object)
 	}
 	return c, err

@@ -60,7 +60,8 @@ func Export(ctx context.Context, from *store.Store, collection string, to io.Wri
 			if _, err := out.Write(line); err != nil {
 				return err
 			}
-			if written++; written%progressEvery == 0 && options.Progress != nil {
+			written++
+			if written%progressEvery == 0 && options.Progress != nil {
 				options.Progress(written)
 			}
 		}

@@ -90,7 +90,8 @@ func newNamer(n Naming, times timetext.Parser, fields []string) (*namer, error) 
 
 func (m *namer) change(ctx context.Context, object []byte) (c store.Change, err error) {
 	if m.id != nil {
-		if c.ID, err = required(ctx, m.id, object); err == nil {
+		c.ID, err = required(ctx, m.id, object)
+		if err == nil {
 			c.Data, err = record.ParseData(object)
 		}
 		return c, err

@@ -12,8 +12,8 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// stepsBeforeSeek is how many unwanted entries are read in the hope that they
-// end, since a seek is a round trip to a shared store.
+// stepsBeforeSeek is how many unwanted entries in a row are read before seeking
+// past them, since a seek is a round trip to a shared store.
 const stepsBeforeSeek = 8
 
 // Selection picks records. The zero value picks every live one.
@@ -44,14 +44,16 @@ func (s Selection) entries(ctx context.Context, snap *store.Snapshot) entrySeq {
 					return
 				}
 				if entry.ID < next {
-					if steps++; steps == stepsBeforeSeek {
+					steps++
+					if steps == stepsBeforeSeek {
 						ids.From, seeking = next, true
 						break
 					}
 				} else if s.Deleted || entry.Live() {
 					var picked bool
 					steps = 0
-					if picked, next = s.judge(entry); picked && !yield(entry, nil) {
+					picked, next = s.judge(entry)
+					if picked && !yield(entry, nil) {
 						return
 					}
 				}
@@ -72,7 +74,7 @@ func (s Selection) judge(e store.Entry) (picked bool, next string) {
 		timeless := s.From.IsZero() && s.To.IsZero()
 		return s.wantsDevice(e) && (timeless || err == nil && !at.Before(s.From) && s.beforeEnd(at)), ""
 	}
-	// Going no further than the year's end passes no other ids that happen to
+	// The seek stops at the year's end, so that it skips no other ids that happen to
 	// start as this series does.
 	endOfYear := func() string { return e.ID[:len(series)+len("2026")] + "." }
 	switch {

@@ -32,7 +32,8 @@ func planSheet(entries entrySeq, tombstones bool) (*sheet, error) {
 		if err != nil {
 			return nil, err
 		}
-		if columns += s.data.learn(entry.Data()); columns > maxColumns {
+		columns += s.data.learn(entry.Data())
+		if columns > maxColumns {
 			return nil, fmt.Errorf("the records have more than %d different fields, too many for CSV: export them as NDJSON", maxColumns)
 		}
 	}

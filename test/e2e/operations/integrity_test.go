@@ -63,6 +63,26 @@ func TestIntegrityFindsDamageAndItsAdviceMendsIt(t *testing.T) {
 	wantIn(t, n.Run("get", "notes", "a"), `{"v":2}`)
 }
 
+func TestADamagedCollectionIsOneProblem(t *testing.T) {
+	t.Parallel()
+	n := e2e.NewNode(t, "collections: {bad: {keep: 1d}}\n")
+	n.Run("token", "create", "gateway", "--allow", "*:rw")
+	n.Run("put", "bad", "a", "{}")
+	n.Run("put", "good", "a", "{}")
+	must(t, os.Truncate(inData(n, "bad.db"), 0))
+	wantIn(t, n.Run("status"), "1 problem.\n  ! collection bad: ")
+
+	dir := t.TempDir()
+	for _, command := range [][]string{{"backup", dir}, {"backup", "--verify", dir}} {
+		if result := n.Fail("The backup lacks bad", command...); result.Code != 4 {
+			t.Error(result)
+		}
+	}
+	restored := e2e.NewNode(t, "")
+	wantIn(t, restored.Run("restore", dir), "The backup lacks bad")
+	restored.Run("get", "good", "a")
+}
+
 func TestANewerFormatIsNotTakenForDamage(t *testing.T) {
 	t.Parallel()
 	n := e2e.NewNode(t, "")

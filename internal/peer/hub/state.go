@@ -2,36 +2,36 @@ package hub
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/feed"
 	"github.com/syncline/syncline/internal/peer/wire"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// edgesCollection has a cursor for each edge, which holds a visit. An edge is a
+// edgesCollection has a cursor for each edge, whose value is an edgeState. An edge is a
 // token and a store, so stores that share a token acknowledge each for itself.
 const (
 	edgesCollection = "_edges"
-	visitPrefix     = "edge/"
+	edgePrefix      = "edge/"
 )
 
-// visitCursor takes the zero writer for an edge that has named no lineage.
-func visitCursor(tokenName string, writer record.Writer) string {
+// edgeCursor takes the zero writer for an edge that has named no lineage.
+func edgeCursor(tokenName string, writer record.Writer) string {
 	if writer == 0 {
-		return visitPrefix + tokenName
+		return edgePrefix + tokenName
 	}
-	return visitPrefix + tokenName + "/" + writer.String()
+	return edgePrefix + tokenName + "/" + writer.String()
 }
 
-// A visit is what is stored of one edge.
-type visit struct {
+// An edgeState is what is stored of one edge.
+type edgeState struct {
 	wire.Identity
 	// Latest is the furthest that the edge's lineage has come.
 	Latest record.Counter `json:"latest,omitzero"`
@@ -39,8 +39,8 @@ type visit struct {
 	Issued  time.Time `json:"issued,omitzero"`
 	Address string    `json:"address"`
 	At      time.Time `json:"at"`
-	// HeldUntil is when the reply that the edge waits on will end at the latest.
-	HeldUntil time.Time `json:"heldUntil,omitzero"`
+	// WaitsUntil is when the reply that the edge waits on will end at the latest.
+	WaitsUntil time.Time `json:"heldUntil,omitzero"`
 	// Terms is the digest of the grant under which the edge last showed what it pulls.
 	Terms string `json:"terms,omitempty"`
 	// Discovers says that the edge pulls every collection that it may read.
@@ -57,7 +57,7 @@ type receipt struct {
 	Refused int       `json:"refused,omitempty"`
 }
 
-func (v *visit) acknowledge(collection string, r receipt) {
+func (v *edgeState) acknowledge(collection string, r receipt) {
 	if v.Receipts == nil {
 		v.Receipts = map[string]receipt{}
 	}
@@ -67,57 +67,42 @@ func (v *visit) acknowledge(collection string, r receipt) {
 	v.Receipts[collection] = r
 }
 
-func decodeVisit(cursor string, stored []byte) (v visit, err error) {
-	if stored != nil {
-		if err := json.Unmarshal(stored, &v); err != nil {
-			return v, fmt.Errorf("the record of edge %q is damaged: %w", strings.TrimPrefix(cursor, visitPrefix), err)
-		}
-	}
-	return v, nil
-}
-
 // storeID abbreviates the edge's present writer. It is empty if that is unknown.
-func (v *visit) storeID() string {
+func (v *edgeState) storeID() string {
 	if v.Latest.Writer == 0 {
 		return ""
 	}
 	return v.Latest.Writer.String()[:8]
 }
 
-// A roll holds the stored visits, by the name of their token.
-type roll map[string][]visit
+// edgesByToken has the stored states, by the name of their token.
+type edgesByToken map[string][]edgeState
 
-func loadRoll(ctx context.Context, st *store.Store) (roll, error) {
-	visits := roll{}
-	return visits, st.View(ctx, edgesCollection, func(snap *store.Snapshot) error {
-		for cursor, err := range snap.Cursors(store.Range{Prefix: visitPrefix}) {
-			if err != nil {
-				return err
-			}
-			v, err := decodeVisit(cursor.Name, cursor.Value)
-			if err != nil {
-				return err
-			}
-			name, _, _ := strings.Cut(strings.TrimPrefix(cursor.Name, visitPrefix), "/")
-			visits[name] = append(visits[name], v)
+func loadEdges(ctx context.Context, st *store.Store) (edgesByToken, error) {
+	edges := edgesByToken{}
+	return edges, st.View(ctx, edgesCollection, func(snap *store.Snapshot) error {
+		states, err := job.LoadAll[edgeState](snap, edgePrefix)
+		for _, name := range slices.Sorted(maps.Keys(states)) {
+			token, _, _ := strings.Cut(name, "/")
+			edges[token] = append(edges[token], states[name])
 		}
-		return nil
+		return err
 	})
 }
 
-// of returns the visits that were made with a token or, if none was, the zero visit.
-func (r roll) of(grant auth.Grant) (visits []visit, visited bool) {
-	visits = slices.DeleteFunc(slices.Clone(r[grant.Name]), func(v visit) bool {
+// of returns the states of the edges that have used a token or, if none has, the zero state.
+func (e edgesByToken) of(grant auth.Grant) (states []edgeState, synced bool) {
+	states = slices.DeleteFunc(slices.Clone(e[grant.Name]), func(v edgeState) bool {
 		return !v.Issued.IsZero() && !v.Issued.Equal(grant.CreatedAt)
 	})
-	if len(visits) == 0 {
-		return []visit{{}}, false
+	if len(states) == 0 {
+		return []edgeState{{}}, false
 	}
-	return visits, true
+	return states, true
 }
 
 // edgeName is the token's, with the store's id if the token has several.
-func edgeName(grant auth.Grant, v visit, edges int) string {
+func edgeName(grant auth.Grant, v edgeState, edges int) string {
 	if edges == 1 || v.storeID() == "" {
 		return grant.Name
 	}
