@@ -31,21 +31,21 @@ type Options = auth.DialOptions
 
 // A Client talks to one node. It is safe for concurrent use.
 type Client struct {
-	link *auth.Link
+	endpoint *auth.Link
 }
 
 // New returns a client of the node at nodeURL. Over TLS it trusts the key that
 // the token pins, so a node's own certificate needs no set-up.
 func New(nodeURL, accessToken string, options Options) (*Client, error) {
-	link, err := auth.Dial(nodeURL, accessToken, options)
+	endpoint, err := auth.Dial(nodeURL, accessToken, options)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{link: link}, nil
+	return &Client{endpoint: endpoint}, nil
 }
 
 // Close ends the client's idle connections.
-func (c *Client) Close() { c.link.Client.CloseIdleConnections() }
+func (c *Client) Close() { c.endpoint.Client.CloseIdleConnections() }
 
 // verbatim keeps raw JSON as it is written.
 var verbatim = json.JoinOptions(jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true))
@@ -64,11 +64,12 @@ func (c *Client) do(ctx context.Context, call call, reply any) (http.Header, err
 	var body []byte
 	if call.body != nil {
 		var err error
-		if body, err = json.Marshal(call.body, verbatim); err != nil {
+		body, err = json.Marshal(call.body, verbatim)
+		if err != nil {
 			return nil, fmt.Errorf("encode the request: %w", err)
 		}
 	}
-	target := c.link.URL + "/" + url.PathEscape(call.collection) + "/" + call.resource + "?" + call.query.Encode()
+	target := c.endpoint.URL + "/" + url.PathEscape(call.collection) + "/" + call.resource + "?" + call.query.Encode()
 	request, err := http.NewRequestWithContext(ctx, call.method, target, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -76,7 +77,7 @@ func (c *Client) do(ctx context.Context, call call, reply any) (http.Header, err
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	response, err := c.link.Client.Do(request)
+	response, err := c.endpoint.Client.Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -22,23 +22,23 @@ func Inspect(paths ...string) (map[string]State, error) {
 	}
 	all, states := parseKernelLocks(string(table)), map[string]State{}
 	// The search through every process's descriptors is slow, and mostly all is free.
-	if !slices.ContainsFunc(paths, func(path string) bool { return mayBeClaimed(path, all) }) {
+	if !slices.ContainsFunc(paths, func(path string) bool { return mayBeRequested(path, all) }) {
 		return states, nil
 	}
-	open := visibleClaims(paths)
+	open := visibleRequests(paths)
 	for _, path := range paths {
-		claims := append(open[path], otherClaims(path, all, open[path])...)
-		if len(claims) == 0 {
+		requests := append(open[path], otherRequests(path, all, open[path])...)
+		if len(requests) == 0 {
 			continue
 		}
-		slices.SortFunc(claims, func(a, b claim) int {
+		slices.SortFunc(requests, func(a, b request) int {
 			return cmp.Or(cmp.Compare(a.ticket, b.ticket), cmp.Compare(a.pid, b.pid))
 		})
 		state := State{Holders: []Process{}, Waiters: []Process{}}
-		for _, c := range claims {
-			name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", c.pid)) // it may have exited
-			process := Process{PID: c.pid, Command: strings.TrimSpace(string(name)), Mode: c.mode}
-			if c.held {
+		for _, r := range requests {
+			name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", r.pid)) // it may have exited
+			process := Process{PID: r.pid, Command: strings.TrimSpace(string(name)), Mode: r.mode}
+			if r.held {
 				state.Holders = append(state.Holders, process)
 			} else {
 				state.Waiters = append(state.Waiters, process)
@@ -49,10 +49,10 @@ func Inspect(paths ...string) (map[string]State, error) {
 	return states, nil
 }
 
-// mayBeClaimed goes by the inode alone, since some file systems name another
+// mayBeRequested goes by the inode alone, since some file systems name another
 // device in the table. Inside a container, the table leaves out an inherited
 // flock whose taker has exited.
-func mayBeClaimed(path string, all []kernelLock) bool {
+func mayBeRequested(path string, all []kernelLock) bool {
 	const hostNamespace = "pid:[4026531836]" // fixed by the kernel
 	var stat unix.Stat_t
 	if namespace, _ := os.Readlink("/proc/self/ns/pid"); namespace != hostNamespace || unix.Stat(path, &stat) != nil {
@@ -62,8 +62,8 @@ func mayBeClaimed(path string, all []kernelLock) bool {
 	return slices.ContainsFunc(all, func(lock kernelLock) bool { return strings.HasSuffix(lock.file, inode) })
 }
 
-// claim is one process's hold on a lock, or its place in the queue.
-type claim struct {
+// request is one process's request for a lock, which it holds or waits for.
+type request struct {
 	pid    int
 	mode   Mode
 	held   bool
@@ -71,9 +71,9 @@ type claim struct {
 	taker  int   // the process that took the flock, which pid may have inherited
 }
 
-// visibleClaims finds claims through the descriptors of the processes that this
+// visibleRequests finds requests through the descriptors of the processes that this
 // user may look into. Nothing else tells who owns a ticket or inherited a lock.
-func visibleClaims(paths []string) map[string][]claim {
+func visibleRequests(paths []string) map[string][]request {
 	byTarget := map[string]string{}
 	for _, path := range paths {
 		absolute, _ := filepath.Abs(path)
@@ -81,7 +81,7 @@ func visibleClaims(paths []string) map[string][]claim {
 			byTarget[target] = path
 		}
 	}
-	claims := map[string][]claim{}
+	requests := map[string][]request{}
 	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
 	for _, descriptor := range descriptors {
 		target, _ := os.Readlink(descriptor)
@@ -90,47 +90,47 @@ func visibleClaims(paths []string) map[string][]claim {
 			continue
 		}
 		info, _ := os.ReadFile(strings.Replace(descriptor, "/fd/", "/fdinfo/", 1))
-		var c claim
-		c.pid, _ = strconv.Atoi(strings.Split(descriptor, "/")[2])
+		var r request
+		r.pid, _ = strconv.Atoi(strings.Split(descriptor, "/")[2])
 		for _, lock := range parseKernelLocks(string(info)) {
 			if lock.flock {
-				c.mode, c.held, c.taker = lock.mode, true, lock.pid
+				r.mode, r.held, r.taker = lock.mode, true, lock.pid
 			} else if lock.last < regionSize {
-				c.mode, c.ticket = lock.mode, lock.last
+				r.mode, r.ticket = lock.mode, lock.last
 			}
 		}
-		if c.mode != "" {
-			claims[path] = append(claims[path], c)
+		if r.mode != "" {
+			requests[path] = append(requests[path], r)
 		}
 	}
-	return claims
+	return requests
 }
 
-// otherClaims adds, from the kernel's table, other users' processes and those
+// otherRequests adds, from the kernel's table, other users' processes and those
 // that wait in a plain flock.
-func otherClaims(path string, all []kernelLock, known []claim) []claim {
+func otherRequests(path string, all []kernelLock, known []request) []request {
 	var stat unix.Stat_t
 	if unix.Stat(path, &stat) != nil {
 		return nil
 	}
 	file := fmt.Sprintf("%02x:%02x:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev), stat.Ino)
-	var claims []claim
+	var requests []request
 	for _, lock := range all {
-		isKnown := func(c claim) bool {
+		isKnown := func(r request) bool {
 			if lock.flock {
-				return c.pid == lock.pid || c.held && c.taker == lock.pid
+				return r.pid == lock.pid || r.held && r.taker == lock.pid
 			}
-			return c.ticket == lock.last
+			return r.ticket == lock.last
 		}
 		switch {
 		case lock.file != file || slices.ContainsFunc(known, isKnown):
 		case lock.flock:
-			claims = append(claims, claim{pid: lock.pid, mode: lock.mode, held: !lock.blocked})
+			requests = append(requests, request{pid: lock.pid, mode: lock.mode, held: !lock.blocked})
 		case lock.blocked && lock.last < regionSize:
-			claims = append(claims, claim{mode: lock.mode, ticket: lock.last})
+			requests = append(requests, request{mode: lock.mode, ticket: lock.last})
 		}
 	}
-	return claims
+	return requests
 }
 
 // kernelLock is a line of /proc/locks or of a descriptor's fdinfo, such as

@@ -52,7 +52,8 @@ func work(dir string, locking bool) error {
 			ctx, cancel := context.WithTimeout(context.Background(), patience)
 			lock, err := filelock.Acquire(ctx, filepath.Join(dir, "lock"), mode)
 			gaveUp := ctx.Err() != nil
-			if cancel(); err != nil && gaveUp {
+			cancel()
+			if err != nil && gaveUp {
 				continue
 			} else if err != nil {
 				return err
@@ -103,7 +104,8 @@ func audit(t *testing.T, dir string) (found findings) {
 			found.torn++
 		case "wrote":
 			n, _ := strconv.Atoi(fields[2])
-			if found.writes++; n <= highest {
+			found.writes++
+			if n <= highest {
 				found.lost++
 			}
 			highest = max(highest, n)
@@ -128,7 +130,8 @@ func stress(t *testing.T, locking bool, enough func(findings) bool) findings {
 	kill := func(cmd *exec.Cmd) {
 		fmt.Fprintln(journal, cmd.Process.Pid, "doomed", 0) // it cannot say that it has left
 		_ = cmd.Process.Kill()
-		if _ = cmd.Wait(); cmd.ProcessState.Exited() {
+		_ = cmd.Wait()
+		if cmd.ProcessState.Exited() {
 			t.Errorf("a worker ended by itself: %v", cmd.ProcessState)
 		}
 	}

@@ -84,7 +84,10 @@ func (a *app) loadConfig() (*config.Config, error) { return a.loadConfigAt(a.con
 func (a *app) loadConfigAt(path string) (cfg *config.Config, err error) {
 	if path == "" {
 		cfg = config.Default()
-	} else if cfg, err = config.Load(path); err != nil {
+	} else {
+		cfg, err = config.Load(path)
+	}
+	if err != nil {
 		return nil, withExitCode(exitUsage, err)
 	}
 	if a.dataDir != "" {

@@ -32,7 +32,8 @@ func (a *app) checkCommand() *cobra.Command {
 				warnings, err = n.Check()
 				report.Warnings = append(report.Warnings, warnings...)
 			}
-			if report.Valid = err == nil; !report.Valid {
+			report.Valid = err == nil
+			if !report.Valid {
 				report.Errors, err = strings.Split(err.Error(), "\n"), withExitCode(exitUsage, err)
 			}
 			if asJSON {

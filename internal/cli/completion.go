@@ -12,8 +12,8 @@ import (
 	"github.com/syncline/syncline/internal/node"
 )
 
-// completionPatience keeps a store that does not answer from freezing a shell.
-const completionPatience = 2 * time.Second
+// completionTimeout keeps a store that does not answer from freezing a shell.
+const completionTimeout = 2 * time.Second
 
 var (
 	// flagUsage matches the flags in a usage line, with their values.
@@ -65,7 +65,7 @@ func (a *app) complete(ctx context.Context, word, typed string) ([]string, cobra
 	case "FILE", "COMMAND", "ARG":
 		return nil, cobra.ShellCompDirectiveDefault
 	}
-	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
 	var names []string
 	for choice := range strings.SplitSeq(word, "|") {

@@ -54,8 +54,10 @@ data (- reads it from stdin). The versions that were superseded are printed.`,
 			return collectionArgs(min(max(len(args), 2), 3))(cmd, args)
 		},
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) (err error) {
-			if choice.ID = args[1]; len(args) == 3 {
-				if choice.Data, err = a.dataArgument(cmd.Context(), args[2], n.Store.Rules(args[0])); err != nil {
+			choice.ID = args[1]
+			if len(args) == 3 {
+				choice.Data, err = a.dataArgument(cmd.Context(), args[2], n.Store.Rules(args[0]))
+				if err != nil {
 					return err
 				}
 			}

@@ -24,7 +24,8 @@ func Main() int {
 
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	cmd, err := a.rootCommand().ExecuteContextC(ctx)
-	if err = errors.Join(err, a.close()); err == nil {
+	err = errors.Join(err, a.close())
+	if err == nil {
 		return 0
 	}
 	if message := err.Error(); message != "" {

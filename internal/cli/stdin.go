@@ -22,7 +22,7 @@ func interruptible(ctx context.Context, input io.Reader) io.ReadCloser {
 	return pipe
 }
 
-// settle waits for the end of a pipe, so that a slow writer never holds up the
+// settle waits for the end of a pipe, so that a slow writer never blocks the
 // collection. What does not fit in a megabyte goes to a temporary file.
 func settle(ctx context.Context, input io.Reader, received *atomic.Int64) (whole io.ReaderAt, discard func(), err error) {
 	if file, ok := input.(*os.File); ok {

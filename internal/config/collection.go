@@ -7,7 +7,7 @@ import (
 	"github.com/syncline/syncline/internal/record"
 )
 
-// maxRecordLimit is the highest max_record: a record is held in memory whole.
+// maxRecordLimit is the highest max_record: a record is read into memory whole.
 const maxRecordLimit = 16 << 20
 
 // Collection holds a node's settings for one collection.

@@ -157,13 +157,13 @@ func (d decoder) fillSlice(n *node, target reflect.Value) error {
 	return eachChild(n, list, add)
 }
 
-func eachChild(n *node, want kind, visit func(child *node) error) error {
+func eachChild(n *node, want kind, use func(child *node) error) error {
 	if n.kind != want {
 		return fmt.Errorf("expected %s, found %s", want, n.kind)
 	}
 	var errs []error
 	for _, child := range n.children {
-		errs = append(errs, At(visit(child), child.key))
+		errs = append(errs, At(use(child), child.key))
 	}
 	return errors.Join(errs...)
 }

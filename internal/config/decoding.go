@@ -106,7 +106,8 @@ func (d Decoding) Compile() (c CompiledDecoding, err error) {
 		{"key", d.Key, &c.Key},
 		{"values", cmp.Or(d.Values, "."), &c.Values},
 	} {
-		if *e.into, err = OptionalJQ(e.source, e.key, "device", "columns"); err != nil {
+		*e.into, err = OptionalJQ(e.source, e.key, "device", "columns")
+		if err != nil {
 			return c, err
 		}
 	}
@@ -114,14 +115,17 @@ func (d Decoding) Compile() (c CompiledDecoding, err error) {
 		return c, err
 	}
 	if d.Encoding != "" {
-		if c.Encoding, err = htmlindex.Get(d.Encoding); err != nil {
+		c.Encoding, err = htmlindex.Get(d.Encoding)
+		if err != nil {
 			return c, At(fmt.Errorf("unknown charset %q: use a name such as utf-8, gbk, shift_jis or windows-1252", d.Encoding), "encoding")
 		}
 	}
-	if c.Times.Zone, err = timetext.LoadZone(d.Timezone); err != nil {
+	c.Times.Zone, err = timetext.LoadZone(d.Timezone)
+	if err != nil {
 		return c, At(err, "timezone")
 	}
-	if c.Times.Format, err = timetext.ParseFormat(d.RowTimeFormat); err == nil {
+	c.Times.Format, err = timetext.ParseFormat(d.RowTimeFormat)
+	if err == nil {
 		err = c.Times.Format.CheckReadable()
 	}
 	return c, At(err, "row_time_format")

@@ -49,10 +49,12 @@ func ParseDuration(text string) (time.Duration, error) {
 			unit, known = durationUnits[strings.TrimSuffix(part[2], "s")]
 		}
 		count, _ := strconv.ParseFloat(part[1], 64) // the pattern admits only numbers
-		if total += math.Round(count * float64(unit)); !known || total >= math.MaxInt64 {
+		total += math.Round(count * float64(unit))
+		if !known || total >= math.MaxInt64 {
 			break
 		}
-		if rest = rest[len(part[0]):]; rest == "" {
+		rest = rest[len(part[0]):]
+		if rest == "" {
 			return time.Duration(total), nil
 		}
 	}

@@ -40,7 +40,8 @@ func (o *origin) expand(text string) (string, error) {
 }
 
 func (o *origin) lookUp(name string) (value string, set bool) {
-	if value, set = os.LookupEnv(name); !set {
+	value, set = os.LookupEnv(name)
+	if !set {
 		value, set = o.variables[name]
 	}
 	return value, set

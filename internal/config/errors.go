@@ -76,7 +76,8 @@ func (c *Config) Locate(err error) error {
 		}
 		located := &Error{File: c.origin.file, Key: strings.Join(at.path, "."), Err: at.err}
 		for node, path := c.origin.root, at.path; node != nil && len(path) > 0; path = path[1:] {
-			if node = node.child(path[0]); node != nil {
+			node = node.child(path[0])
+			if node != nil {
 				located.Line = node.line
 			}
 		}

@@ -63,7 +63,8 @@ func findField(fields []field, key string) (field, error) {
 	}
 	keys, nearest := make([]string, len(fields)), ""
 	for i, f := range fields {
-		if keys[i] = f.key; isTypoOf(strings.ToLower(key), f.key) {
+		keys[i] = f.key
+		if isTypoOf(strings.ToLower(key), f.key) {
 			nearest = f.key
 		}
 	}

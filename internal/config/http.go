@@ -119,7 +119,8 @@ var (
 // Content returns the body, with any placeholders left in, and the content
 // type that it has unless a header says otherwise.
 func (r *Request) Content() (body, contentType string) {
-	switch body = r.Body.Reveal(); {
+	body = r.Body.Reveal()
+	switch {
 	case r.JSON != nil:
 		return string(r.JSON), JSONType
 	case r.Form != nil:

@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// Keep is how much of a collection a node holds on to: an age such as 30d, or a size such as 500MB.
+// Keep is how much of a collection a node keeps: an age such as 30d, or a size such as 500MB.
 type Keep struct {
 	Age  time.Duration
 	Size Size

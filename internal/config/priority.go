@@ -126,12 +126,12 @@ func (r PriorityRule) Timed() bool {
 	return len(r.Hours)+len(r.Days)+len(r.Season) > 0
 }
 
-// Applies reports whether the rule holds at t. zone is the source's.
+// Applies reports whether the rule is in force at t, given the source's zone.
 func (r PriorityRule) Applies(t time.Time, zone *time.Location) bool {
 	t = t.In(cmp.Or(r.Timezone.Location, zone, time.UTC))
-	return anyOrNone(r.Hours, func(h Hours) bool { return h.holds(t.Hour()*60 + t.Minute()) }) &&
-		anyOrNone(r.Days, func(d Days) bool { return d.holds(int(t.Weekday())) }) &&
-		anyOrNone(r.Season, func(s Season) bool { return s.holds(dayOfSeason(int(t.Month()), t.Day())) })
+	return anyOrNone(r.Hours, func(h Hours) bool { return h.contains(t.Hour()*60 + t.Minute()) }) &&
+		anyOrNone(r.Days, func(d Days) bool { return d.contains(int(t.Weekday())) }) &&
+		anyOrNone(r.Season, func(s Season) bool { return s.contains(dayOfSeason(int(t.Month()), t.Day())) })
 }
 
 func anyOrNone[T any](items []T, matches func(T) bool) bool {

@@ -22,7 +22,7 @@ func (z *Zone) UnmarshalText(text []byte) (err error) {
 // wraps around if last is before first.
 type cycle struct{ first, last int }
 
-func (c cycle) holds(value int) bool {
+func (c cycle) contains(value int) bool {
 	if c.first <= c.last {
 		return c.first <= value && value <= c.last
 	}
@@ -90,7 +90,8 @@ func (d *Days) UnmarshalText(text []byte) error {
 		return -1
 	}
 	from, to := ends(text)
-	if d.cycle = (cycle{weekday(from), weekday(to)}); d.first < 0 || d.last < 0 {
+	d.cycle = (cycle{weekday(from), weekday(to)})
+	if d.first < 0 || d.last < 0 {
 		return fmt.Errorf("%.40q is not a day or a range of days, such as sat or mon-fri; put several in a list, as in [mon, wed]", text)
 	}
 	return nil
@@ -115,7 +116,8 @@ func (s *Season) UnmarshalText(text []byte) error {
 		return dayOfSeason(int(t.Month()), t.Day())
 	}
 	from, to := ends(text)
-	if s.cycle = (cycle{date(from, 1), date(to, 31)}); s.first < 0 || s.last < 0 {
+	s.cycle = (cycle{date(from, 1), date(to, 31)})
+	if s.first < 0 || s.last < 0 {
 		return fmt.Errorf("%.40q is not a part of the year, such as jun-sep, jun 15 - oct 15 or 06-15..10-15", text)
 	}
 	return nil

@@ -84,7 +84,8 @@ func TestEveryExampleFitsTheSchema(t *testing.T) {
 		if !wholeFile.Match(text) {
 			return
 		}
-		if checked++; validateYAML(schema, text) != nil {
+		checked++
+		if validateYAML(schema, text) != nil {
 			t.Errorf("%s: %v\n%s", path, validateYAML(schema, text), text)
 		}
 	}

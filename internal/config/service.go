@@ -138,7 +138,8 @@ type Read struct {
 // Validate implements the loader's hook, and fills in the mode.
 func (r *Read) Validate() error {
 	if r.Mode == "" {
-		if r.Mode = ReadNew; r.Window > 0 {
+		r.Mode = ReadNew
+		if r.Window > 0 {
 			r.Mode = ReadWindow
 		}
 	}
@@ -157,7 +158,7 @@ func (r *Read) Validate() error {
 
 // Validity is jq on a record's data. A bound that is absent or null does not limit.
 type Validity struct {
-	// The time before which the record is held back.
+	// The time before which the record is deferred.
 	From string `yaml:"from"`
 	// The time from which the record is skipped as expired.
 	Until string `yaml:"until"`

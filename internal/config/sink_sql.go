@@ -60,7 +60,8 @@ const (
 
 // Validate implements the loader's hook, and accepts the names that databases give the types.
 func (c *Column) Validate() error {
-	switch c.Type = ColumnType(strings.ToLower(string(c.Type))); c.Type {
+	c.Type = ColumnType(strings.ToLower(string(c.Type)))
+	switch c.Type {
 	case "", "string", "varchar":
 		c.Type = TextColumn
 	case "int", "bigint":
@@ -131,7 +132,8 @@ func (s *SQLSink) checkColumns() error {
 // sqlite; for sqlite, Path is the file as it was written.
 func (s *SQLSink) Address() (*url.URL, error) {
 	if file, isFile := strings.CutPrefix(strings.TrimSpace(s.URL.Reveal()), "sqlite:"); isFile {
-		if file = strings.TrimPrefix(file, "//"); file == "" {
+		file = strings.TrimPrefix(file, "//")
+		if file == "" {
 			return nil, errors.New("needs a file, as in sqlite:readings.db")
 		}
 		return &url.URL{Scheme: "sqlite", Path: file}, nil

@@ -84,7 +84,8 @@ func (s *Source) CompileRequest() (*CompiledRequest, error) {
 	}
 	body, contentType := s.Content()
 	header := s.Headers.Header()
-	if contentType = cmp.Or(header.Get("Content-Type"), contentType); contentType != "" {
+	contentType = cmp.Or(header.Get("Content-Type"), contentType)
+	if contentType != "" {
 		header.Set("Content-Type", contentType)
 	}
 	c := &CompiledRequest{

@@ -101,7 +101,8 @@ func parseYAML(path string, text []byte) (*node, error) {
 		case root.kind != nothing:
 			return nil, t.mistake(document.Content[0], "a second YAML document starts here: remove the --- before it")
 		}
-		if root, err = t.convert(document.Content[0], 0); err != nil {
+		root, err = t.convert(document.Content[0], 0)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -140,7 +141,8 @@ func (t tree) convert(from *yaml.Node, depth int) (n *node, err error) {
 		t.anchors[from] = n
 	}
 	for _, child := range n.children {
-		if n.size += 1 + child.size; n.size > maxNodes {
+		n.size += 1 + child.size
+		if n.size > maxNodes {
 			return nil, t.mistake(from, "holds more than the limit of %d values", maxNodes)
 		}
 	}

@@ -59,7 +59,8 @@ type demo struct {
 // Run runs the demo until ctx ends, and leaves nothing behind.
 func Run(ctx context.Context, options Options) (err error) {
 	d := &demo{Options: options}
-	if d.dir, err = os.MkdirTemp("", "syncline-demo-"); err != nil {
+	d.dir, err = os.MkdirTemp("", "syncline-demo-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(d.dir)
@@ -117,7 +118,7 @@ The edge is listening on %s, and the hub is at %s.
 `, edgeURL, hubURL, d.Invitation, edge.Config.File())
 	d.Announce(edge, edgeURL)
 	fmt.Fprintln(d.Out)
-	return tell(ctx, d.Out, edge, hub)
+	return narrate(ctx, d.Out, edge, hub)
 }
 
 // startNode returns once the node is listening.
@@ -130,7 +131,8 @@ func (d *demo) startNode(ctx context.Context, name, settings string) (n *node.No
 	if err != nil {
 		return nil, "", err
 	}
-	if n, err = node.Open(cfg, d.Log.With("node", name)); err != nil {
+	n, err = node.Open(cfg, d.Log.With("node", name))
+	if err != nil {
 		return nil, "", err
 	}
 	d.nodes = append(d.nodes, n)

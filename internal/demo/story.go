@@ -19,7 +19,7 @@ import (
 // repriceEvery is how often the hub changes the peak price.
 const repriceEvery = 20 * time.Second
 
-// mostLines is how many changes are told one by one.
+// mostLines is how many changes are printed one by one.
 const mostLines = 5
 
 // The wording of each kind of record, in jq.
@@ -30,8 +30,8 @@ var (
 	repriced    = jq.MustCompile(`.data | if .periods then .periods.peak.price = [.periods.peak.price, 1.4, 0.8][$round % 3] end`, "round")
 )
 
-// tell plays the hub's operator, and prints what each node stores as it arrives.
-func tell(ctx context.Context, out io.Writer, edge, hub *node.Node) error {
+// narrate plays the hub's operator, and prints what each node stores as it arrives.
+func narrate(ctx context.Context, out io.Writer, edge, hub *node.Node) error {
 	lines := make(chan string)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, w := range []watch{
@@ -74,7 +74,7 @@ func publishTariffs(ctx context.Context, hub *node.Node) error {
 	}
 }
 
-// watch tells of the changes to one collection on one node.
+// watch prints the changes to one collection on one node.
 type watch struct {
 	node       *node.Node
 	collection string

@@ -44,14 +44,14 @@ type Node struct {
 func Open(cfg *config.Config, log *slog.Logger) (*Node, error) {
 	inForce := new(atomic.Pointer[config.Config])
 	inForce.Store(cfg)
-	backend, entry, err := openBackend(cfg)
+	backend, storeGate, err := openBackend(cfg)
 	if err != nil {
 		return nil, err
 	}
 	s := store.New(backend, store.Options{Rules: func(collection string) store.Rules { return Rules(inForce.Load(), collection) }})
 	tokens := keyring.New(s)
 	return &Node{
-		Config: cfg, Store: s, Gate: entry, Log: log, Tokens: tokens, Logins: keyring.NewLogins(tokens), Waiter: logwait.New(s),
+		Config: cfg, Store: s, Gate: storeGate, Log: log, Tokens: tokens, Logins: keyring.NewLogins(tokens), Waiter: logwait.New(s),
 		inForce: inForce, running: new(poll.Running),
 	}, nil
 }
@@ -64,15 +64,15 @@ func Rules(cfg *config.Config, collection string) store.Rules {
 
 func openBackend(cfg *config.Config) (store.Backend, *gate.Gate, error) {
 	if cfg.Store == "" {
-		backend, entry := gate.Files(string(cfg.Data))
-		return backend, entry, nil
+		backend, storeGate := gate.Files(string(cfg.Data))
+		return backend, storeGate, nil
 	}
 	database, err := postgres.New(cfg.Store.Reveal())
 	if err != nil {
 		return nil, nil, cfg.Locate(config.At(err, "store"))
 	}
-	backend, entry := gate.Shared(database)
-	return backend, entry, nil
+	backend, storeGate := gate.Shared(database)
+	return backend, storeGate, nil
 }
 
 // Close releases the store.

@@ -34,11 +34,11 @@ type Neighbours []string
 
 // Cut is CutID, but refuses an id that has a neighbour's longer prefix.
 func (n Neighbours) Cut(id, prefix string) (place Place, ok bool) {
-	claims := func(other string) bool {
+	owns := func(other string) bool {
 		_, theirs := CutID(id, other)
 		return theirs && len(other) > len(prefix)
 	}
-	if slices.ContainsFunc(n, claims) {
+	if slices.ContainsFunc(n, owns) {
 		return Place{}, false
 	}
 	return CutID(id, prefix)

@@ -76,7 +76,8 @@ func (r *Reading) AppendData(dst []byte) []byte {
 func ParseID(id string) (device string, t time.Time, ok bool) {
 	series, t, ok := SplitID(id)
 	device = strings.TrimSuffix(series, "/")
-	if device = device[strings.LastIndexByte(device, '/')+1:]; strings.Contains(device, "%") {
+	device = device[strings.LastIndexByte(device, '/')+1:]
+	if strings.Contains(device, "%") {
 		device = unescaper.Replace(device)
 	}
 	return device, t, ok

@@ -117,7 +117,8 @@ func TestALongVectorIsPrunedWithoutLoss(t *testing.T) {
 	for boot := 2; boot < 300; boot++ {
 		v := version(0, float64(boot), 0, fmt.Sprintf(`{"boot":%d}`, boot))
 		v.Vector = last.Next(record.Counter{Writer: record.Writer(boot), Count: 1})
-		if last = record.Merge(last, record.Set{v}); len(last) != 1 || len(v.Vector) > 64 {
+		last = record.Merge(last, record.Set{v})
+		if len(last) != 1 || len(v.Vector) > 64 {
 			t.Fatalf("boot %d: %d versions, %d counters", boot, len(last), len(v.Vector))
 		}
 	}

@@ -20,14 +20,14 @@ var (
 )
 
 // Backend keeps rows and cursors durably, and knows nothing of versions.
-// Package storetest holds every implementation to this contract.
+// Package storetest tests every implementation against this contract.
 type Backend interface {
 	// Collections lists every collection, system ones too, in byte order.
 	Collections(ctx context.Context) ([]string, error)
 	// Read calls fn with a snapshot, and takes no lock.
 	Read(ctx context.Context, collection string, fn func(Reader) error) error
 	// Write calls fn under the collection's write lock, and commits durably if
-	// fn succeeds. Only the wait for the lock heeds ctx.
+	// fn succeeds. Only the wait for the lock ends with ctx.
 	Write(ctx context.Context, collection string, fn func(Writer) error) error
 	// ReadLock keeps writers out of the collections, which come sorted.
 	ReadLock(ctx context.Context, collections []string) (release func(), err error)
@@ -59,7 +59,7 @@ type Reader interface {
 	// Count counts the rows in a range, up to a limit.
 	Count(ids Range, limit int64) (int64, error)
 	// BySeq yields the rows in a range that follow a log position, in log order.
-	// With few set, the range holds so few that they are best found by id.
+	// With few set, the range has so few rows that they are best found by id.
 	BySeq(after int64, ids Range, few bool) iter.Seq2[Row, error]
 	// Cursor returns nil for a cursor that is not set.
 	Cursor(name string) ([]byte, error)

@@ -36,7 +36,8 @@ func (s *Store) Check(ctx context.Context, collection string) (found Stats, err 
 			found.count(&entry, 1)
 		}
 		kept := snap.Stats()
-		if found.ChangedAt, found.Pruned = kept.ChangedAt, kept.Pruned; found != kept {
+		found.ChangedAt, found.Pruned = kept.ChangedAt, kept.Pruned
+		if found != kept {
 			return fmt.Errorf("the collection is %w: it holds %s, and should hold %s", ErrDamaged, found.counts(), kept.counts())
 		}
 		return nil

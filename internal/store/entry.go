@@ -91,7 +91,10 @@ func loadEntries(r Reader, ids []string) ([]Entry, error) {
 	for i, row := range rows {
 		if row.Seq == 0 {
 			entries[i].ID = ids[i]
-		} else if entries[i], err = decodeRow(row); err != nil {
+			continue
+		}
+		entries[i], err = decodeRow(row)
+		if err != nil {
 			return nil, err
 		}
 	}

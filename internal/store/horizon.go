@@ -13,7 +13,7 @@ import (
 )
 
 // A Horizon is the set of versions that a node has pruned. It goes by their
-// names and by no clock, and it is exact: a version that the node never held is
+// counters and by no clock, and it is exact: a version that the node never had is
 // not in it, however old. A writer's consecutive counts take the space of one.
 type Horizon struct{ blocks map[block][]run }
 
@@ -140,7 +140,8 @@ func (s *Snapshot) Horizon() (Horizon, error) {
 	}
 	h := Horizon{map[block][]run{}}
 	for cursor, err := range s.Cursors(Range{Prefix: horizonPrefix}) {
-		if err = cmp.Or(err, h.decode(cursor.Value)); err != nil {
+		err = cmp.Or(err, h.decode(cursor.Value))
+		if err != nil {
 			return Horizon{}, err
 		}
 	}

@@ -13,8 +13,8 @@ type Position struct {
 	Epoch uint64
 	// Seq is the last entry read.
 	Seq int64
-	// Head is where the log ended then. A record that moved to there is
-	// missing before Seq, so the position holds only while Head does.
+	// Head is where the log ended at that read. The reader has passed the old places
+	// of records that moved past Seq, so the position is valid only in a log that reaches Head.
 	Head int64
 }
 

@@ -39,7 +39,8 @@ func (tx *Tx) Prune(entries ...Entry) (dropped []Entry, err error) {
 	}
 	horizon, total := Horizon{map[block][]run{}}, &s.state.Pruned
 	for _, e := range dropped {
-		if total.Records++; e.Seq > total.Seq {
+		total.Records++
+		if e.Seq > total.Seq {
 			total.Seq, total.Through = e.Seq, e.StoredAt
 		}
 		for _, version := range e.Versions {

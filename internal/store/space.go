@@ -76,7 +76,7 @@ func (s *Store) intake(ctx context.Context, collection string) *intake {
 }
 
 // admit counts bytes twice, since they go to a log before they go to their
-// place. Those taken earlier may be in the log already.
+// place. Bytes admitted earlier count once, since they may be in the log already.
 func (in *intake) admit(bytes int64) error {
 	if in == nil || bytes == 0 {
 		return nil

@@ -9,20 +9,20 @@ import (
 	"github.com/syncline/syncline/internal/record"
 )
 
-// stage holds a back-end transaction's writes in memory until they are
+// stage keeps a back-end transaction's writes in memory until they are
 // flushed. That lets transactions share a commit and still fail one by one.
 type stage struct {
 	writer Writer
 	now    time.Time
-	// spill flushes after every call, for a transaction too large to hold.
+	// spill flushes after every call, for a transaction too large for memory.
 	spill bool
 
 	state, stored state
 	// newEpoch makes this transaction's first entry start an epoch.
 	newEpoch bool
 
-	// foreseen holds the back end's rows for some ids, until the next flush.
-	foreseen map[string]Row
+	// prefetched has the back end's rows for some ids, until the next flush.
+	prefetched map[string]Row
 
 	*stagedEntries
 	bytes   int
@@ -34,7 +34,8 @@ type stage struct {
 // one that made the last write takes a new writer id and a new epoch, so that
 // it reissues no version and no log position.
 func (s *stage) begin() (err error) {
-	if s.stored, err = loadState(s.writer); err != nil {
+	s.stored, err = loadState(s.writer)
+	if err != nil {
 		return err
 	}
 	s.state = s.stored
@@ -96,17 +97,18 @@ func (s *stage) each(ids []string, edit func(i int, e *Entry) (changed bool)) er
 	}
 	s.entries = slices.Grow(s.entries, len(ids))
 	for i, id := range ids {
-		held := Entry{ID: id}
+		before := Entry{ID: id}
 		at, staged := s.latest[id]
 		if staged {
-			held = s.entries[at].Entry
+			before = s.entries[at].Entry
 		} else if rows[i].Seq != 0 {
-			if held, err = decodeRow(rows[i]); err != nil {
+			before, err = decodeRow(rows[i])
+			if err != nil {
 				return err
 			}
 		}
 		last := len(s.entries)
-		s.entries = append(s.entries, stagedEntry{Entry: held, replaces: rows[i].Seq})
+		s.entries = append(s.entries, stagedEntry{Entry: before, replaces: rows[i].Seq})
 		next := &s.entries[last].Entry
 		if !edit(i, next) {
 			s.entries = s.entries[:last]
@@ -117,7 +119,7 @@ func (s *stage) each(ids []string, edit func(i int, e *Entry) (changed bool)) er
 		}
 		s.latest[id] = last
 		s.bytes += len(next.Data())
-		s.state.count(&held, -1)
+		s.state.count(&before, -1)
 		s.state.count(next, +1)
 	}
 	if s.spill {
@@ -198,7 +200,7 @@ func (s *stage) flush() error {
 	for _, name := range slices.Sorted(maps.Keys(s.values)) {
 		cursors = append(cursors, Cursor{Name: name, Value: s.values[name]})
 	}
-	s.cursors, s.bytes, s.foreseen = nil, 0, nil
+	s.cursors, s.bytes, s.prefetched = nil, 0, nil
 	clear(s.values)
 
 	if len(forgotten) > 0 {
@@ -227,7 +229,8 @@ func (s *stage) finish() (err error) {
 		}
 	}
 	if s.logged() {
-		if s.state.witness, err = s.writer.Advance(); err != nil {
+		s.state.witness, err = s.writer.Advance()
+		if err != nil {
 			return err
 		}
 	} else {

@@ -2,7 +2,7 @@ package store
 
 import "sync"
 
-// stagedEntries are the large part of a stage, which commits hand on to one another.
+// stagedEntries are the large buffers of a stage, which later commits reuse.
 type stagedEntries struct {
 	entries []stagedEntry
 	latest  map[string]int // id to its last index in entries

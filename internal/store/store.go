@@ -100,8 +100,8 @@ func (s *Store) Collections(ctx context.Context) ([]string, error) {
 	return slices.DeleteFunc(names, func(name string) bool { return IsSystem(name) || s.unwritten(ctx, name) }), err
 }
 
-// unwritten finds what a refused write or a lone cursor left behind. A
-// collection that cannot be read is listed, so that its reader reports why.
+// unwritten reports whether a collection exists only because of a refused write or
+// a cursor. One that cannot be read counts as written, so that its reader reports why.
 func (s *Store) unwritten(ctx context.Context, collection string) (empty bool) {
 	written := &s.queue(collection).written
 	if !written.Load() {

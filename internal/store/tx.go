@@ -109,7 +109,8 @@ func (tx *Tx) Merge(from uint64, records ...Incoming) ([]Outcome, error) {
 		}
 	}
 	horizon, err := tx.horizonFor(records)
-	if err = cmp.Or(err, tx.intake.admit(bytes)); err != nil {
+	err = cmp.Or(err, tx.intake.admit(bytes))
+	if err != nil {
 		return nil, err
 	}
 	return tx.stage.apply(ids, func(i int, e *Entry) bool {

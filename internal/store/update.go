@@ -20,7 +20,7 @@ const (
 //
 // Concurrent updates share one commit, so fn may run on another goroutine and
 // must be quick: it must not wait on a network or use the Store. Its writes
-// are held in memory until then. The commit fails with ErrLeaseLost if ctx
+// stay in memory until then. The commit fails with ErrLeaseLost if ctx
 // comes from a lease that has passed on.
 func (s *Store) Update(ctx context.Context, collection string, fn func(*Tx) error) error {
 	return s.update(collection, &request{ctx: ctx, fn: fn})
@@ -122,7 +122,8 @@ func (s *Store) commit(collection string, queue *writeQueue, first *request) {
 		}
 		tx := &Tx{stage: &staged, collection: collection, rules: s.Rules(collection)}
 		tx.intake = s.intake(first.ctx, collection)
-		if first.run(tx); first.err != nil {
+		first.run(tx)
+		if first.err != nil {
 			return first.err
 		}
 		for !first.alone && len(staged.entries) < maxGroupEntries && staged.bytes < maxGroupBytes {
@@ -131,10 +132,8 @@ func (s *Store) commit(collection string, queue *writeQueue, first *request) {
 				break
 			}
 			group = append(group, req)
-			if len(req.ids) > 0 && len(req.ids) <= maxForeseen && !staged.foresaw(req.ids[0]) {
-				if err := staged.foresee(queue.foreseen(req.ids)); err != nil {
-					return err
-				}
+			if err := staged.prefetch(req, queue); err != nil {
+				return err
 			}
 			tx.intake = s.intake(req.ctx, collection)
 			req.run(tx)

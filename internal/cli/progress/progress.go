@@ -39,7 +39,8 @@ func Start(w io.Writer, describe func() string) (stop func()) {
 				return
 			case <-timer.C:
 			}
-			if drawn = terminal; terminal {
+			drawn = terminal
+			if terminal {
 				fmt.Fprint(w, clearLine, describe())
 				timer.Reset(terminalEvery)
 			} else {

@@ -50,7 +50,8 @@ func columnNames(cells, expect []string) []string {
 		}
 		names[i] = name
 		for uses[name]++; uses[name] > 1; uses[name]++ {
-			if names[i] = name + "_" + strconv.Itoa(uses[name]); !written[names[i]] {
+			names[i] = name + "_" + strconv.Itoa(uses[name])
+			if !written[names[i]] {
 				break
 			}
 		}

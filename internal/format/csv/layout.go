@@ -26,11 +26,11 @@ type sampleRow struct {
 	comment bool // of a table parted by spaces; the cells lack the "#"
 }
 
-func (r sampleRow) isData() bool { return !r.comment && holdsData(r.cells) }
+func (r sampleRow) isData() bool { return !r.comment && hasData(r.cells) }
 
-// holdsData tells a row with a number or a time from one of names or units.
+// hasData tells a row with a number or a time from one of names or units.
 // A bare 1 is the unit of a ratio.
-func holdsData(cells []string) bool {
+func hasData(cells []string) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool {
 		number, _ := numtext.Comma.Read(cell) // only the zero Decimal fails
 		return cell != "1" && (number != "" || timetext.MayBeTime(cell))
@@ -58,7 +58,8 @@ func findLayout(sample []byte, options Options) (layout, error) {
 		}
 		header, score := 0, 0
 		if options.Header == nil {
-			if header, score = headerByNames(rows, options.Expect), 4*sampleRows; header < 0 {
+			header, score = headerByNames(rows, options.Expect), 4*sampleRows
+			if header < 0 {
 				header, score = headerByShape(rows), 0
 			}
 		}
@@ -173,7 +174,8 @@ func usualSpan(rows []sampleRow) int {
 			divided++
 		}
 		if n := span(row.cells); n > 1 {
-			if counts[n]++; counts[n] > counts[usual] || counts[n] == counts[usual] && n > usual {
+			counts[n]++
+			if counts[n] > counts[usual] || counts[n] == counts[usual] && n > usual {
 				usual = n
 			}
 		}

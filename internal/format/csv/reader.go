@@ -91,7 +91,8 @@ func NewReader(file io.Reader, options Options) (*Reader, error) {
 	r.csv = newParser(r.budget, found.separator)
 	r.csv.ReuseRecord = true
 	r.unitRows, r.unitsLeft, r.spaces = options.UnitRows, options.UnitRows, options.Spaces
-	if r.header = options.Header; r.header == nil {
+	r.header = options.Header
+	if r.header == nil {
 		cells, err := r.next()
 		if err != nil {
 			return nil, err
@@ -194,7 +195,7 @@ func (r *Reader) skips(cells []string) bool {
 	case slices.Equal(cells, r.written): // files joined end to end repeat the header
 		r.unitsLeft = r.unitRows
 		return true
-	case r.unitsLeft > 0 && !holdsData(cells):
+	case r.unitsLeft > 0 && !hasData(cells):
 		r.unitsLeft--
 		return true
 	default:

@@ -22,7 +22,8 @@ func uncommented(cells []string) (bare []string, comment bool) {
 	if len(bare) == 0 || !strings.HasPrefix(bare[0], "#") {
 		return bare, false
 	}
-	if bare[0] = strings.TrimLeft(bare[0], "#"); bare[0] == "" {
+	bare[0] = strings.TrimLeft(bare[0], "#")
+	if bare[0] == "" {
 		bare = bare[1:]
 	}
 	return bare, true

@@ -27,7 +27,8 @@ const (
 
 // KindOf returns the kind of a body with the given content type.
 func KindOf(contentType string) Kind {
-	switch contentType = strings.ToLower(contentType); {
+	contentType = strings.ToLower(contentType)
+	switch {
 	case strings.Contains(contentType, "json"):
 		return JSON
 	case strings.Contains(contentType, "xml"):
@@ -86,7 +87,8 @@ func EncodeForm(fields map[string]string) string {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		pair, placeholders := url.QueryEscape(name)+"=", placeholder.FindAllString(fields[name], -1)
 		for i, literal := range placeholder.Split(fields[name], -1) {
-			if pair += url.QueryEscape(literal); i < len(placeholders) {
+			pair += url.QueryEscape(literal)
+			if i < len(placeholders) {
 				pair += placeholders[i]
 			}
 		}

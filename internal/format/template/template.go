@@ -60,7 +60,8 @@ func Parse(text string, kind Kind) (*Template, error) {
 		}
 		field.before, end = text[end:at[0]], at[1]
 		literal.WriteString(field.before)
-		if field.escape, err = kind.escaperAfter(literal.String()); err != nil {
+		field.escape, err = kind.escaperAfter(literal.String())
+		if err != nil {
 			return nil, err
 		}
 		t.Fields = append(t.Fields, field)

@@ -60,7 +60,7 @@ func (c *civil) instants(zone *time.Location) (earlier, later time.Time, err err
 }
 
 // place finds the instants at which the zone's clocks showed wall, trying the
-// offsets that held a day before and a day after it.
+// offsets in force a day before and a day after it.
 func (c *civil) place(wall time.Time, zone *time.Location) (earlier, later time.Time, err error) {
 	var found [2]time.Time
 	n := 0

@@ -65,7 +65,8 @@ func ParseFormat(text string) (Format, error) {
 // Format writes t as the clocks of zone show it; a nil zone is UTC. What the
 // format cannot hold is cut off, so the text is never later than t.
 func (f Format) Format(t time.Time, zone *time.Location) string {
-	if t = t.UTC(); zone != nil {
+	t = t.UTC()
+	if zone != nil {
 		t = t.In(zone)
 	}
 	switch {

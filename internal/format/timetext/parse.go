@@ -61,7 +61,8 @@ func (p Parser) ParseBoth(text string) (earlier, later time.Time, err error) {
 	// With only a copy escaping, a caller's conversion from bytes can stay on its stack.
 	kept := strings.Clone(text)
 	var c civil
-	if err = p.read(strings.TrimSpace(kept), &c); err == nil {
+	err = p.read(strings.TrimSpace(kept), &c)
+	if err == nil {
 		earlier, later, err = c.instants(p.Zone)
 	}
 	if err != nil {

@@ -2,7 +2,8 @@ package timetext
 
 import "strings"
 
-// scanner reads RFC 3339 and its relatives without allocating.
+// scanner reads RFC 3339 and its relatives without allocating. Package time and
+// timefmt refuse some of these forms, such as 24:00, and misread others, such as GMT+8.
 type scanner struct {
 	text string
 	at   int
@@ -59,7 +60,8 @@ func (s *scanner) clockAndZone(c *civil) error {
 	s.take("T", ",", "_")
 	s.spaces()
 	if s.digits(&c.hour, 1, 2) {
-		if c.hasClock = true; !s.afterHour(c) {
+		c.hasClock = true
+		if !s.afterHour(c) {
 			return errUnknown
 		}
 		s.spaces()
@@ -104,7 +106,8 @@ func (s *scanner) afterHour(c *civil) bool {
 func billionths(digits string) int {
 	n := 0
 	for i := range 9 {
-		if n *= 10; i < len(digits) {
+		n *= 10
+		if i < len(digits) {
 			n += int(digits[i] - '0')
 		}
 	}
@@ -117,7 +120,8 @@ func (s *scanner) halfOfDay(c *civil) bool {
 		return true
 	}
 	valid := c.hour <= 12
-	if c.hour %= 12; afternoon {
+	c.hour %= 12
+	if afternoon {
 		c.hour += 12
 	}
 	s.spaces()
@@ -145,7 +149,8 @@ func isAbbreviation(text string) bool {
 }
 
 func (s *scanner) offset(c *civil) bool {
-	if c.hasOffset = s.take("Z"); c.hasOffset {
+	c.hasOffset = s.take("Z")
+	if c.hasOffset {
 		return true
 	}
 	named := s.take("UTC", "GMT")

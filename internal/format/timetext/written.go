@@ -31,10 +31,12 @@ func readWritten(text string, c *civil) error {
 		return readEpoch(m[1], time.Millisecond, c)
 	} else if m := numeric.FindStringSubmatch(text); m == nil {
 		return errUnknown
-	} else if day, month, year, rest = m[1], m[3], m[4], m[5]; m[2] != "." || len(year) == 2 {
+	} else if m[2] != "." || len(m[4]) == 2 {
 		// 13/02/2026 is refused too: reading a series only from the 13th of
 		// each month on would hide the problem.
-		return dayOrMonthFirst(m[2], year, rest)
+		return dayOrMonthFirst(m[2], m[4], m[5])
+	} else {
+		day, month, year, rest = m[1], m[3], m[4], m[5]
 	}
 	c.year, _ = strconv.Atoi(year)
 	c.day, _ = strconv.Atoi(day)

@@ -18,7 +18,8 @@ func FuzzReader(f *testing.F) {
 			t.Errorf("%x was not read back: %v", whole, r.Err())
 		}
 		r = varint.NewReader(whole[:cut%uint(len(whole))])
-		if _, _, _, _ = r.Uint(), r.Int(), r.Bytes(), r.Uint64(); r.Err() == nil {
+		_, _, _, _ = r.Uint(), r.Int(), r.Bytes(), r.Uint64()
+		if r.Err() == nil {
 			t.Errorf("a part of %x was accepted", whole)
 		}
 		r = varint.NewReader(text)

@@ -110,7 +110,8 @@ func Resolve(ctx context.Context, s *store.Store, collection string, choice Choi
 		if !entries[0].Exists() {
 			return ErrNoRecord
 		}
-		if before = Of(entries[0]); choice.Seen != "" && choice.Seen != before.State {
+		before = Of(entries[0])
+		if choice.Seen != "" && choice.Seen != before.State {
 			return ErrChanged
 		}
 		data, err := choice.among(before.Versions)
@@ -120,7 +121,8 @@ func Resolve(ctx context.Context, s *store.Store, collection string, choice Choi
 		if err := tx.Resolve(store.Change{ID: choice.ID, Data: data}); err != nil {
 			return err
 		}
-		if entries, err = tx.Get(choice.ID); err == nil {
+		entries, err = tx.Get(choice.ID)
+		if err == nil {
 			after = entries[0]
 		}
 		return err
@@ -143,7 +145,8 @@ func (c Choice) among(versions []Version) (record.Data, error) {
 	matching := slices.DeleteFunc(slices.Clone(versions), func(v Version) bool {
 		return !strings.HasPrefix(v.Fingerprint, strings.ToLower(c.Keep))
 	})
-	switch matching = slices.CompactFunc(matching, func(a, b Version) bool { return a.Data.Equal(b.Data) }); len(matching) {
+	matching = slices.CompactFunc(matching, func(a, b Version) bool { return a.Data.Equal(b.Data) })
+	switch len(matching) {
 	case 0:
 		return nil, fmt.Errorf("%w: no version's fingerprint starts with %.80q", ErrBadChoice, c.Keep)
 	case 1:

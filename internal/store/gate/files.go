@@ -12,8 +12,8 @@ import (
 	"github.com/syncline/syncline/internal/store/sqlite"
 )
 
-// patience outlasts a restore that only tries the lock, and is refused.
-const patience = time.Second
+// enterTimeout is long enough to wait out a restore that only tries the lock and is refused.
+const enterTimeout = time.Second
 
 // Files returns the back end of a data directory, and its gate. The gate is a
 // file lock that writers share.
@@ -23,7 +23,7 @@ func Files(dir string) (store.Backend, *Gate) {
 		if err := sqlite.PrepareLock(dir, path); err != nil {
 			return nil, err
 		}
-		mode, wait, refusal := filelock.Read, patience, ErrShut
+		mode, wait, refusal := filelock.Read, enterTimeout, ErrShut
 		if alone {
 			mode, wait, refusal = filelock.Write, 0, errInUse
 		}
@@ -48,7 +48,7 @@ func Blame(refusal error, holders filelock.Processes) error {
 
 type files struct{ guarded }
 
-// Close leaves last, since closing a file writes its log into it.
+// Close leaves the gate last, since closing a file writes its log into it.
 func (b files) Close() error {
 	defer b.gate.leave()
 	return b.Backend.Close()

@@ -20,7 +20,7 @@ var (
 
 // Gate is one process's way into a store.
 type Gate struct {
-	// admit does not wait for those in the way.
+	// admit fails, instead of waiting, if another process is in the way.
 	admit func(ctx context.Context, alone bool) (store.Claim, error)
 
 	mu    sync.Mutex
@@ -31,22 +31,23 @@ type Gate struct {
 // Enter admits this process beside other writers, unless it is in already.
 func (g *Gate) Enter(ctx context.Context) error {
 	g.mu.Lock()
-	in, alone := g.in(), g.alone
+	entered, alone := g.entered(), g.alone
 	g.mu.Unlock()
-	if in {
+	if entered {
 		return nil
 	}
-	// Not under the mutex, where callers would wait out each other's timeouts.
+	// The mutex is not held here, or callers would wait out each other's timeouts.
 	pass, err := g.admit(ctx, alone)
 	if err != nil {
 		return err
 	}
 	g.mu.Lock()
-	if in = g.in(); !in {
+	entered = g.entered()
+	if !entered {
 		g.pass = pass
 	}
 	g.mu.Unlock()
-	if in {
+	if entered {
 		pass.Release()
 	}
 	return nil
@@ -61,8 +62,8 @@ func (g *Gate) EnterAlone(ctx context.Context) error {
 	return g.Enter(ctx)
 }
 
-// in needs g.mu.
-func (g *Gate) in() bool {
+// entered needs g.mu.
+func (g *Gate) entered() bool {
 	if g.pass == nil {
 		return false
 	}

@@ -50,7 +50,7 @@ func (b shared) Claimed(ctx context.Context, prefix string) ([]string, error) {
 	return b.leases.Claimed(ctx, prefix)
 }
 
-// Close leaves first, since that takes a connection.
+// Close leaves the gate first, since that takes a connection.
 func (b shared) Close() error {
 	b.gate.leave()
 	return b.Backend.Close()

@@ -30,7 +30,8 @@ func Create(path string) (*os.File, error) {
 func Open(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|noFollow, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		if file, err = Create(path); errors.Is(err, fs.ErrExist) {
+		file, err = Create(path)
+		if errors.Is(err, fs.ErrExist) {
 			return os.OpenFile(path, os.O_WRONLY|noFollow, 0)
 		}
 	}

@@ -123,7 +123,8 @@ func pages[T any](size func(T) int, fetch func(last T, limit int) ([]T, error)) 
 			}
 			bytes := 0
 			for _, last = range page {
-				if bytes += size(last); !yield(last, nil) {
+				bytes += size(last)
+				if !yield(last, nil) {
 					return
 				}
 			}

@@ -143,7 +143,8 @@ func (s *snapshot) Cursor(name string) (value []byte, err error) {
 	defer s.mu.Unlock()
 	value, known := s.cursors[name]
 	if !known {
-		if value, err = s.reader.Cursor(name); err == nil && len(s.cursors) < remembered {
+		value, err = s.reader.Cursor(name)
+		if err == nil && len(s.cursors) < remembered {
 			s.cursors[name] = value
 		}
 	}

@@ -121,8 +121,8 @@ func (w *writer) SetCursors(cursors []store.Cursor) error {
 	var batch pgx.Batch
 	if set != nil {
 		batch.Queue(`
-			INSERT INTO syncline_cursors AS held SELECT $1, * FROM unnest($2::bytea[], $3::bytea[])
-			ON CONFLICT (collection, name) DO UPDATE SET value = excluded.value WHERE held.value != excluded.value`,
+			INSERT INTO syncline_cursors AS stored SELECT $1, * FROM unnest($2::bytea[], $3::bytea[])
+			ON CONFLICT (collection, name) DO UPDATE SET value = excluded.value WHERE stored.value != excluded.value`,
 			w.collection, set, values)
 	}
 	if deleted != nil {

@@ -22,7 +22,8 @@ func ballastPath(dir string) string { return filepath.Join(dir, "run", "ballast"
 // TendBallast lays or drops a data directory's ballast, as its disk requires.
 func TendBallast(dir string) {
 	space := spaceAt(dir)
-	if dropBallast(dir, space); space.Free <= 2*space.Reserve() || space.Free >= ample {
+	dropBallast(dir, space)
+	if space.Free <= 2*space.Reserve() || space.Free >= ample {
 		return
 	}
 	if file, err := os.OpenFile(ballastPath(dir), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {

@@ -50,10 +50,12 @@ func openConn(path string, cacheKiB int) (*conn, error) {
 	dropBallast(dir, spaceAt(dir))
 	c := &conn{path: path, idle: map[string]*sqlite3.Stmt{}}
 	uri := url.URL{Scheme: "file", Opaque: url.PathEscape(filepath.ToSlash(path)), RawQuery: "mode=rw"}
-	if c.db, err = sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxConnMemory), uri.String()); err != nil {
+	c.db, err = sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxConnMemory), uri.String())
+	if err != nil {
 		return nil, c.describe(err)
 	}
-	if err = c.db.BusyTimeout(busyTimeout); err == nil {
+	err = c.db.BusyTimeout(busyTimeout)
+	if err == nil {
 		err = cmp.Or(c.describe(c.db.Exec(settings)), c.setCache(cacheKiB))
 	}
 	if err == nil {
@@ -93,7 +95,8 @@ func (c *conn) with(sql string, fn func(*sqlite3.Stmt) error) (err error) {
 	stmt := c.idle[sql]
 	delete(c.idle, sql)
 	if stmt == nil {
-		if stmt, _, err = c.db.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT); err != nil {
+		stmt, _, err = c.db.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT)
+		if err != nil {
 			return c.describe(err)
 		}
 	}

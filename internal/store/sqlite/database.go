@@ -95,10 +95,12 @@ func (d *database) openWriter() (err error) {
 			return fmt.Errorf("create %s: %w", d.path, classify(err))
 		}
 	}
-	if d.opened, err = os.Stat(d.path); err != nil {
+	d.opened, err = os.Stat(d.path)
+	if err != nil {
 		return err
 	}
-	if d.writer, err = openConn(d.path, writerCache); err != nil {
+	d.writer, err = openConn(d.path, writerCache)
+	if err != nil {
 		return err
 	}
 	return d.writer.limitLog()

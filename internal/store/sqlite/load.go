@@ -64,11 +64,13 @@ func (r *reader) locate(ids []string, rows []store.Row) error {
 			}
 			if at == nil || string(at) < ids[i] {
 				_ = stmt.Reset() // no step has failed
-				if _ = stmt.BindText(1, ids[i]); !step() {
+				_ = stmt.BindText(1, ids[i])
+				if !step() {
 					break
 				}
 			}
-			if found = string(at) == ids[i]; found {
+			found = string(at) == ids[i]
+			if found {
 				rows[i].Seq = stmt.ColumnInt64(0)
 			} else if moves {
 				r.gaps++

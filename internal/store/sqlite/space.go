@@ -17,8 +17,8 @@ const (
 	pageBytes = 8192
 	// usualLog is how long a write-ahead log grows before it is copied into its database.
 	usualLog = 16 << 20
-	// readerPatience is how long writers may be kept waiting for a snapshot to end.
-	readerPatience = 100 * time.Millisecond
+	// snapshotTimeout is how long writers may be kept waiting for a snapshot to end.
+	snapshotTimeout = 100 * time.Millisecond
 )
 
 // Space implements store.Backend.
@@ -67,7 +67,7 @@ func (c *conn) reclaimStep() (more bool, err error) {
 
 // emptyLog leaves the log for another time if a snapshot still reads it.
 func (c *conn) emptyLog() error {
-	if err := c.db.BusyTimeout(readerPatience); err != nil {
+	if err := c.db.BusyTimeout(snapshotTimeout); err != nil {
 		return err
 	}
 	_, _, err := c.db.WALCheckpoint("main", sqlite3.CHECKPOINT_TRUNCATE)
