@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/syncline/syncline/internal/format/jq"
+	"github.com/syncline/syncline/internal/record"
 )
 
 // ErrRequired is the error of a key that must be given.
@@ -14,11 +15,11 @@ var ErrRequired = errors.New("is required")
 
 // OneOf reports a value that is not among the allowed ones.
 func OneOf[T ~string](value T, allowed ...T) error {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
 	names := make([]string, len(allowed))
 	for i, candidate := range allowed {
-		if candidate == value {
-			return nil
-		}
 		names[i] = string(candidate)
 	}
 	return fmt.Errorf("%.40q is not one of %s", string(value), strings.Join(names, ", "))
@@ -45,7 +46,24 @@ func checkJQ(source, key string, variables ...string) error {
 	return err
 }
 
-func between(value, least, most int64) error {
+var errZero = errors.New("must be above 0")
+
+func checkSize(size, most Size) error {
+	if size == 0 || size > most {
+		return fmt.Errorf("%w and at most %s", errZero, most)
+	}
+	return nil
+}
+
+// checkOptionalCollection accepts a name that is left out.
+func checkOptionalCollection(name, key string) error {
+	if name == "" {
+		return nil
+	}
+	return At(record.CheckCollection(name), key)
+}
+
+func between(value, least, most int) error {
 	if value < least || value > most {
 		return fmt.Errorf("must be from %d to %d", least, most)
 	}

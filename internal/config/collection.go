@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/syncline/syncline/internal/record"
 )
@@ -33,8 +32,8 @@ func (c *Collection) SetDefaults() {
 
 // Validate implements the loader's hook.
 func (c *Collection) Validate() error {
-	if c.MaxRecord == 0 || c.MaxRecord > maxRecordLimit {
-		return At(fmt.Errorf("must be above 0 and at most %s", Size(maxRecordLimit)), "max_record")
+	if err := checkSize(c.MaxRecord, maxRecordLimit); err != nil {
+		return At(err, "max_record")
 	}
 	if len(c.KeepIgnores) > 0 && c.Keep.IsZero() {
 		return At(errors.New("applies only with keep"), "keep_ignores")
@@ -54,7 +53,7 @@ func (c *Config) Collection(name string) Collection {
 	return settings
 }
 
-func checkCollectionNames(collections Named[Collection]) error {
+func checkCollectionNames[T any](collections Named[T]) error {
 	var errs []error
 	for name := range collections.All() {
 		if name != "*" {

@@ -47,11 +47,11 @@ func (f *Flow) SetDefaults() {
 func (f *Flow) Validate() error {
 	errs := []error{
 		At(f.Mechanism.CheckRunnable(), "mechanism"),
-		At(between(int64(f.Parallel), 1, maxParallel), "parallel"),
-		At(between(int64(f.History), 1, maxFlowHistory), "history"),
+		At(between(f.Parallel, 1, maxParallel), "parallel"),
+		At(between(f.History, 1, maxFlowHistory), "history"),
 	}
 	if f.LockTimeout == 0 {
-		errs = append(errs, At(errors.New("must be above 0"), "lock_timeout"))
+		errs = append(errs, At(errZero, "lock_timeout"))
 	}
 	if len(f.Services) == 0 || len(f.Services) > maxServices {
 		errs = append(errs, At(fmt.Errorf("must name from 1 to %d services", maxServices), "services"))

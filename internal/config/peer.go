@@ -61,10 +61,7 @@ func (p *Peer) SetDefaults() { p.Heartbeat = DefaultHeartbeat }
 
 // Validate implements the loader's hook.
 func (p *Peer) Validate() error {
-	var errs []error
-	if p.URL == "" {
-		errs = append(errs, At(ErrRequired, "url"))
-	}
+	errs := []error{mustBeGiven(p.URL, "url")}
 	if (p.Token == "") == (p.TokenFile == "") {
 		errs = append(errs, At(errors.New("give either token or token_file"), "token"))
 	}
@@ -74,11 +71,7 @@ func (p *Peer) Validate() error {
 	if p.Collections != nil && len(p.Collections) == 0 {
 		errs = append(errs, At(errors.New("is empty; leave it out to sync all that the token allows"), "collections"))
 	}
-	for name := range p.Collections.All() {
-		if name != "*" {
-			errs = append(errs, At(record.CheckCollection(name), "collections", name))
-		}
-	}
+	errs = append(errs, At(checkCollectionNames(p.Collections), "collections"))
 	return errors.Join(append(errs, At(CheckHeartbeat(p.Heartbeat), "heartbeat"))...)
 }
 

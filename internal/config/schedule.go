@@ -27,6 +27,8 @@ const MaxPriorityRules = 64
 // shortestWait is the least that any time between two queries may be set to.
 const shortestWait = Duration(10 * time.Millisecond)
 
+var errTooShort = fmt.Errorf("must be at least %s", shortestWait)
+
 // Schedule holds the keys of a source that say when it is asked, and for what times.
 type Schedule struct {
 	// When to ask: adaptive (the default) learns when each reading will appear; or slots; or fixed.
@@ -118,7 +120,7 @@ func (s *Schedule) CheckZone(zone *time.Location) error {
 
 func checkWait(d Duration) error {
 	if d != 0 && d < shortestWait {
-		return fmt.Errorf("must be at least %s", shortestWait)
+		return errTooShort
 	}
 	return nil
 }
@@ -177,7 +179,7 @@ func (m MaxLag) For(priority Priority) Span {
 func (m MaxLag) check(period Duration) error {
 	for _, priority := range Priorities {
 		if limit := m.For(priority); !limit.IsZero() && inSeconds(limit.Seconds(period.Std().Seconds())) < shortestWait {
-			return fmt.Errorf("must be at least %s", shortestWait)
+			return errTooShort
 		}
 	}
 	return nil

@@ -57,7 +57,7 @@ func (s *Service) SetDefaults() {
 
 // Validate implements the loader's hook.
 func (s *Service) Validate() error {
-	errs := []error{At(between(int64(s.Retries), 0, maxServiceRetries), "retries"), checkPrefix(s.Prefix)}
+	errs := []error{At(between(s.Retries, 0, maxServiceRetries), "retries"), checkPrefix(s.Prefix)}
 	refuse := func(mistaken bool, problem string, key ...string) {
 		if mistaken {
 			errs = append(errs, At(errors.New(problem), key...))
@@ -77,10 +77,7 @@ func (s *Service) Validate() error {
 	for name := range s.Env {
 		refuse(name == "" || strings.Contains(name, "="), "is not the name of a variable", "env", name)
 	}
-	if s.Writes != "" {
-		errs = append(errs, At(record.CheckCollection(s.Writes), "writes"))
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, checkOptionalCollection(s.Writes, "writes"))...)
 }
 
 // Microservice is a service that is already running.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/format/timetext"
-	"github.com/syncline/syncline/internal/record"
 )
 
 const maxSinkBatch = 50_000
@@ -46,11 +45,8 @@ func (s *Sink) Validate() error {
 	s.Batch = cmp.Or(s.Batch, 500)
 	_, rowsErr := SinkJQ(s.Rows)
 	_, zoneErr := timetext.LoadZone(s.Timezone)
-	errs := []error{At(rowsErr, "rows"), At(zoneErr, "timezone"), At(between(int64(s.Batch), 1, maxSinkBatch), "batch")}
-	if s.Collection != "" {
-		errs = append(errs, At(record.CheckCollection(s.Collection), "collection"))
-	}
-	return errors.Join(errs...)
+	errs := []error{At(rowsErr, "rows"), At(zoneErr, "timezone"), At(between(s.Batch, 1, maxSinkBatch), "batch")}
+	return errors.Join(append(errs, checkOptionalCollection(s.Collection, "collection"))...)
 }
 
 // SinkJQ compiles one of a sink's expressions. For no text it returns nil.

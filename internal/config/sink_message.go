@@ -99,7 +99,7 @@ func (m *MQTTSink) Validate() error {
 	case m.TLS != nil && address.Scheme != "mqtts":
 		return At(errors.New("needs a URL that starts with mqtts://"), "tls")
 	case m.Timeout == 0:
-		return At(errors.New("must be above 0"), "timeout")
+		return At(errZero, "timeout")
 	}
 	return nil
 }

@@ -102,7 +102,7 @@ func (s *SQLSink) Validate() error {
 		}
 	}
 	if s.Timeout == 0 {
-		errs = append(errs, At(errors.New("must be above 0"), "timeout"))
+		errs = append(errs, At(errZero, "timeout"))
 	}
 	return errors.Join(errs...)
 }

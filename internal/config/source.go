@@ -71,10 +71,8 @@ func (s *Source) Validate() error {
 	errs := []error{
 		s.CheckZone(decoding.Times.Zone),
 		s.checkDevices(request),
-		At(between(int64(s.Concurrency), 1, maxConcurrency), "concurrency"),
-	}
-	if s.MaxResponse == 0 || s.MaxResponse > maxResponseLimit {
-		errs = append(errs, At(fmt.Errorf("must be above 0 and at most %s", Size(maxResponseLimit)), "max_response"))
+		At(between(s.Concurrency, 1, maxConcurrency), "concurrency"),
+		At(checkSize(s.MaxResponse, maxResponseLimit), "max_response"),
 	}
 	for _, status := range s.Empty {
 		errs = append(errs, At(checkEmpty(status), "empty"))
@@ -82,10 +80,7 @@ func (s *Source) Validate() error {
 	if s.InclusiveEnd && !request.Uses(template.To) {
 		errs = append(errs, At(errors.New("needs {to} in the request"), "inclusive_end"))
 	}
-	if s.Collection != "" {
-		errs = append(errs, At(record.CheckCollection(s.Collection), "collection"))
-	}
-	return errors.Join(append(errs, checkPrefix(s.Prefix))...)
+	return errors.Join(append(errs, checkOptionalCollection(s.Collection, "collection"), checkPrefix(s.Prefix))...)
 }
 
 func checkEmpty(status int) error {
@@ -122,7 +117,7 @@ func (s *Source) checkDevices(request *CompiledRequest) error {
 	if s.Device == "" && s.Batch > 1 {
 		return At(errors.New("is required with {devices}, to tell whose each row is"), "device")
 	}
-	return At(between(int64(s.Batch), 1, maxBatch), "batch")
+	return At(between(s.Batch, 1, maxBatch), "batch")
 }
 
 // Destination returns the collection of the source called name, and the prefix

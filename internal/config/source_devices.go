@@ -69,7 +69,7 @@ func (d *Devices) checkDiscovery() error {
 }
 
 // Discovery returns the request for a source's devices as a source of its own,
-// whose readings have no real time and hold a device's columns.
+// with one reading for each device. Its values are the device's columns, and its time is a dummy.
 func (s *Source) Discovery() *Source {
 	d := &s.Devices
 	// A platform's own period and priority are in units that only the user knows.

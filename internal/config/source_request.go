@@ -118,7 +118,7 @@ func (r *Request) bodyKey() string {
 func (p *Paged) check(c *CompiledRequest) error {
 	switch {
 	case p.Limit < 0:
-		return At(errors.New("must be above 0"), "limit")
+		return At(errZero, "limit")
 	case p.Limit == 0 && c.Uses(template.Limit):
 		return At(errors.New("is required, since the request has {limit}"), "limit")
 	case c.Next != nil && c.Cursor != nil:
@@ -128,7 +128,7 @@ func (p *Paged) check(c *CompiledRequest) error {
 	case c.Cursor != nil && !c.Uses(template.Cursor):
 		return At(errors.New("needs {cursor} in the request"), "paging", "cursor")
 	}
-	return At(between(int64(p.Paging.MaxPages), 1, 1_000_000), "paging", "max_pages")
+	return At(between(p.Paging.MaxPages, 1, 1_000_000), "paging", "max_pages")
 }
 
 // Connection returns the settings that a source's logins and discovery share
