@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/cli/progress"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/sink"
 )
@@ -32,7 +33,7 @@ func (a *app) withSink(run func(ctx context.Context, s *sink.Sink, args []string
 }
 
 func markNotFound(err error) error {
-	if errors.Is(err, sink.ErrUnknown) || errors.Is(err, sink.ErrNotAside) {
+	if errors.Is(err, sink.ErrUnknown) || errors.Is(err, job.ErrNotAside) {
 		return withExitCode(exitNotFound, err)
 	}
 	return err
@@ -91,7 +92,7 @@ func (a *app) sinkReplayCommand() *cobra.Command {
 }
 
 // deliver gives an order, and then flushes the sinks side by side, so that one
-// that is down holds up no other.
+// that is down delays no other.
 func (a *app) deliver(ctx context.Context, asJSON bool, order func() error, sinks ...*sink.Sink) error {
 	before, err := sinkStatuses(ctx, sinks)
 	if err == nil {

@@ -17,21 +17,22 @@ func (a *app) sinkAsideCommand() *cobra.Command {
 		Short: "List the records that are set aside, with the reasons",
 		Args:  exactArgs(1),
 		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, _ []string) error {
-			lines, none := a.jsonLines(), true
-			err := s.EachAside(ctx, func(page []sink.Aside) (err error) {
-				list := newTable("ID", "SET ASIDE", "REASON")
+			const pageSize = 5000
+			page, err := s.Aside(ctx, "", pageSize)
+			if err == nil && len(page) == 0 && !asJSON {
+				fmt.Fprintln(a.stdout, "Nothing is set aside.")
+			}
+			for err == nil && len(page) > 0 {
+				lines, list := a.jsonLines(), newTable("ID", "SET ASIDE", "REASON")
 				for _, record := range page {
-					if none = false; !asJSON {
+					if !asJSON {
 						list.add(record.ID, relative(record.At), record.Reason)
 					} else if err := lines.Encode(record); err != nil {
 						return err
 					}
 				}
 				list.print(a.stdout)
-				return nil
-			})
-			if err == nil && none && !asJSON {
-				fmt.Fprintln(a.stdout, "Nothing is set aside.")
+				page, err = s.Aside(ctx, page[len(page)-1].ID, pageSize)
 			}
 			return err
 		}),

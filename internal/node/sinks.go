@@ -75,7 +75,7 @@ func (n *Node) sinkStatus(ctx context.Context, status *Status) error {
 			continue
 		}
 		status.Sinks = append(status.Sinks, one)
-		if !one.FailingSince.IsZero() {
+		if one.IsFailing() {
 			status.report("sink "+name, one.LastError, "Nothing is lost: serve keeps trying. To try now: syncline sink deliver "+name)
 		}
 		if len(one.Aside) > 0 {

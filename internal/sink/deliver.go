@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -15,7 +15,7 @@ func (r *runner) deliver(ctx context.Context, p page) error {
 		r.read = p.end
 		return nil
 	}
-	// A page that the log's end cut short would be longer if read again.
+	// A page that ends with the log may be longer when read again, so its end is stored.
 	if _, exact := r.session.(Transactional); !exact && !p.more && r.state.Until != p.end.Seq {
 		err := r.edit(ctx, func(_ *store.Tx, st *state) error {
 			st.Until = p.end.Seq
@@ -29,74 +29,64 @@ func (r *runner) deliver(ctx context.Context, p page) error {
 	if err != nil {
 		return err
 	}
-	// Until the position passes them, these would be read from the log again,
-	// so their old notes can go first.
-	out.settled = r.settledBy(out, p.messages)
-	r.at.advance(p.end)
-	r.read = p.end
-	return r.commit(ctx, out, nil)
-}
-
-// settledBy returns the ids of the messages that no longer need to be set aside.
-func (r *runner) settledBy(out *outcome, messages []Message) (ids []string) {
-	for i := range messages {
-		if id := messages[i].ID; r.aside[id] && out.refused[id] == nil {
-			ids = append(ids, id)
+	// The log would bring these again until the position passes them, so they
+	// may leave the list before it does.
+	var settled []string
+	for _, m := range p.messages {
+		if r.asideIDs[m.ID] && out.refused[m.ID] == nil {
+			settled = append(settled, m.ID)
 		}
 	}
-	return ids
+	r.at.advance(p.end)
+	r.read = p.end
+	return r.commit(ctx, out, settled)
 }
 
-// commit makes an outcome and the checkpoint durable. Refusals are noted
-// before the destination commits; the ids in retried are cleared only after.
-func (r *runner) commit(ctx context.Context, out *outcome, retried []string) error {
-	refused, settled := out.refused, out.settled
+// commit makes an outcome and the checkpoint durable. The list of records set aside
+// is updated first, so that the position never passes a refusal that is not stored.
+func (r *runner) commit(ctx context.Context, out *outcome, settled []string) error {
+	// What the destination has taken is worth recording even while stopping.
+	lasting := context.WithoutCancel(ctx)
+	if len(out.refused) > 0 {
+		r.log.Warn("records set aside", "count", len(out.refused), "first", out.first, "reason", job.Brief(out.refused[out.first]))
+	}
+	if err := r.updateAside(lasting, settled, out.refused); err != nil {
+		return err
+	}
 	if keeper, ok := r.session.(Transactional); ok {
-		if len(refused)+len(settled) > 0 {
-			if err := r.edit(ctx, func(tx *store.Tx, st *state) error { return r.note(tx, st, refused, settled) }); err != nil {
-				return err
-			}
-			refused, settled = nil, nil
-		}
 		r.at.Refusals = r.state.Refusals
 		if err := keeper.Commit(ctx, string(encode(r.at))); err != nil {
 			return err
 		}
 	}
-	// What the destination has taken is worth recording even while stopping.
-	err := r.edit(context.WithoutCancel(ctx), func(tx *store.Tx, st *state) error {
-		st.Checkpoint, st.Delivered, st.Streak = r.at, st.Delivered+int64(out.delivered), st.Streak+len(out.refused)
-		if out.proven {
+	return r.edit(lasting, func(tx *store.Tx, st *state) error {
+		st.Checkpoint = r.at
+		st.Delivered += int64(out.delivered)
+		st.Streak += len(out.refused)
+		if out.acceptedRow {
 			st.Streak = 0
 		}
 		if out.delivered > 0 {
-			st.LastSuccess, st.FailingSince = tx.Now(), time.Time{}
+			st.Succeed(tx.Now())
+			r.timeouts = 0
 		}
-		return r.note(tx, st, refused, slices.Concat(settled, retried))
+		return nil
 	})
-	if err != nil {
-		return err
-	}
-	for _, id := range slices.Concat(out.settled, retried) {
-		delete(r.aside, id)
-	}
-	for id := range out.refused {
-		r.aside[id] = true
-	}
-	if len(out.refused) > 0 {
-		r.log.Warn("records set aside", "count", len(out.refused), "first", out.first, "reason", brief(out.refused[out.first]))
-	}
-	if out.delivered > 0 {
-		r.timeouts = 0
-	}
-	return nil
 }
 
-// retry sends records that are set aside, as they are now.
+// retry sends the records that an order names, as they are now, if they are still set aside.
 func (r *runner) retry(ctx context.Context, o orders) error {
 	pass := fmt.Sprintf("%s/retry/%d", r.state.Stream, o.Retry)
-	err := r.eachAsideID(ctx, slices.Compact(slices.Sorted(slices.Values(o.IDs))), func(ids []string) error {
-		ids = slices.DeleteFunc(ids, func(id string) bool { return !r.aside[id] })
+	for items, err := range r.aside.Pages(ctx) {
+		if err != nil {
+			return err
+		}
+		var ids []string
+		for _, item := range items {
+			if len(o.IDs) == 0 || slices.Contains(o.IDs, item.ID) {
+				ids = append(ids, item.ID)
+			}
+		}
 		for len(ids) > 0 {
 			entries, taken, err := r.readAside(ctx, ids[:min(len(ids), r.limit)])
 			if err != nil {
@@ -107,10 +97,6 @@ func (r *runner) retry(ctx context.Context, o orders) error {
 			}
 			ids = ids[taken:]
 		}
-		return nil
-	})
-	if err != nil {
-		return err
 	}
 	return r.edit(ctx, func(_ *store.Tx, st *state) error {
 		st.Retry = o.Retry
@@ -138,16 +124,20 @@ func (r *runner) readAside(ctx context.Context, ids []string) (entries []store.E
 
 // resend sends the entries, and clears those of ids that are not refused again.
 func (r *runner) resend(ctx context.Context, pass string, entries []store.Entry, ids []string) error {
-	out := &outcome{pass: pass, trusting: true}
+	out := &outcome{pass: pass, anyStreak: true}
 	for len(entries) > 0 {
 		messages, err := r.encode(ctx, entries)
 		if err == nil {
-			err = r.sift(ctx, out, messages)
+			err = r.send(ctx, out, messages)
 		}
 		if err != nil {
 			return err
 		}
 		entries = entries[len(messages):]
 	}
-	return r.commit(ctx, out, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return out.refused[id] != nil }))
+	if err := r.commit(ctx, out, nil); err != nil {
+		return err
+	}
+	// The log would not bring these again, so they leave the list only after the commit.
+	return r.updateAside(ctx, slices.DeleteFunc(ids, func(id string) bool { return out.refused[id] != nil }), nil)
 }

@@ -15,15 +15,17 @@ const flushPoll = 100 * time.Millisecond
 // first failure, with its error. If another process runs the sink, Flush calls
 // waiting once and waits for that process instead.
 func (s *Sink) Flush(ctx context.Context, waiting func()) error {
+	if err := s.aside.StoreTotals(ctx); err != nil {
+		return err
+	}
 	var watched *flushGoal
 	for {
 		leased, release, err := s.store.TryLease(ctx, s.Lease())
 		if err == nil {
 			r := s.newRunner()
-			err = r.attempt(leased)
-			r.disconnect()
-			release()
-			return err
+			defer release()
+			defer r.disconnect()
+			return r.attempt(leased)
 		}
 		if !errors.Is(err, store.ErrLeaseHeld) {
 			return err
@@ -55,21 +57,22 @@ func (s *Sink) nudge(ctx context.Context) (*flushGoal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return goal, s.order(ctx, func(_ *store.Tx, st *state, o *orders) error {
+	return goal, s.orders.Give(ctx, func(tx *store.Tx, o *orders) error {
+		st, err := job.Load[state](tx, s.stateCursor())
 		goal.failures = st.Failures
 		o.Nudge++
-		return nil
+		return err
 	})
 }
 
 func (s *Sink) reached(ctx context.Context, goal *flushGoal) (done bool, err error) {
-	st, o, err := s.loadState(ctx)
-	switch failing := !st.FailingSince.IsZero(); {
+	st, err := s.load(ctx)
+	switch {
 	case err != nil:
 		return false, err
-	case failing && st.Failures > goal.failures:
+	case st.IsFailing() && st.Failures > goal.failures:
 		return false, errors.New(st.LastError)
-	case failing || o.pending(&st):
+	case st.IsFailing() || st.orders.pending(&st.state):
 		return false, nil
 	case st.Checkpoint.Scope != "" && st.Checkpoint.Scope != s.scope():
 		return false, errors.New("the running process has another collection or prefix for this sink: restart it")

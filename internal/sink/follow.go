@@ -3,18 +3,16 @@ package sink
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"slices"
 	"strings"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
 // maxUnsaved is how far a sink reads past other ids' changes before it commits
 // a position with nothing to deliver.
 const maxUnsaved = 10_000
-
-var errLogChanged = errors.New("the store was restored or replaced")
 
 // page is a stretch of the log, encoded.
 type page struct {
@@ -36,13 +34,18 @@ func (r *runner) catchUp(ctx context.Context) error {
 	}
 	defer discard()
 	for {
-		_, o, err := r.loadState(ctx)
+		stored, err := r.load(ctx)
 		if err != nil {
 			return err
 		}
+		o := stored.orders
+		r.ordersSeen = o.count()
+		if stored.aside.IsFull() && !o.pending(&stored.state) {
+			return errAsideFull
+		}
 		if r.session == nil || o.pending(&r.state) {
 			discard()
-			if err := r.obey(ctx, o); err != nil {
+			if err := r.carryOut(ctx, o); err != nil {
 				return err
 			}
 		}
@@ -62,8 +65,8 @@ func (r *runner) catchUp(ctx context.Context) error {
 	}
 }
 
-// obey connects if need be, and carries out the orders.
-func (r *runner) obey(ctx context.Context, o orders) error {
+// carryOut connects if need be, and carries out the orders.
+func (r *runner) carryOut(ctx context.Context, o orders) error {
 	if r.session == nil || o.Replay != r.at.Replay {
 		if err := r.connect(ctx, o); err != nil {
 			return err
@@ -87,13 +90,8 @@ func (r *runner) connect(ctx context.Context, o orders) error {
 	if err != nil {
 		return err
 	}
-	r.read, r.aside = r.at.Position, map[string]bool{}
-	err = r.eachAsideID(ctx, nil, func(ids []string) error {
-		for _, id := range ids {
-			r.aside[id] = true
-		}
-		return nil
-	})
+	r.read = r.at.Position
+	r.asideIDs, err = r.loadAsideIDs(ctx)
 	if saved := r.state.Checkpoint; err != nil || saved.Position == r.at.Position && saved.Replay == r.at.Replay && saved.Scope == r.at.Scope {
 		return err
 	}
@@ -102,7 +100,7 @@ func (r *runner) connect(ctx context.Context, o orders) error {
 
 func (r *runner) resume(ctx context.Context, o orders, newStream bool) (foreign bool, err error) {
 	r.disconnect()
-	// This also keeps a process that has lost the lease from connecting.
+	// The write also keeps a process that has lost the lease from connecting.
 	err = r.edit(ctx, func(_ *store.Tx, st *state) error {
 		if st.Stream == "" || newStream {
 			st.Stream, st.Checkpoint = strings.ToLower(rand.Text()[:14]), checkpoint{}
@@ -119,11 +117,11 @@ func (r *runner) resume(ctx context.Context, o orders, newStream bool) (foreign 
 	r.session = session
 	stored := r.state.Checkpoint
 	if keeper, ok := session.(Transactional); ok {
-		var kept checkpoint
-		if err := decode([]byte(keeper.Checkpoint()), &kept); err != nil {
+		kept, err := job.Decode[checkpoint]("checkpoint", []byte(keeper.Checkpoint()))
+		if err != nil {
 			return false, err
 		}
-		// Unless the store has been set back to before some records were set aside.
+		// The destination's checkpoint counts, unless it passed refusals that a restored store lacks.
 		if kept.Refusals <= r.state.Refusals {
 			stored = kept
 		}
@@ -156,24 +154,17 @@ func (r *runner) readAhead(ctx context.Context, from store.Position, until int64
 func (s *Sink) readPage(ctx context.Context, from store.Position, limit int, until int64) (p page, err error) {
 	var entries []store.Entry
 	err = s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
-		if known, err := snap.Knows(from); err != nil {
-			return err
-		} else if !known {
-			return errLogChanged
-		}
-		p.end, entries = snap.Head(), slices.Grow(entries, int(min(int64(limit), snap.Head().Seq-from.Seq)))
+		entries = slices.Grow(entries, int(max(0, min(int64(limit), snap.Head().Seq-from.Seq))))
 		size := 0
-		for entry, err := range snap.Log(from.Seq, s.Prefix) {
-			if err != nil {
-				return err
+		p.end, err = job.ReadLog(snap, from, s.Prefix, func(entry *store.Entry) bool {
+			p.more = len(entries) == limit || size >= s.BatchBytes || from.Seq < until && until < entry.Seq
+			if !p.more {
+				entries = append(entries, *entry)
+				size += len(entry.Data())
 			}
-			if len(entries) == limit || size >= s.BatchBytes || from.Seq < until && until < entry.Seq {
-				p.end, p.more = snap.At(entry.Seq-1), true
-				break
-			}
-			entries, size = append(entries, entry), size+len(entry.Data())
-		}
-		return nil
+			return !p.more
+		})
+		return err
 	})
 	if err != nil {
 		return page{}, err

@@ -9,18 +9,12 @@ import (
 
 // Hold claims the records that the sink has yet to deliver, or has set aside.
 func (s *Sink) Hold(ctx context.Context) (store.Hold, error) {
-	// In this order, since a record is set aside before the position passes it.
+	// The position is read first, since a record is set aside before the position passes it.
 	delivered, err := s.Delivered(ctx)
 	if err != nil {
 		return store.Hold{}, err
 	}
-	aside := map[string]bool{}
-	err = s.EachAside(ctx, func(page []Aside) error {
-		for _, record := range page {
-			aside[record.ID] = true
-		}
-		return nil
-	})
+	aside, err := s.loadAsideIDs(ctx)
 	return store.Hold{By: "sink " + s.Name, Needs: func(e *store.Entry) bool {
 		return e.Seq > delivered && strings.HasPrefix(e.ID, s.Prefix) || aside[e.ID]
 	}}, err

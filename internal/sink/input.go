@@ -10,7 +10,7 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// What one record may take. Past these it is set aside.
+// A record that passes one of these limits is set aside.
 const (
 	maxRows        = 100_000
 	maxRecordBytes = 64 << 20
@@ -77,14 +77,14 @@ func (s *Sink) encode(ctx context.Context, entries []store.Entry) ([]Message, er
 
 	messages, total := make([]Message, 0, len(entries)), 0
 	in := &Input{variables: [3][]byte{2: jq.Quote(s.Node)}}
-	if !s.vetted.Load() {
+	if !s.nullsChecked.Load() {
 		in.gaveValue = map[*jq.Expr]bool{}
 	}
 	for i := range entries {
 		watchdog.Reset(maxMappingTime)
 		message, size := s.encodeOne(mapping, &entries[i], in)
-		if errors.Is(message.unfit, context.Canceled) {
-			message.unfit = errTooSlow
+		if errors.Is(message.encodeErr, context.Canceled) {
+			message.encodeErr = errTooSlow
 		}
 		if total += size; total > s.BatchBytes && i > 0 {
 			break
@@ -93,14 +93,14 @@ func (s *Sink) encode(ctx context.Context, entries []store.Entry) ([]Message, er
 			break
 		}
 	}
-	s.vet(in.gaveValue, len(messages))
+	s.warnOfNulls(in.gaveValue, len(messages))
 	return messages, context.Cause(ctx)
 }
 
-// vet warns of the expressions that found nothing in the first batch. To jq a
+// warnOfNulls warns of the expressions that found nothing in the first batch. To jq a
 // misspelt field is null and no error, as is one that only some records have.
-func (s *Sink) vet(gaveValue map[*jq.Expr]bool, records int) {
-	if len(gaveValue) == 0 || s.vetted.Swap(true) {
+func (s *Sink) warnOfNulls(gaveValue map[*jq.Expr]bool, records int) {
+	if len(gaveValue) == 0 || s.nullsChecked.Swap(true) {
 		return
 	}
 	for e, gave := range gaveValue {
@@ -135,15 +135,15 @@ func (s *Sink) encodeOne(ctx context.Context, entry *store.Entry, in *Input) (me
 	}
 	switch {
 	case in.Deleted:
-		message.unfit = add(jq.Raw([]byte("null")))
+		message.encodeErr = add(jq.Raw([]byte("null")))
 	case s.Rows == nil:
-		message.unfit = add(jq.Raw(shown.Data))
+		message.encodeErr = add(jq.Raw(shown.Data))
 	default:
-		if message.unfit = s.Rows.Run(ctx, jq.Raw(shown.Data), add, in.variables[:]...); message.unfit != nil && rowErr == nil {
-			message.unfit = fmt.Errorf("rows: %w", message.unfit)
+		if message.encodeErr = s.Rows.Run(ctx, jq.Raw(shown.Data), add, in.variables[:]...); message.encodeErr != nil && rowErr == nil {
+			message.encodeErr = fmt.Errorf("rows: %w", message.encodeErr)
 		}
 	}
-	if message.unfit != nil {
+	if message.encodeErr != nil {
 		message.Rows, size = nil, 0
 	}
 	return message, size

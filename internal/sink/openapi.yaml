@@ -91,6 +91,7 @@ components:
         waitingSince: {type: string, format: date-time}
         delivered: {type: integer}
         lastSuccess: {type: string, format: date-time}
+        failures: {type: integer}
         lastError: {type: string}
         lastErrorAt: {type: string, format: date-time}
         failingSince: {type: string, format: date-time, description: Absent unless the last attempt failed.}

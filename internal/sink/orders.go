@@ -1,20 +1,17 @@
 package sink
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
 // maxNamed is the most ids that a retry order lists; past it, all are retried.
 const maxNamed = 1000
-
-// ErrNotAside reports an id that is not among the records set aside.
-var ErrNotAside = errors.New("is not set aside")
 
 // orders are what users have asked of a sink. Each kind is counted, and is
 // pending until the state shows the same count.
@@ -32,10 +29,13 @@ func (o *orders) pending(st *state) bool {
 	return o.Replay != st.Checkpoint.Replay || o.Retry != st.Retry
 }
 
+// count grows with each order.
+func (o *orders) count() int64 { return o.Replay + o.Retry + o.Nudge }
+
 // Replay orders the sink to deliver again what this node stored since a time;
 // with the zero time, or if an earlier replay has yet to start, everything.
 func (s *Sink) Replay(ctx context.Context, since time.Time) error {
-	return s.order(ctx, func(_ *store.Tx, _ *state, o *orders) error {
+	return s.orders.Give(ctx, func(_ *store.Tx, o *orders) error {
 		o.Replay, o.Since = o.Replay+1, since.UTC()
 		return nil
 	})
@@ -43,11 +43,16 @@ func (s *Sink) Replay(ctx context.Context, since time.Time) error {
 
 // Retry orders the sink to send records that are set aside, as they are now:
 // those named, or all. It returns how many they are.
-func (s *Sink) Retry(ctx context.Context, ids ...string) (count int64, err error) {
+func (s *Sink) Retry(ctx context.Context, ids ...string) (int64, error) {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	err = s.order(ctx, func(tx *store.Tx, st *state, o *orders) error {
-		if count = int64(len(ids)); count == 0 {
-			count = st.Aside
+	stored, err := s.load(ctx)
+	if err != nil {
+		return 0, err
+	}
+	err = s.orders.Give(ctx, func(tx *store.Tx, o *orders) error {
+		st, err := job.Load[state](tx, s.stateCursor())
+		if err != nil {
+			return err
 		}
 		waiting := o.Retry != st.Retry
 		if !waiting {
@@ -58,31 +63,7 @@ func (s *Sink) Retry(ctx context.Context, ids ...string) (count int64, err error
 			o.IDs = nil
 		}
 		o.Retry++
-		return s.checkAside(tx, ids)
+		return s.aside.Check(tx, ids...)
 	})
-	return count, err
-}
-
-func (s *Sink) checkAside(from reader, ids []string) error {
-	for _, id := range ids {
-		if note, err := from.Cursor(s.asideCursor(id)); err != nil {
-			return err
-		} else if note == nil {
-			return fmt.Errorf("record %.80q %w", id, ErrNotAside)
-		}
-	}
-	return nil
-}
-
-func (s *Sink) order(ctx context.Context, edit func(*store.Tx, *state, *orders) error) error {
-	return s.store.Update(ctx, stateCollection, func(tx *store.Tx) error {
-		st, o, err := s.readState(tx)
-		if err == nil {
-			err = edit(tx, &st, &o)
-		}
-		if err == nil {
-			_, err = tx.Write(store.Change{ID: s.Name, Data: encode(o)})
-		}
-		return err
-	})
+	return cmp.Or(int64(len(ids)), stored.aside.Items), err
 }

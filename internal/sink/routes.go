@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/server/rest"
 )
 
@@ -20,7 +21,7 @@ func Routes(find func(name string) (*Sink, error)) rest.Feature {
 			if err == nil {
 				err = handle(s, w, r)
 			}
-			if errors.Is(err, ErrUnknown) || errors.Is(err, ErrNotAside) {
+			if errors.Is(err, ErrUnknown) || errors.Is(err, job.ErrNotAside) {
 				return rest.Errorf(http.StatusNotFound, "%v", err)
 			}
 			return err

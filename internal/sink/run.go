@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"reflect"
 	"time"
 
 	"github.com/syncline/syncline/internal/job"
@@ -11,16 +12,15 @@ import (
 )
 
 const (
-	// The pause after a failure doubles between these.
-	firstPause = 250 * time.Millisecond
-	lastPause  = 15 * time.Second
 	// linger lets changes gather, so that a busy collection goes in batches.
 	linger = 50 * time.Millisecond
 	// idleTimeout is how long an unused connection stays open.
 	idleTimeout = 5 * time.Minute
-	// patience is how many timeouts in a row it takes to shrink the batch.
-	patience = 3
+	// maxTimeouts is how many timeouts in a row it takes to shrink the batch.
+	maxTimeouts = 3
 )
+
+var backoff = job.Backoff{First: 250 * time.Millisecond, Last: 15 * time.Second}
 
 // runner is a sink at work, under its lease.
 type runner struct {
@@ -31,9 +31,11 @@ type runner struct {
 	at checkpoint
 	// read is at.Position, or further if the log holds nothing for the sink there.
 	read store.Position
-	// aside holds at least the ids that are set aside.
-	aside map[string]bool
-	// limit is Batch, or less on a link too slow for it.
+	// asideIDs has the ids that are set aside, and perhaps some that were dismissed since.
+	asideIDs map[string]bool
+	// ordersSeen is the count of the orders when they were last read.
+	ordersSeen int64
+	// limit is Batch, or less on a network too slow for it.
 	limit    int
 	timeouts int
 }
@@ -53,26 +55,46 @@ func (s *Sink) Run(ctx context.Context) error {
 		return err
 	}
 	defer ordered.Close()
+	if err := s.aside.StoreTotals(ctx); err != nil {
+		return err
+	}
 	r := s.newRunner()
 	defer r.disconnect()
 
-	for pause := firstPause; ctx.Err() == nil; {
-		failure := r.attempt(ctx)
-		if failure == nil {
-			pause = firstPause
-			if err := r.awaitWork(ctx, changes.C, ordered.C); err != nil {
-				return err
+	for failures := 0; ctx.Err() == nil; {
+		if err := r.attempt(ctx); err != nil {
+			failures++
+			pause := backoff.After(failures)
+			if busy, ok := errors.AsType[*Busy](err); ok {
+				pause = max(pause, busy.Wait)
 			}
+			r.pause(ctx, pause, ordered.C)
 			continue
 		}
-		wait := pause
-		if busy, ok := errors.AsType[*Busy](failure); ok {
-			wait = max(wait, busy.Wait)
+		failures = 0
+		if err := r.awaitWork(ctx, changes.C, ordered.C); err != nil {
+			return err
 		}
-		_ = job.SleepUnless(ctx, wait, ordered.C)
-		pause = min(2*pause, lastPause)
 	}
 	return nil
+}
+
+// pause waits for d, or until there is a new order or ctx has ended.
+func (r *runner) pause(ctx context.Context, d time.Duration, ordered <-chan struct{}) {
+	ctx, cancel := context.WithTimeout(ctx, d)
+	defer cancel()
+	for job.SleepUnless(ctx, d, ordered) == nil {
+		if r.hasNewOrders(ctx) {
+			return
+		}
+	}
+}
+
+// hasNewOrders checks a watcher's signal, which also comes for other sinks and for no
+// reason. If the orders cannot be read, the next signal brings another try.
+func (r *runner) hasNewOrders(ctx context.Context) bool {
+	o, err := r.orders.Read(ctx)
+	return err == nil && o.count() != r.ordersSeen
 }
 
 // awaitWork returns when there is something to do, or ctx has ended.
@@ -83,13 +105,15 @@ func (r *runner) awaitWork(ctx context.Context, changes, ordered <-chan struct{}
 		case <-ctx.Done():
 			return nil
 		case <-ordered:
-			return nil
+			if r.hasNewOrders(ctx) {
+				return nil
+			}
 		case <-idle:
 			r.disconnect()
 		case <-changes:
 			time.Sleep(linger)
 			next, err := r.readPage(ctx, r.read, 1, 0)
-			if ctx.Err() != nil || errors.Is(err, errLogChanged) {
+			if ctx.Err() != nil || errors.Is(err, job.ErrSetBack) {
 				return nil
 			}
 			if err != nil || len(next.messages) > 0 || r.farBehind(next.end) {
@@ -111,7 +135,7 @@ func (r *runner) attempt(ctx context.Context) error {
 	}
 	if err == nil {
 		r.limit, r.timeouts = r.Batch, 0
-		if r.state.FailingSince.IsZero() {
+		if !r.state.IsFailing() {
 			return nil
 		}
 		return r.edit(ctx, func(_ *store.Tx, st *state) error {
@@ -124,29 +148,38 @@ func (r *runner) attempt(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	if slow, ok := errors.AsType[net.Error](err); ok && slow.Timeout() {
-		if r.timeouts++; r.timeouts >= patience {
+		if r.timeouts++; r.timeouts >= maxTimeouts {
 			r.limit = max(1, r.limit/4)
 		}
 	}
-	message := brief(err)
-	if r.state.FailingSince.IsZero() || r.state.LastError != message {
-		r.log.Warn("cannot deliver", "error", message)
+	// The runner's copy tells what is news even while the store takes no write.
+	if r.state.Fail(r.store.Now(), err) {
+		r.log.Warn("cannot deliver", "error", r.state.LastError)
 	}
 	return errors.Join(err, r.edit(ctx, func(tx *store.Tx, st *state) error {
-		st.Failures, st.LastError, st.LastErrorAt = st.Failures+1, message, tx.Now()
-		if st.FailingSince.IsZero() {
-			st.FailingSince = tx.Now()
-		}
+		st.Fail(tx.Now(), err)
 		return nil
 	}))
 }
 
+// edit changes the stored state in a transaction, and keeps what it became.
 func (r *runner) edit(ctx context.Context, edit func(*store.Tx, *state) error) error {
-	st, err := r.editState(ctx, edit)
+	var st state
+	err := r.store.Update(ctx, stateCollection, func(tx *store.Tx) error {
+		before, err := job.Load[state](tx, r.stateCursor())
+		if err != nil {
+			return err
+		}
+		st = before
+		if err := edit(tx, &st); err != nil || reflect.DeepEqual(st, before) {
+			return err
+		}
+		return job.Save(tx, r.stateCursor(), st)
+	})
 	if err != nil {
 		return err
 	}
-	if st.FailingSince.IsZero() && !r.state.FailingSince.IsZero() {
+	if r.state.IsFailing() && !st.IsFailing() {
 		r.log.Info("delivering again")
 	}
 	r.state = st

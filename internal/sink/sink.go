@@ -20,6 +20,7 @@ import (
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/format/timetext"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -46,7 +47,7 @@ type Session interface {
 	Close()
 }
 
-// A Transactional session holds back what it is sent until Commit, and keeps
+// A Transactional session applies what it is sent only at Commit, and keeps
 // the sink's checkpoint itself. Opening one fences off all earlier sessions of
 // its stream.
 type Transactional interface {
@@ -66,8 +67,8 @@ type Message struct {
 	Rows []Row
 
 	deleted bool
-	// unfit is why the record could not be encoded.
-	unfit error
+	// encodeErr is why the record could not be encoded.
+	encodeErr error
 }
 
 // A Batch is messages with distinct ids.
@@ -137,13 +138,19 @@ type Sink struct {
 	destination Destination
 	store       *store.Store
 	log         *slog.Logger
-	// vetted is set once the mapping has been tried on some records.
-	vetted atomic.Bool
+	orders      job.Orders[orders]
+	aside       job.AsideList
+	// nullsChecked is set once the mapping has been tried on some records.
+	nullsChecked atomic.Bool
 }
 
 // New returns a sink. It does no I/O.
 func New(spec Spec, destination Destination, s *store.Store, log *slog.Logger) *Sink {
-	return &Sink{Spec: spec, destination: destination, store: s, log: log.With("sink", spec.Name)}
+	return &Sink{
+		Spec: spec, destination: destination, store: s, log: log.With("sink", spec.Name),
+		orders: job.Orders[orders]{Store: s, Collection: stateCollection, ID: spec.Name},
+		aside:  job.AsideList{Store: s, Collection: stateCollection, Prefix: "aside/" + spec.Name + "/", Counter: "totals/" + spec.Name},
+	}
 }
 
 // Lease names the lease that Run must be called under.

@@ -11,10 +11,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/sink/sinktest"
 	"github.com/syncline/syncline/internal/store/storetest"
@@ -28,11 +30,17 @@ type memory struct {
 	log   []string
 	rows  map[string]string
 	tries []time.Time
+	// open counts the sessions that have not been closed.
+	open atomic.Int64
 }
 
-func (m *memory) String() string                                     { return "memory" }
-func (m *memory) Open(context.Context, string) (sink.Session, error) { return m, nil }
-func (m *memory) Close()                                             {}
+func (m *memory) String() string { return "memory" }
+func (m *memory) Close()         { m.open.Add(-1) }
+
+func (m *memory) Open(context.Context, string) (sink.Session, error) {
+	m.open.Add(1)
+	return m, nil
+}
 
 func (m *memory) Encode(_ context.Context, in *sink.Input) (sink.Row, error) {
 	return sink.Row{in.Value.JSON()}, nil
@@ -103,9 +111,30 @@ func TestPauseThatIsAskedFor(t *testing.T) {
 		m.setFailure(func(int) error { return &sink.Busy{Reason: errors.New("busy"), Wait: time.Hour} })
 		r.Put("a", good)
 		stop := r.Start()
-		time.Sleep(90 * time.Minute)
-		stop()
+		time.Sleep(30 * time.Minute)
+		other := sink.New(sink.Spec{Name: "other"}, m, r.Node.Store, slog.New(slog.DiscardHandler))
+		sinktest.Must(t, other.Replay(t.Context(), time.Time{}))
+		time.Sleep(time.Hour)
+		synctest.Wait()
 		sinktest.Equal(t, len(m.tries), 2)
+
+		sinktest.Must(t, r.Replay(t.Context(), time.Time{}))
+		synctest.Wait()
+		stop()
+		sinktest.Equal(t, len(m.tries), 3)
+	})
+}
+
+func TestIdleConnectionIsClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, m := newRig(t, "")
+		r.Put("a", good)
+		stop := r.Start()
+		time.Sleep(4 * time.Minute)
+		sinktest.Equal(t, m.open.Load(), 1)
+		time.Sleep(time.Hour)
+		sinktest.Equal(t, m.open.Load(), 0)
+		stop()
 	})
 }
 
@@ -188,7 +217,7 @@ func TestRetryAndDismissByID(t *testing.T) {
 	r.Deliver()
 	r.WantAside("b", "not yet", "d", "a bad row")
 	sinktest.Equal(t, m.log, []string{"a"})
-	if _, err := r.Retry(t.Context(), "a"); !errors.Is(err, sink.ErrNotAside) {
+	if _, err := r.Retry(t.Context(), "a"); !errors.Is(err, job.ErrNotAside) {
 		t.Errorf("retrying what was delivered: %v", err)
 	}
 }

@@ -1,18 +1,16 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// stateCollection holds, for each sink, its orders as the record NAME, its
-// state as the cursor state/NAME, and a cursor aside/NAME/ID for each record
-// that is set aside.
+// stateCollection has the orders, the state and the set-aside list of each sink.
 const stateCollection = "_sinks"
 
 // maxAhead bounds a checkpoint. A record dropped from its list is sent twice.
@@ -63,82 +61,36 @@ type state struct {
 	// Retry is the last retry order carried out.
 	Retry int64 `json:"retry,omitempty"`
 
-	// Aside counts the records set aside now, Refusals all that ever were, and
-	// Streak those since the destination last accepted one.
-	Aside    int64 `json:"aside,omitempty"`
+	// Refusals counts the records ever set aside, and Streak those since the
+	// destination last accepted one.
 	Refusals int64 `json:"refusals,omitempty"`
 	Streak   int   `json:"streak,omitempty"`
 
-	Delivered   int64     `json:"delivered,omitempty"`
-	LastSuccess time.Time `json:"lastSuccess,omitzero"`
-	// Failures counts the attempts that failed, ever.
-	Failures     int64     `json:"failures,omitempty"`
-	LastError    string    `json:"lastError,omitempty"`
-	LastErrorAt  time.Time `json:"lastErrorAt,omitzero"`
-	FailingSince time.Time `json:"failingSince,omitzero"`
-}
-
-// reader is a snapshot or a transaction of stateCollection.
-type reader interface {
-	Get(ids ...string) ([]store.Entry, error)
-	Cursor(name string) ([]byte, error)
+	Delivered int64 `json:"delivered,omitempty"`
+	job.Health
 }
 
 func (s *Sink) stateCursor() string { return "state/" + s.Name }
 
-func (s *Sink) readState(from reader) (st state, o orders, err error) {
-	encoded, err := from.Cursor(s.stateCursor())
-	if err != nil {
-		return st, o, err
-	}
-	entries, err := from.Get(s.Name)
-	if err == nil {
-		err = decode(encoded, &st)
-	}
-	if err == nil {
-		err = decode(entries[0].Data(), &o)
-	}
-	return st, o, err
+// stored is what one snapshot of stateCollection says of a sink.
+type stored struct {
+	state
+	orders orders
+	aside  job.AsideTotals
 }
 
-func (s *Sink) loadState(ctx context.Context) (st state, o orders, err error) {
+func (s *Sink) load(ctx context.Context) (st stored, err error) {
 	err = s.store.View(ctx, stateCollection, func(snap *store.Snapshot) error {
-		st, o, err = s.readState(snap)
-		return err
-	})
-	return st, o, err
-}
-
-// editState changes the state in a transaction, and returns what it became.
-func (s *Sink) editState(ctx context.Context, edit func(*store.Tx, *state) error) (st state, err error) {
-	err = s.store.Update(ctx, stateCollection, func(tx *store.Tx) error {
-		if st, _, err = s.readState(tx); err != nil {
-			return err
-		}
-		before := encode(st)
-		if err := edit(tx, &st); err != nil {
-			return err
-		}
-		if after := encode(st); !slices.Equal(before, after) {
-			tx.SetCursor(s.stateCursor(), after)
-		}
-		return nil
+		var errs [3]error
+		st.state, errs[0] = job.Load[state](snap, s.stateCursor())
+		st.orders, errs[1] = s.orders.In(snap)
+		st.aside, errs[2] = s.aside.Totals(snap)
+		return cmp.Or(errs[:]...)
 	})
 	return st, err
 }
 
-func encode[T state | checkpoint | orders | Aside](value T) []byte {
-	encoded, _ := json.Marshal(value) // these types always encode
+func encode[T checkpoint | Aside](value T) []byte {
+	encoded, _ := json.Marshal(value) // These types always encode.
 	return encoded
-}
-
-// decode leaves into as it is when nothing was stored.
-func decode[T state | checkpoint | orders | Aside](encoded []byte, into *T) error {
-	if len(encoded) == 0 {
-		return nil
-	}
-	if err := json.Unmarshal(encoded, into); err != nil {
-		return fmt.Errorf("the sink's stored state is damaged: %w", err)
-	}
-	return nil
 }

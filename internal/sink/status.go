@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -25,33 +26,28 @@ type Status struct {
 	// WaitingSince is when the oldest of them was stored.
 	WaitingSince time.Time `json:"waitingSince,omitzero"`
 	// Delivered counts changes, deletes and replays included.
-	Delivered   int64     `json:"delivered"`
-	LastSuccess time.Time `json:"lastSuccess,omitzero"`
-	LastError   string    `json:"lastError,omitempty"`
-	LastErrorAt time.Time `json:"lastErrorAt,omitzero"`
-	// FailingSince is zero unless the last attempt failed.
-	FailingSince time.Time `json:"failingSince,omitzero"`
-	SetAside     int64     `json:"setAside"`
+	Delivered int64 `json:"delivered"`
+	job.Health
+	SetAside int64 `json:"setAside"`
 	// Aside lists the first few records that are set aside.
 	Aside []Aside `json:"aside"`
 }
 
 // Status reports on the sink, from the store alone.
 func (s *Sink) Status(ctx context.Context) (Status, error) {
-	st, o, err := s.loadState(ctx)
+	st, err := s.load(ctx)
 	if err != nil {
 		return Status{}, err
 	}
 	status := Status{
 		Name: s.Name, Collection: s.Collection, Destination: s.destination.String(),
-		Delivered: st.Delivered, LastSuccess: st.LastSuccess, SetAside: st.Aside,
-		LastError: st.LastError, LastErrorAt: st.LastErrorAt, FailingSince: st.FailingSince,
+		Delivered: st.Delivered, Health: st.Health, SetAside: st.aside.Items,
 	}
 	if status.Aside, err = s.Aside(ctx, "", asideShown); err != nil {
 		return Status{}, err
 	}
 	err = s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
-		from, _, err := s.effective(snap, st.Checkpoint, o)
+		from, _, err := s.effective(snap, st.Checkpoint, st.orders)
 		if err == nil {
 			err = s.countBacklog(snap, from.Position.Seq, &status)
 		}
@@ -84,12 +80,12 @@ func (s *Sink) countBacklog(snap *store.Snapshot, after int64, status *Status) e
 // Delivered returns the Seq in the collection's log up to which every record
 // under the sink's prefix has been delivered or is set aside.
 func (s *Sink) Delivered(ctx context.Context) (seq int64, err error) {
-	st, o, err := s.loadState(ctx)
+	st, err := s.load(ctx)
 	if err != nil {
 		return 0, err
 	}
 	err = s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
-		from, _, err := s.effective(snap, st.Checkpoint, o)
+		from, _, err := s.effective(snap, st.Checkpoint, st.orders)
 		seq = from.Position.Seq
 		return err
 	})

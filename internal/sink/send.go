@@ -23,15 +23,14 @@ var errStreak = errors.New("too many records in a row were refused")
 // outcome is what became of the messages of one commit.
 type outcome struct {
 	pass string
-	// trusting takes any number of refusals at their word.
-	trusting bool
+	// anyStreak allows any number of refusals in a row.
+	anyStreak bool
 
 	delivered int
-	// proven is set once the destination has accepted a row.
-	proven  bool
-	refused Refusals
-	first   string
-	settled []string
+	// acceptedRow is set once the destination has accepted a row.
+	acceptedRow bool
+	refused     Refusals
+	first       string
 }
 
 func (o *outcome) refuse(id string, reason error) {
@@ -53,7 +52,7 @@ func (r *runner) sendPage(ctx context.Context, messages []Message) (*outcome, er
 		return slices.DeleteFunc(slices.Clone(messages), r.at.covers)
 	}
 	suspect := &outcome{pass: pass}
-	if err := r.sift(ctx, suspect, unsent()); !errors.Is(err, errStreak) {
+	if err := r.send(ctx, suspect, unsent()); !errors.Is(err, errStreak) {
 		return suspect, err
 	}
 	out, err := r.sendSample(ctx, pass)
@@ -63,21 +62,21 @@ func (r *runner) sendPage(ctx context.Context, messages []Message) (*outcome, er
 	if out == nil {
 		return nil, fmt.Errorf("every record tried is refused, so none is set aside; the first is %.80q: %w", suspect.first, suspect.refused[suspect.first])
 	}
-	return out, r.sift(ctx, out, unsent())
+	return out, r.send(ctx, out, unsent())
 }
 
-// sift sends messages, and finds those that are refused.
-func (r *runner) sift(ctx context.Context, out *outcome, messages []Message) error {
-	isUnfit := func(m Message) bool { return m.unfit != nil }
-	if !slices.ContainsFunc(messages, isUnfit) {
+// send sends messages, and finds those that are refused.
+func (r *runner) send(ctx context.Context, out *outcome, messages []Message) error {
+	failed := func(m Message) bool { return m.encodeErr != nil }
+	if !slices.ContainsFunc(messages, failed) {
 		return r.bisect(ctx, out, messages)
 	}
-	if err := r.bisect(ctx, out, slices.DeleteFunc(slices.Clone(messages), isUnfit)); err != nil {
+	if err := r.bisect(ctx, out, slices.DeleteFunc(slices.Clone(messages), failed)); err != nil {
 		return err
 	}
 	for _, m := range messages {
-		if isUnfit(m) {
-			out.refuse(m.ID, m.unfit)
+		if failed(m) {
+			out.refuse(m.ID, m.encodeErr)
 		}
 	}
 	return r.checkStreak(out)
@@ -107,16 +106,16 @@ func (r *runner) bisect(ctx context.Context, out *outcome, messages []Message) e
 			out.refuse(m.ID, some[m.ID])
 		} else {
 			out.delivered++
-			out.proven = out.proven || m.provesSomething()
+			out.acceptedRow = out.acceptedRow || m.hasLiveRows()
 		}
 	}
 	return r.checkStreak(out)
 }
 
-func (m *Message) provesSomething() bool { return len(m.Rows) > 0 && !m.deleted }
+func (m *Message) hasLiveRows() bool { return len(m.Rows) > 0 && !m.deleted }
 
 func (r *runner) checkStreak(out *outcome) error {
-	if len(out.refused) > 0 && !out.proven && !out.trusting && r.state.Streak+len(out.refused) > maxStreak {
+	if len(out.refused) > 0 && !out.acceptedRow && !out.anyStreak && r.state.Streak+len(out.refused) > maxStreak {
 		return errStreak
 	}
 	return nil
@@ -146,16 +145,16 @@ func (r *runner) sendSample(ctx context.Context, pass string) (*outcome, error) 
 		if err != nil {
 			return nil, err
 		}
-		at := slices.IndexFunc(p.messages, func(m Message) bool { return m.provesSomething() && !tried[m.Seq] && !r.at.covers(m) })
+		at := slices.IndexFunc(p.messages, func(m Message) bool { return m.hasLiveRows() && !tried[m.Seq] && !r.at.covers(m) })
 		if at < 0 {
 			continue
 		}
-		sample, out := p.messages[at:at+1], &outcome{pass: pass, trusting: true}
+		sample, out := p.messages[at:at+1], &outcome{pass: pass, anyStreak: true}
 		tried[sample[0].Seq] = true
 		if err := r.bisect(ctx, out, sample); err != nil {
 			return nil, err
 		}
-		if out.proven {
+		if out.acceptedRow {
 			r.at.addAhead(sample[0], p.end)
 			return out, nil
 		}
