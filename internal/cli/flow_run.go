@@ -116,7 +116,7 @@ func describeRun(run *flow.Run) string {
 	for _, name := range run.Order {
 		service := run.Services[name]
 		skipped := service.Skipped
-		if service.Status == flow.Succeeded && service.Attempts == 1 && service.Log == "" && skipped.Held == 0 && skipped.Records == nil {
+		if service.Status == flow.Succeeded && service.Attempts == 1 && service.Log == "" && skipped.Deferred == 0 && skipped.Records == nil {
 			continue
 		}
 		fmt.Fprintf(&text, "\n%s: %s", name, service.Status)
@@ -126,8 +126,8 @@ func describeRun(run *flow.Run) string {
 		if service.Error != "" {
 			text.WriteString(": " + printable(service.Error))
 		}
-		if skipped.Held > 0 || skipped.Records != nil {
-			fmt.Fprintf(&text, "; records left out: %d expired, %d invalid, %d not valid yet", skipped.Expired, skipped.Invalid, skipped.Held)
+		if skipped.Deferred > 0 || skipped.Records != nil {
+			fmt.Fprintf(&text, "; records left out: %d expired, %d invalid, %d not valid yet", skipped.Expired, skipped.Invalid, skipped.Deferred)
 		}
 		for _, r := range skipped.Records {
 			fmt.Fprintf(&text, "\n  %s %q: %s", r.Collection, r.ID, printable(r.Reason))

@@ -25,8 +25,8 @@ const (
 	maxLogBytes = 8 << 10
 )
 
-// runService makes attempts until one succeeds or no more are allowed. Its
-// error is one that says nothing of the service, and interrupts the run.
+// runService makes attempts until one succeeds or no more are allowed. It
+// returns an error only if the run is interrupted, not if the service fails.
 func (e *execution) runService(ctx context.Context, i int, ready plan.Seconds) (ServiceRun, error) {
 	s := &e.flow.services[i]
 	for failures, stale := 0, 0; ; ready = e.clock.now() {
@@ -48,8 +48,9 @@ func (e *execution) runService(ctx context.Context, i int, ready plan.Seconds) (
 			stale++
 			pause = rand.N(time.Duration(stale) * 5 * time.Millisecond)
 		case failures < s.config.Retries:
-			pause = s.config.RetryDelay.Std() << min(failures, 4)
 			failures++
+			delay := s.config.RetryDelay.Std()
+			pause = job.Backoff{First: delay, Last: 16 * delay}.After(failures)
 			e.log.Warn("a service failed, and will be tried again", "flow", e.flow.Name, "service", s.node.Name, "error", a.result.Error, "after", pause)
 		default:
 			return a.result, nil
@@ -105,7 +106,7 @@ func (a *attempt) execute(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, a.config.Timeout.Std(), fmt.Errorf("timed out after %s", a.config.Timeout))
 	defer cancel()
-	var log tail
+	var log logTail
 	err = a.invoker.Invoke(ctx, invoke.Call{
 		Flow: a.flow.Name, Service: a.node.Name, Run: a.number, Attempt: int64(a.result.Attempts), Key: a.result.Key,
 		Input: input, Output: &a.output, Log: &log,
@@ -125,11 +126,11 @@ func (a *attempt) limitLockWait(cancel context.CancelCauseFunc) (stop func() boo
 	return time.AfterFunc(limit.Std(), func() { cancel(fmt.Errorf("gave up after lock_timeout, %s", limit)) }).Stop
 }
 
-// tail keeps the end of what is written to it. It keeps more than is shown, so
+// logTail keeps the end of what is written to it. It keeps more than is shown, so
 // that a secret is masked before it can be cut in two.
-type tail []byte
+type logTail []byte
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *logTail) Write(p []byte) (int, error) {
 	if *t = append(*t, p...); len(*t) > 4*maxLogBytes {
 		*t = append((*t)[:0], (*t)[len(*t)-2*maxLogBytes:]...)
 	}

@@ -5,18 +5,20 @@ import (
 	"slices"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
 // changed reports whether anyone but the flow's own services has changed the selection since seen.
-func (t *follower) changed(ctx context.Context, watched config.Selection, seen store.Position) (changed bool, err error) {
+func (t *triggers) changed(ctx context.Context, watched config.Selection, seen store.Position) (changed bool, err error) {
 	err = t.store.View(ctx, watched.Collection, func(snap *store.Snapshot) error {
 		var after int64
 		for _, position := range []store.Position{seen, t.quiet[watched]} {
-			seq, err := resumeAt(snap, position)
-			if after = max(after, seq); err != nil {
+			from, _, err := job.Resume(snap, position)
+			if err != nil {
 				return err
 			}
+			after = max(after, from.Seq)
 		}
 		own, err := t.flow.ownWrites(snap, watched)
 		for after < snap.Head().Seq && err == nil && !changed {
@@ -42,11 +44,11 @@ func (t *follower) changed(ctx context.Context, watched config.Selection, seen s
 func (f *Flow) ownWrites(snap *store.Snapshot, watched config.Selection) (own []stretch, err error) {
 	for i := range f.services {
 		if s := &f.services[i]; s.mayWrite(watched) {
-			var p progress
-			if err := getJSON(snap, f.progressCursor(s), &p); err != nil {
-				return nil, err
+			p, err := job.Load[progress](snap, f.progressCursor(s))
+			if err == nil {
+				p.Wrote, err = p.Wrote.in(snap)
 			}
-			if p.Wrote, err = p.Wrote.in(snap); err != nil {
+			if err != nil {
 				return nil, err
 			}
 			own = append(own, p.Wrote)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -36,7 +37,7 @@ func (a *attempt) commit(ctx context.Context) error {
 		}
 		// The marker cannot know when its own commit ends; the run's history will.
 		a.next.Run, a.next.Result = a.token, a.succeeded()
-		return setJSON(tx, a.flow.progressCursor(a.service), a.next)
+		return job.Save(tx, a.flow.progressCursor(a.service), a.next)
 	})
 	if err == nil {
 		a.result = a.succeeded()
@@ -103,8 +104,8 @@ func (a *attempt) checkFresh(tx *store.Tx, changes []store.Change, meanwhile str
 	return err
 }
 
-// trimOutbox drops the chunks that every successor has taken. It also moves
-// past any that one has taken and this table, restored from a copy, lacks.
+// trimOutbox drops the chunks that every successor has taken. If the table was
+// restored, it also skips the numbers of lost chunks that a successor has taken.
 func (a *attempt) trimOutbox(tx *store.Tx) outbox {
 	box, least := a.last.Outbox, int64(math.MaxInt64)
 	for _, successor := range a.node.Successors {

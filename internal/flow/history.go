@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// systemCollection holds each flow's state and runs as cursors, and its latest
-// request for a run as a record, since only records wake watchers.
+// systemCollection holds each flow's state and runs as cursors, and its request.
 const systemCollection = "_flows"
 
 // state is what a flow's triggers and its next run go by. It is written under
@@ -41,9 +41,8 @@ func (f *Flow) runCursor(number int64) string { return fmt.Sprintf("run/%s/%016x
 
 func (f *Flow) wholeRunCursor(number int64) string { return "whole-" + f.runCursor(number) }
 
-func (r *Runner) loadState(ctx context.Context, f *Flow) (st state, err error) {
-	err = r.store.View(ctx, systemCollection, func(snap *store.Snapshot) error { return getJSON(snap, f.stateCursor(), &st) })
-	return st, err
+func (r *Runner) loadState(ctx context.Context, f *Flow) (state, error) {
+	return job.Fetch[state](ctx, r.store, systemCollection, f.stateCursor())
 }
 
 // save stores the state and, if one has just stopped, the run.
@@ -54,7 +53,7 @@ func (r *Runner) save(ctx context.Context, f *Flow, st *state, run *Run) error {
 		}
 		if run != nil && !run.Status.unfinished() {
 			st.count(run)
-			if err := errors.Join(setJSON(tx, f.runCursor(run.Number), st.Last), setJSON(tx, f.wholeRunCursor(run.Number), run)); err != nil {
+			if err := errors.Join(job.Save(tx, f.runCursor(run.Number), st.Last), job.Save(tx, f.wholeRunCursor(run.Number), run)); err != nil {
 				return err
 			}
 			for st.Forgotten < run.Number-int64(f.Config.History) {
@@ -63,7 +62,7 @@ func (r *Runner) save(ctx context.Context, f *Flow, st *state, run *Run) error {
 				tx.SetCursor(f.wholeRunCursor(st.Forgotten), nil)
 			}
 		}
-		return setJSON(tx, f.stateCursor(), st)
+		return job.Save(tx, f.stateCursor(), st)
 	})
 }
 
@@ -111,8 +110,8 @@ type detail bool
 
 const brief, whole detail = false, true
 
-// eachRun visits runs from a number, or from the latest, back to the oldest.
-func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, want detail, visit func(*Run) (more bool)) error {
+// eachRun yields runs from a number, or from the latest, back to the oldest.
+func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, want detail, yield func(*Run) (more bool)) error {
 	st, err := r.observeState(ctx, f)
 	if err != nil {
 		return err
@@ -128,19 +127,19 @@ func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, want detail
 			}
 			st.Last.setResults(f, committed(f, all, st.Token))
 		}
-		if !visit(&st.Last) {
+		if !yield(&st.Last) {
 			return nil
 		}
 		number--
 	}
+	cursor := f.runCursor
+	if want == whole {
+		cursor = f.wholeRunCursor
+	}
 	return r.store.View(ctx, systemCollection, func(snap *store.Snapshot) error {
 		for ; number > st.Forgotten; number-- {
-			var run Run
-			err := getJSON(snap, f.runCursor(number), &run)
-			if err == nil && want == whole {
-				err = getJSON(snap, f.wholeRunCursor(number), &run)
-			}
-			if err != nil || run.Number == 0 || !visit(&run) {
+			run, err := job.Load[Run](snap, cursor(number))
+			if err != nil || run.Number == 0 || !yield(&run) {
 				return err
 			}
 		}

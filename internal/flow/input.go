@@ -84,7 +84,7 @@ func (a *attempt) readSource(ctx context.Context, source *source, now time.Time)
 		own = a.last.Wrote
 	}
 	return a.view(ctx, source.Collection, func(snap *store.Snapshot) error {
-		r := reading{source: source, snap: snap, now: now, input: &a.input, skipped: &a.result.Skipped}
+		r := scan{source: source, snap: snap, now: now, input: &a.input, skipped: &a.result.Skipped}
 		err := r.read(ctx, a.last.Reads[source.key], own)
 		a.next.Reads[source.key] = r.next
 		return err

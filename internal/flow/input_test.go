@@ -109,7 +109,7 @@ func TestSetpointsWaitUntilValidAndAreSkippedOnceExpired(t *testing.T) {
 		run, err := r.runner.Lookup(t.Context(), r.flow, 0)
 		r.check(err)
 		skipped := run.Services["s"].Skipped
-		r.equal("expired, invalid and held", []int64{skipped.Expired, skipped.Invalid, skipped.Held}, "[1 1 3]")
+		r.equal("expired, invalid and held", []int64{skipped.Expired, skipped.Invalid, skipped.Deferred}, "[1 1 3]")
 		r.equal("the report", skipped.Records[0], "{setpoints stale expired at 1999-12-01T00:00:00Z}")
 		r.equal("what must be kept starts with", r.held("setpoints")[0], "later")
 
@@ -189,7 +189,7 @@ func (r *rig) held(collection string) (ids []string) {
 	return ids
 }
 
-func TestHeldRecordsOutlastAChangeOfTheRuleThatHeldThem(t *testing.T) {
+func TestDeferredRecordsOutlastAChangeOfTheirRule(t *testing.T) {
 	for _, mended := range []string{`valid: {from: .start}, timezone: "+08:00"`, `valid: {from: .begin}, timezone: UTC`, `timezone: UTC`} {
 		synctest.Test(t, func(t *testing.T) {
 			reading := func(keys string) string {

@@ -2,10 +2,10 @@ package flow
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -46,14 +46,6 @@ func (s stretch) in(snap *store.Snapshot) (stretch, error) {
 	return s, nil
 }
 
-// resumeAt returns where to go on reading a log from p, which is its start if it does not know p.
-func resumeAt(snap *store.Snapshot, p store.Position) (int64, error) {
-	if known, err := snap.Knows(p); !known {
-		return 0, err
-	}
-	return p.Seq, nil
-}
-
 func (f *Flow) progressCursor(s *service) string { return "flow/" + f.Name + "/" + s.node.Name }
 
 func (f *Flow) chunkCursor(s *service, chunk int64) string {
@@ -70,9 +62,10 @@ func (r *Runner) loadProgress(ctx context.Context, f *Flow, wanted func(*service
 	}
 	all := make([]progress, len(f.services))
 	for table, services := range byTable {
-		err := r.store.View(ctx, table, func(snap *store.Snapshot) error {
+		err := r.store.View(ctx, table, func(snap *store.Snapshot) (err error) {
 			for _, i := range services {
-				if err := getJSON(snap, f.progressCursor(&f.services[i]), &all[i]); err != nil {
+				all[i], err = job.Load[progress](snap, f.progressCursor(&f.services[i]))
+				if err != nil {
 					return err
 				}
 			}
@@ -87,11 +80,11 @@ func (r *Runner) loadProgress(ctx context.Context, f *Flow, wanted func(*service
 
 func everyService(*service) bool { return true }
 
-// nextValid returns the first time since the last run began at which a record
-// that was held back becomes valid, or zero.
+// nextValid returns the first time since the last run began at which a
+// deferred record becomes valid, or zero.
 func (r *Runner) nextValid(ctx context.Context, f *Flow, last *Run) (time.Time, error) {
-	next := last.HeldUntil // a service that failed has left no progress
-	all, err := r.loadProgress(ctx, f, (*service).holdsBack)
+	next := last.DeferredUntil // A service that failed has left no progress.
+	all, err := r.loadProgress(ctx, f, (*service).defers)
 	for _, p := range all {
 		for _, state := range p.Reads {
 			if state.Due.After(last.StartedAt) {
@@ -108,22 +101,4 @@ func earliest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
-}
-
-// getJSON leaves into as it is if the cursor is not set.
-func getJSON[T any](snap *store.Snapshot, cursor string, into *T) error {
-	encoded, err := snap.Cursor(cursor)
-	if encoded == nil {
-		return err
-	}
-	if err := json.Unmarshal(encoded, into); err != nil {
-		return fmt.Errorf("cursor %q is damaged: %w", cursor, err)
-	}
-	return nil
-}
-
-func setJSON[T any](tx *store.Tx, cursor string, value T) error {
-	encoded, err := json.Marshal(value)
-	tx.SetCursor(cursor, encoded)
-	return err
 }

@@ -45,9 +45,13 @@ func (r *Runner) withFlow(handle flowHandler) rest.Handler {
 }
 
 func (r *Runner) listFlows(w http.ResponseWriter, req *rest.Request) error {
-	overviews, err := r.Overviews(req.Context())
-	if err != nil {
-		return err
+	overviews := []Overview{}
+	for _, f := range r.flows {
+		overview, err := r.Overview(req.Context(), f)
+		if err != nil {
+			return err
+		}
+		overviews = append(overviews, overview)
 	}
 	return rest.WriteJSON(w, http.StatusOK, map[string][]Overview{"flows": overviews})
 }

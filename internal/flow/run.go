@@ -33,7 +33,7 @@ const (
 	ByInterval Cause = "interval"
 	ByCron     Cause = "cron"
 	ByChange   Cause = "change"
-	ByValidity Cause = "validity" // a record that was held back became valid
+	ByValidity Cause = "validity" // a deferred record became valid
 	ByRestart  Cause = "restart"  // serve started, and the last run had failed
 )
 
@@ -50,8 +50,8 @@ type Run struct {
 	Error string `json:"error,omitempty"`
 	// Unusable counts the records that services skipped as expired or invalid.
 	Unusable int64 `json:"unusable,omitempty"`
-	// HeldUntil is the earliest of the services', those that failed included.
-	HeldUntil time.Time `json:"heldUntil,omitzero"`
+	// DeferredUntil is the earliest of any service, even one that failed.
+	DeferredUntil time.Time `json:"heldUntil,omitzero"`
 	plan.Summary
 	// Order and Services are left out of lists of runs.
 	Order    []string              `json:"order,omitempty"`
@@ -72,11 +72,11 @@ type ServiceRun struct {
 
 // Skipped counts the records that were left out of a service's input.
 type Skipped struct {
-	Expired int64 `json:"expired"`
-	Invalid int64 `json:"invalid"` // with a time that cannot be read
-	Held    int64 `json:"held"`    // until they become valid
-	// HeldUntil is when the first of the held does.
-	HeldUntil time.Time `json:"heldUntil,omitzero"`
+	Expired  int64 `json:"expired"`
+	Invalid  int64 `json:"invalid"` // with a time that cannot be read
+	Deferred int64 `json:"held"`    // until they become valid
+	// DeferredUntil is when the first deferred record becomes valid.
+	DeferredUntil time.Time `json:"heldUntil,omitzero"`
 	// Records names the first of the expired and the invalid.
 	Records []SkippedRecord `json:"records,omitempty"`
 }
@@ -118,7 +118,7 @@ func (r *Run) setResults(f *Flow, results []ServiceRun) {
 	for i, result := range results {
 		result.Step = steps[i]
 		r.Order, r.Services[result.Name] = append(r.Order, result.Name), result
-		r.HeldUntil = earliest(r.HeldUntil, result.Skipped.HeldUntil)
+		r.DeferredUntil = earliest(r.DeferredUntil, result.Skipped.DeferredUntil)
 		r.Unusable += result.Skipped.Expired + result.Skipped.Invalid
 		if result.Status == Failed && r.Error == "" {
 			r.Error = fmt.Sprintf("service %s: %s", result.Name, result.Error)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/flow/plan"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -164,15 +165,13 @@ func (r *Runner) begin(ctx context.Context, f *Flow, st *state, how start) error
 	st.Ticked = f.lastTick(st.Ticked, now)
 	st.Seen = map[string]store.Position{}
 	for _, change := range f.changes {
-		err := r.store.View(ctx, change.Collection, func(snap *store.Snapshot) error {
-			st.Seen[change.Collection] = snap.Head()
-			return nil
-		})
+		head, err := job.Head(ctx, r.store, change.Collection)
 		if err != nil {
 			return err
 		}
+		st.Seen[change.Collection] = head
 	}
-	request, err := r.store.Get(ctx, systemCollection, f.Name)
-	st.Answered = request.Data().Fingerprint()
+	latest, err := r.requests(f).Read(ctx)
+	st.Answered = latest.fingerprint()
 	return err
 }

@@ -30,20 +30,19 @@ type readState struct {
 	Position store.Position `json:"position"`
 	Since    time.Time      `json:"since,omitzero"`
 	Ahead    []string       `json:"ahead,omitempty"`
-	// Records that are held back all follow HeldAfter in the log, and are those
-	// before Position that are valid from Due or later. So any number of them
-	// take no space, and one that is changed or deleted needs no care.
-	HeldAfter store.Position `json:"heldAfter,omitzero"`
-	Due       time.Time      `json:"due,omitzero"`
-	// HeldBy is the rule by which they were held; see source.holdRule.
-	HeldBy string `json:"heldBy,omitempty"`
+	// The deferred records are those between DeferredAfter and Position that are valid
+	// from Due or later. They are not listed, so they take no space and may change.
+	DeferredAfter store.Position `json:"heldAfter,omitzero"`
+	Due           time.Time      `json:"due,omitzero"`
+	// DeferredBy is the rule by which they were deferred; see source.deferRule.
+	DeferredBy string `json:"heldBy,omitempty"`
 }
 
 func (s readState) oldestNeeded(of *source) store.Position {
 	if s.Due.IsZero() || !of.readsChanges() {
 		return s.Position
 	}
-	return s.HeldAfter
+	return s.DeferredAfter
 }
 
 func newSource(read config.Read) (*source, error) {
@@ -61,15 +60,15 @@ func newSource(read config.Read) (*source, error) {
 
 func (s *source) readsChanges() bool { return s.Mode == config.ReadNew }
 
-// holdRule names all that decides when a record becomes valid.
-func (s *source) holdRule() string { return s.Valid.From + " " + s.Timezone }
+// deferRule names all that decides when a record becomes valid.
+func (s *source) deferRule() string { return s.Valid.From + " " + s.Timezone }
 
-func (s *service) holdsBack() bool {
+func (s *service) defers() bool {
 	return slices.ContainsFunc(s.reads, func(source *source) bool { return source.from != nil })
 }
 
-// reading is one pass over a source.
-type reading struct {
+// scan is one pass over a source.
+type scan struct {
 	*source
 	snap    *store.Snapshot
 	now     time.Time
@@ -78,9 +77,9 @@ type reading struct {
 	next    readState
 }
 
-// read adds the source's records to the input. Own is the service's last
-// write to this collection, which is no news to it.
-func (r *reading) read(ctx context.Context, last readState, own stretch) error {
+// read adds the source's records to the input. It leaves out own, which is
+// the service's last write to this collection.
+func (r *scan) read(ctx context.Context, last readState, own stretch) error {
 	if known, err := r.snap.Knows(last.Position); err != nil {
 		return err
 	} else if !known {
@@ -104,23 +103,23 @@ func (r *reading) read(ctx context.Context, last readState, own stretch) error {
 	return nil
 }
 
-func (r *reading) changes(ctx context.Context, last readState, own stretch) error {
+func (r *scan) changes(ctx context.Context, last readState, own stretch) error {
 	own, err := own.in(r.snap)
 	if err != nil {
 		return err
 	}
-	if !last.Due.IsZero() && last.HeldBy != r.holdRule() {
-		// Another rule cannot tell which were held, so all from the first are given again.
-		last = readState{Position: last.HeldAfter}
+	if !last.Due.IsZero() && last.DeferredBy != r.deferRule() {
+		// A new rule cannot tell which records were deferred, so it reads again from the first.
+		last = readState{Position: last.DeferredAfter}
 	}
 	after := last.Position.Seq
 	if r.now.Before(last.Due) {
-		r.next.HeldAfter, r.next.Due, r.next.HeldBy = last.HeldAfter, last.Due, last.HeldBy
+		r.next.DeferredAfter, r.next.Due, r.next.DeferredBy = last.DeferredAfter, last.Due, last.DeferredBy
 	} else if !last.Due.IsZero() {
-		after = last.HeldAfter.Seq
+		after = last.DeferredAfter.Seq
 	}
 	for entry, err := range r.snap.Log(after, r.Prefix) {
-		if err == nil && !own.contains(entry.Seq) && (entry.Seq > last.Position.Seq || r.wasHeld(ctx, entry, last.Due)) {
+		if err == nil && !own.contains(entry.Seq) && (entry.Seq > last.Position.Seq || r.wasDeferred(ctx, entry, last.Due)) {
 			err = r.offer(ctx, entry)
 		}
 		if err != nil {
@@ -130,13 +129,13 @@ func (r *reading) changes(ctx context.Context, last readState, own stretch) erro
 	return nil
 }
 
-func (r *reading) wasHeld(ctx context.Context, entry store.Entry, due time.Time) bool {
+func (r *scan) wasDeferred(ctx context.Context, entry store.Entry, due time.Time) bool {
 	from, err := r.timeOf(ctx, r.from, entry)
 	return err == nil && !from.Before(due)
 }
 
 // offer adds a record to the input if it is valid now.
-func (r *reading) offer(ctx context.Context, entry store.Entry) error {
+func (r *scan) offer(ctx context.Context, entry store.Entry) error {
 	from, fromErr := r.timeOf(ctx, r.from, entry)
 	until, untilErr := r.timeOf(ctx, r.until, entry)
 	switch invalid := cmp.Or(fromErr, untilErr); {
@@ -145,17 +144,17 @@ func (r *reading) offer(ctx context.Context, entry store.Entry) error {
 	case invalid != nil:
 		r.skipped.add(&r.skipped.Invalid, r.Collection, entry.ID, invalid.Error())
 	case !until.IsZero() && !r.now.Before(until):
-		// Other modes meet every old record on each run, which is no news.
+		// Other modes meet every old record on each run, so they do not report it.
 		if r.readsChanges() {
 			r.skipped.add(&r.skipped.Expired, r.Collection, entry.ID, "expired at "+until.Format(time.RFC3339))
 		}
 	case from.After(r.now):
 		if r.next.Due.IsZero() {
-			r.next.HeldAfter, r.next.HeldBy = r.snap.At(entry.Seq-1), r.holdRule()
+			r.next.DeferredAfter, r.next.DeferredBy = r.snap.At(entry.Seq-1), r.deferRule()
 		}
 		r.next.Due = earliest(r.next.Due, from)
-		r.skipped.Held++
-		r.skipped.HeldUntil = earliest(r.skipped.HeldUntil, from)
+		r.skipped.Deferred++
+		r.skipped.DeferredUntil = earliest(r.skipped.DeferredUntil, from)
 	default:
 		return r.input.add(r.Collection, entry.ID, entry.Data())
 	}
@@ -163,7 +162,7 @@ func (r *reading) offer(ctx context.Context, entry store.Entry) error {
 }
 
 // timeOf returns the zero time if there is no expression, or it gives null.
-func (r *reading) timeOf(ctx context.Context, e *jq.Expr, entry store.Entry) (at time.Time, err error) {
+func (r *scan) timeOf(ctx context.Context, e *jq.Expr, entry store.Entry) (at time.Time, err error) {
 	if e == nil || !entry.Live() {
 		return at, nil
 	}

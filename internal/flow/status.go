@@ -19,30 +19,22 @@ type Overview struct {
 	MissedDeadlines int64 `json:"missedDeadlines"`
 }
 
-// Overviews reports on every flow, from the store alone.
-func (r *Runner) Overviews(ctx context.Context) ([]Overview, error) {
-	overviews := []Overview{}
-	for _, f := range r.flows {
-		st, err := r.observeState(ctx, f)
-		if err != nil {
-			return nil, err
-		}
-		o := Overview{Name: f.Name, Services: len(f.services), Runs: st.Last.Number, Failures: st.Failures, MissedDeadlines: st.MissedDeadlines}
-		if st.Last.Number > 0 {
-			o.Last = &st.Last
-		}
-		if now := r.store.Now(); !f.Config.Trigger.IsZero() {
-			timers, err := r.timers(ctx, f, st, now, now)
-			if err != nil {
-				return nil, err
-			}
-			for _, timer := range timers {
-				o.Next = earliest(o.Next, timer.at.UTC())
-			}
-		}
-		overviews = append(overviews, o)
+// Overview reports on a flow, from the store alone.
+func (r *Runner) Overview(ctx context.Context, f *Flow) (Overview, error) {
+	st, err := r.observeState(ctx, f)
+	o := Overview{Name: f.Name, Services: len(f.services), Runs: st.Last.Number, Failures: st.Failures, MissedDeadlines: st.MissedDeadlines}
+	if st.Last.Number > 0 {
+		o.Last = &st.Last
 	}
-	return overviews, nil
+	if err != nil || f.Config.Trigger.IsZero() {
+		return o, err
+	}
+	now := r.store.Now()
+	timers, err := r.timers(ctx, f, st, now, now)
+	for _, timer := range timers {
+		o.Next = earliest(o.Next, timer.at.UTC())
+	}
+	return o, err
 }
 
 // logRun says little of a run that went well, since a flow may run every second.

@@ -9,26 +9,43 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/job"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// longestNap bounds a wait, because timers do not follow a wall clock that is
+// longestWait bounds a wait, because timers do not follow a wall clock that is
 // set, and nothing tells of a run that another process left unfinished.
-const longestNap = 10 * time.Second
+const longestWait = 10 * time.Second
 
-// byResuming is the cause of taking up an interrupted run, which keeps its own.
+// byResuming takes up an interrupted run. The run keeps the cause that started it.
 const byResuming Cause = "resume"
+
+// A request is the latest order to run a flow.
+type request struct {
+	Token string `json:"request"`
+}
+
+// fingerprint is what the state keeps of the request that a run has answered.
+func (q request) fingerprint() string {
+	return record.Data(fmt.Sprintf(`{"request":%q}`, q.Token)).Fingerprint()
+}
+
+func (r *Runner) requests(f *Flow) job.Orders[request] {
+	return job.Orders[request]{Store: r.store, Collection: systemCollection, ID: f.Name}
+}
 
 // Request asks, durably, for a run by whichever process follows the flow.
 // Requests made before a run begins are all answered by it.
 func (r *Runner) Request(ctx context.Context, f *Flow) error {
-	_, err := r.store.Write(ctx, systemCollection, store.Change{ID: f.Name, Data: fmt.Appendf(nil, `{"request":%q}`, rand.Text())})
-	return err
+	return r.requests(f).Give(ctx, func(_ *store.Tx, q *request) error {
+		q.Token = rand.Text()
+		return nil
+	})
 }
 
 // Follow runs a flow whenever a trigger fires, until ctx ends; the run that is
 // then under way is left to be resumed. What is due is judged from the store,
-// and again under the lease, so several followers run each trigger once.
+// and again under the lease, so several processes run each trigger once.
 func (r *Runner) Follow(ctx context.Context, f *Flow) error {
 	watched := []string{systemCollection}
 	for _, change := range f.changes {
@@ -39,7 +56,7 @@ func (r *Runner) Follow(ctx context.Context, f *Flow) error {
 		return err
 	}
 	defer watcher.Close()
-	t := &follower{Runner: r, flow: f, began: r.store.Now().Round(0), quiet: map[config.Selection]store.Position{}}
+	t := &triggers{Runner: r, flow: f, began: r.store.Now().Round(0), quiet: map[config.Selection]store.Position{}}
 	for ctx.Err() == nil {
 		_, cause, next, err := t.due(ctx)
 		if err == nil && cause == ByChange {
@@ -48,7 +65,7 @@ func (r *Runner) Follow(ctx context.Context, f *Flow) error {
 		if err == nil && cause != "" {
 			err = t.fire(ctx)
 		} else if err == nil {
-			t.nap(ctx, watcher, next)
+			t.wait(ctx, watcher, next)
 		}
 		if err != nil {
 			return firstCause(ctx, err)
@@ -57,35 +74,30 @@ func (r *Runner) Follow(ctx context.Context, f *Flow) error {
 	return context.Cause(ctx)
 }
 
-type follower struct {
+// triggers decides, in one process, when a flow runs.
+type triggers struct {
 	*Runner
 	flow *Flow
 	// began is the time from which cron counts: ticks that passed while the node
 	// was down, or that its clock jumped over, are not made up.
 	began time.Time
-	// retried is set once a failure from before this follower has had its second chance.
+	// retried is set once a failure from before Follow began has had its second chance.
 	retried bool
 	// quiet holds how far each watched log is known to have no news.
 	quiet map[config.Selection]store.Position
 }
 
-func (t *follower) nap(ctx context.Context, watcher *store.Watcher, until time.Time) {
+func (t *triggers) wait(ctx context.Context, watcher *store.Watcher, until time.Time) {
 	before := t.store.Now().Round(0)
-	timer := time.NewTimer(earliest(until, before.Add(longestNap)).Sub(before))
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-watcher.C:
-	case <-timer.C:
-	}
-	if now := t.store.Now().Round(0); now.Sub(before).Abs() > longestNap+time.Minute {
+	_ = job.SleepUnless(ctx, earliest(until, before.Add(longestWait)).Sub(before), watcher.C) // Follow checks ctx.
+	if now := t.store.Now().Round(0); now.Sub(before).Abs() > longestWait+time.Minute {
 		t.began = now
 	}
 }
 
-// debounce waits for the rest of a burst of changes, but holds up no other
+// debounce waits for the rest of a burst of changes, but delays no other
 // trigger: a timer not at all, and a request for at most a second.
-func (t *follower) debounce(ctx context.Context, nextTimer time.Time) error {
+func (t *triggers) debounce(ctx context.Context, nextTimer time.Time) error {
 	for end := time.Now().Add(t.flow.Config.Trigger.Debounce.Std()); ; {
 		wait := min(time.Until(end), time.Second)
 		if !nextTimer.IsZero() {
@@ -103,7 +115,7 @@ func (t *follower) debounce(ctx context.Context, nextTimer time.Time) error {
 }
 
 // fire makes the run that is due, unless another process has made it meanwhile.
-func (t *follower) fire(ctx context.Context) error {
+func (t *triggers) fire(ctx context.Context) error {
 	leased, release, err := t.lease(ctx, t.flow, slog.LevelDebug)
 	if err != nil {
 		return err
@@ -121,7 +133,7 @@ func (t *follower) fire(ctx context.Context) error {
 }
 
 // due returns the cause of a run that should start now, if any, and when the next timer fires.
-func (t *follower) due(ctx context.Context) (st state, cause Cause, next time.Time, err error) {
+func (t *triggers) due(ctx context.Context) (st state, cause Cause, next time.Time, err error) {
 	f, now := t.flow, t.store.Now()
 	if f.checkClock(now) != nil {
 		return st, "", next, nil //nolint:nilerr // The triggers wait for the clock.
@@ -129,8 +141,8 @@ func (t *follower) due(ctx context.Context) (st state, cause Cause, next time.Ti
 	if st, err = t.loadState(ctx, f); err != nil || st.Last.Status.unfinished() {
 		return st, byResuming, next, err
 	}
-	request, err := t.store.Get(ctx, systemCollection, f.Name)
-	if err != nil || request.Live() && request.Data().Fingerprint() != st.Answered {
+	latest, err := t.requests(f).Read(ctx)
+	if err != nil || latest.Token != "" && latest.fingerprint() != st.Answered {
 		return st, ByHand, next, err
 	}
 	if f.Config.Trigger.IsZero() {
@@ -142,19 +154,19 @@ func (t *follower) due(ctx context.Context) (st state, cause Cause, next time.Ti
 	t.retried = true
 
 	timers, err := t.timers(ctx, f, st, t.began, now)
+	if err != nil {
+		return st, "", next, err
+	}
 	for _, timer := range timers {
 		if next = earliest(next, timer.at); !timer.at.After(now) {
-			return st, timer.cause, next, err
+			return st, timer.cause, next, nil
 		}
 	}
 	for _, change := range f.changes {
-		if err != nil {
-			break
-		}
-		var changed bool
-		if changed, err = t.changed(ctx, change, st.Seen[change.Collection]); changed {
+		changed, err := t.changed(ctx, change, st.Seen[change.Collection])
+		if changed || err != nil {
 			return st, ByChange, next, err
 		}
 	}
-	return st, "", next, err
+	return st, "", next, nil
 }

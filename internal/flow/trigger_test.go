@@ -116,7 +116,7 @@ func TestRequestsAreKeptAndAnsweredOnce(t *testing.T) {
 	})
 }
 
-func TestAFailureDoesNotLoseTheWakeForAHeldRecord(t *testing.T) {
+func TestAFailureDoesNotLoseTheWakeForADeferredRecord(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, `
 		trigger: {change: [in]}

@@ -10,10 +10,10 @@ import (
 )
 
 // maxAhead bounds the records from the far future that a window keeps by id.
-// Any other holds its position back, and with it pruning, until its time has passed.
+// Any other stops its position, and with it pruning, until its time has passed.
 const maxAhead = 1000
 
-func (r *reading) window(ctx context.Context, last readState) error {
+func (r *scan) window(ctx context.Context, last readState) error {
 	r.next.Since = r.now.Add(-r.Window.Std())
 	if r.next.Since.Before(last.Since) { // a wider window, or a clock set back
 		last = readState{}
@@ -39,8 +39,8 @@ func (r *reading) window(ctx context.Context, last readState) error {
 	return ctx.Err()
 }
 
-// place offers a record that is in the window, and sees that the next reading meets it again.
-func (r *reading) place(ctx context.Context, entry store.Entry, wasAhead bool) error {
+// place offers a record that is in the window, and sees that the next scan meets it again.
+func (r *scan) place(ctx context.Context, entry store.Entry, wasAhead bool) error {
 	if !entry.Live() {
 		return nil
 	}

@@ -29,10 +29,14 @@ func (n *Node) flowStatus(ctx context.Context, status *Status) error {
 	if err != nil {
 		return err
 	}
-	if status.Flows, err = runner.Overviews(ctx); err != nil {
-		return err
-	}
-	for _, overview := range status.Flows {
+	status.Flows = []flow.Overview{}
+	for _, f := range runner.Flows() {
+		overview, err := runner.Overview(ctx, f)
+		if err != nil {
+			status.report("flow "+f.Name, err.Error(), "")
+			continue
+		}
+		status.Flows = append(status.Flows, overview)
 		if message := flowProblem(overview.Last); message != "" {
 			status.report("flow "+overview.Name, fmt.Sprintf("run %d %s", overview.Last.Number, message),
 				"See its services and their logs with: syncline flow show "+overview.Name)

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -77,10 +76,11 @@ func (r *refresher) login(ctx context.Context) (grant, error) {
 	if err := r.saveSuccessor(ctx); err != nil {
 		return grant{}, err
 	}
-	kept, err := r.decode(r.store.Cursor(ctx, tokenCollection, r.name))
+	kept, err := job.Fetch[keptTokens](ctx, r.store, tokenCollection, r.name)
 	if err != nil {
-		return grant{}, err
+		return grant{}, fmt.Errorf("read the kept refresh token: %w", err)
 	}
+	kept.Refresh = cmp.Or(kept.Refresh, r.cfg.RefreshToken.Reveal())
 	inherited := kept.Terms == r.terms && kept.Access != r.given && !isDue(kept.RenewAt)
 	if !inherited {
 		kept, err = r.exchange(ctx, kept)
@@ -131,29 +131,13 @@ func (r *refresher) saveSuccessor(ctx context.Context) error {
 
 // replace stores next, unless another process has moved on from the refresh token old.
 func (r *refresher) replace(ctx context.Context, old string, next keptTokens) error {
-	encoded, err := json.Marshal(next)
-	if err != nil {
-		return err
-	}
 	return r.store.Update(ctx, tokenCollection, func(tx *store.Tx) error {
-		kept, err := r.decode(tx.Cursor(r.name))
-		if err == nil && kept.Refresh == old {
-			tx.SetCursor(r.name, encoded)
+		kept, err := job.Load[keptTokens](tx, r.name)
+		if err != nil || cmp.Or(kept.Refresh, r.cfg.RefreshToken.Reveal()) != old {
+			return err
 		}
-		return err
+		return job.Save(tx, r.name, next)
 	})
-}
-
-// decode reads the cursor. Without one, the configured token is the newest.
-func (r *refresher) decode(cursor []byte, err error) (keptTokens, error) {
-	kept := keptTokens{Refresh: r.cfg.RefreshToken.Reveal()}
-	if err == nil && cursor != nil {
-		err = json.Unmarshal(cursor, &kept)
-	}
-	if err != nil {
-		return kept, fmt.Errorf("read the kept refresh token: %w", err)
-	}
-	return kept, nil
 }
 
 // outlive returns a context that ends some time after ctx. It has none of ctx's

@@ -182,10 +182,10 @@ func (s *session) grant(ctx context.Context, refused int, why expiry) (grant, er
 	case <-ctx.Done():
 		return grant{}, ctx.Err()
 	}
-	now, held := time.Now(), s.current
-	stale := held.token == "" || isDue(held.renewAt) || held.serial == refused && !now.Before(s.trustUntil[why])
+	now, current := time.Now(), s.current
+	stale := current.token == "" || isDue(current.renewAt) || current.serial == refused && !now.Before(s.trustUntil[why])
 	if !stale {
-		return held, nil
+		return current, nil
 	}
 	if now.Before(s.retryAt) {
 		return grant{}, s.failure
@@ -202,7 +202,7 @@ func (s *session) grant(ctx context.Context, refused int, why expiry) (grant, er
 		s.current.token, s.failure, s.retryAt = "", fmt.Errorf("%w: %w", ErrLogin, err), time.Now().Add(pause)
 		return grant{}, s.failure
 	}
-	obtained.serial = held.serial + 1
+	obtained.serial = current.serial + 1
 	s.current = obtained
 	return obtained, nil
 }

@@ -49,14 +49,11 @@ func (s *Sink) Flush(ctx context.Context, waiting func()) error {
 type flushGoal struct{ head, failures int64 }
 
 func (s *Sink) nudge(ctx context.Context) (*flushGoal, error) {
-	goal := &flushGoal{}
-	err := s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
-		goal.head = snap.Head().Seq
-		return nil
-	})
+	head, err := job.Head(ctx, s.store, s.Collection)
 	if err != nil {
 		return nil, err
 	}
+	goal := &flushGoal{head: head.Seq}
 	return goal, s.orders.Give(ctx, func(tx *store.Tx, o *orders) error {
 		st, err := job.Load[state](tx, s.stateCursor())
 		goal.failures = st.Failures

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/job"
 )
 
 const (
@@ -124,11 +124,7 @@ func (r *runner) checkStreak(out *outcome) error {
 // sendSample sends records from across the backlog, the newest first, until
 // one is accepted. It returns nil if none is.
 func (r *runner) sendSample(ctx context.Context, pass string) (*outcome, error) {
-	var head store.Position
-	err := r.store.View(ctx, r.Collection, func(snap *store.Snapshot) error {
-		head = snap.Head()
-		return nil
-	})
+	head, err := job.Head(ctx, r.store, r.Collection)
 	if err != nil || head.Seq <= r.read.Seq {
 		return nil, err
 	}

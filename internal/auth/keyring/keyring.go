@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -96,21 +98,25 @@ func (k *Keyring) Revoke(ctx context.Context, name string) error {
 
 // List returns the grants of all tokens that are not revoked, by name.
 func (k *Keyring) List(ctx context.Context) ([]auth.Grant, error) {
-	grants := []auth.Grant{}
+	byHash, err := k.grantsByHash(ctx)
+	grants := slices.AppendSeq([]auth.Grant{}, maps.Values(byHash))
+	slices.SortFunc(grants, func(a, b auth.Grant) int { return cmp.Compare(a.Name, b.Name) })
+	return grants, err
+}
+
+func (k *Keyring) grantsByHash(ctx context.Context) (map[string]auth.Grant, error) {
+	grants := map[string]auth.Grant{}
 	err := k.store.View(ctx, Collection, func(snap *store.Snapshot) error {
 		for entry, err := range snap.Scan(store.Range{}) {
+			if err == nil && entry.Live() {
+				grants[entry.ID], err = job.Decode[auth.Grant]("token", entry.Data())
+			}
 			if err != nil {
 				return err
-			}
-			if grant, err := grantIn(entry); err != nil {
-				return err
-			} else if grant != nil {
-				grants = append(grants, *grant)
 			}
 		}
 		return nil
 	})
-	slices.SortFunc(grants, func(a, b auth.Grant) int { return cmp.Compare(a.Name, b.Name) })
 	return grants, err
 }
 
@@ -136,14 +142,7 @@ func remove(tx *store.Tx, name string) (*auth.Grant, error) {
 
 // grantIn returns nil for a token that is revoked or was never made.
 func grantIn(entry store.Entry) (*auth.Grant, error) {
-	if !entry.Live() {
-		return nil, nil
-	}
-	var grant auth.Grant
-	if err := json.Unmarshal(entry.Data(), &grant); err != nil {
-		return nil, fmt.Errorf("a stored token is damaged: %w", err)
-	}
-	return &grant, nil
+	return job.Decode[*auth.Grant]("token", entry.Data())
 }
 
 func expired(grant auth.Grant) bool {

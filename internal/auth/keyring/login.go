@@ -4,15 +4,15 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -125,7 +125,7 @@ func (l *Logins) spend(ctx context.Context, secret string) error {
 		return nil, ErrLoginSpent
 	}
 	// Anyone may try a secret, so a wrong one must not take the write lock.
-	logins, err := decodeLogins(l.keyring.store.Cursor(ctx, Collection, loginsCursor))
+	logins, err := job.Fetch[[]login](ctx, l.keyring.store, Collection, loginsCursor)
 	if err == nil {
 		_, err = take(logins)
 	}
@@ -137,54 +137,29 @@ func (l *Logins) spend(ctx context.Context, secret string) error {
 
 func (l *Logins) revise(ctx context.Context, edit func([]login) ([]login, error)) error {
 	return l.keyring.store.Update(ctx, Collection, func(tx *store.Tx) error {
-		logins, err := decodeLogins(tx.Cursor(loginsCursor))
+		logins, err := job.Load[[]login](tx, loginsCursor)
 		if err == nil {
 			logins, err = edit(logins)
 		}
 		if err != nil {
 			return err
 		}
-		encoded, err := json.Marshal(logins)
-		tx.SetCursor(loginsCursor, encoded)
-		return err
+		return job.Save(tx, loginsCursor, logins)
 	})
-}
-
-func decodeLogins(encoded []byte, err error) (logins []login, _ error) {
-	if encoded == nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(encoded, &logins); err != nil {
-		return nil, fmt.Errorf("the stored logins are damaged: %w", err)
-	}
-	return logins, nil
 }
 
 // forgetEnded drops the expired tokens of earlier logins. The tombstones of revoked
 // tokens stay, since CatchUp goes by them.
 func (l *Logins) forgetEnded(ctx context.Context) error {
-	var hashes, names []string
-	err := l.keyring.store.View(ctx, Collection, func(snap *store.Snapshot) error {
-		for entry, err := range snap.Scan(store.Range{}) {
-			if err != nil {
-				return err
-			}
-			switch grant, err := grantIn(entry); {
-			case err != nil:
-				return err
-			case grant != nil && isSession(*grant) && expired(*grant):
-				hashes, names = append(hashes, entry.ID), append(names, grant.Name)
-			}
-		}
-		return nil
-	})
-	if err != nil || len(hashes) == 0 {
+	grants, err := l.keyring.grantsByHash(ctx)
+	maps.DeleteFunc(grants, func(_ string, grant auth.Grant) bool { return !isSession(grant) || !expired(grant) })
+	if err != nil || len(grants) == 0 {
 		return err
 	}
 	return l.keyring.store.Update(ctx, Collection, func(tx *store.Tx) error {
-		for _, name := range names {
-			tx.SetCursor(nameCursor(name), nil)
+		for _, grant := range grants {
+			tx.SetCursor(nameCursor(grant.Name), nil)
 		}
-		return tx.Forget(hashes...)
+		return tx.Forget(slices.Collect(maps.Keys(grants))...)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/storetest"
 )
@@ -73,7 +74,7 @@ func TestLoginsExpireAndLeaveNothingBehind(t *testing.T) {
 		for range 2 * maxLogins {
 			issue(t, l)
 		}
-		if logins, err := decodeLogins(l.keyring.store.Cursor(t.Context(), Collection, loginsCursor)); len(logins) != maxLogins {
+		if logins, err := job.Fetch[[]login](t.Context(), l.keyring.store, Collection, loginsCursor); len(logins) != maxLogins {
 			t.Errorf("%d logins are stored: %v", len(logins), err)
 		}
 	})

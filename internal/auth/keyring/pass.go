@@ -15,7 +15,7 @@ import (
 // with which a Pass ends when its token stops being valid.
 var ErrRefused = errors.New("this node does not accept the token: it was revoked, has expired, or was made on another node")
 
-// A Pass is a token's leave for one request.
+// A Pass admits one request with a token.
 type Pass struct {
 	Grant auth.Grant
 	// Context ends when the token is revoked or expires.
@@ -77,7 +77,7 @@ func (k *Keyring) lookUp(ctx context.Context, hash string) (auth.Grant, error) {
 }
 
 // Run ends the passes of tokens as they are revoked, until ctx ends. It fails
-// when it cannot tell, and then no open pass outlives the doubt.
+// when it cannot tell, and then ends every open pass.
 func (k *Keyring) Run(ctx context.Context) error {
 	watcher, err := k.store.Watch(Collection)
 	if err != nil {

@@ -15,7 +15,7 @@ type Changes struct {
 	Dropped []string `json:"dropped"`
 }
 
-// History is every token that a keyring has held.
+// History is every token that a keyring has had.
 type History struct {
 	key     []byte
 	entries []store.Entry
@@ -66,18 +66,18 @@ func (k *Keyring) CatchUp(ctx context.Context, h History) (changes Changes, know
 }
 
 func (c *Changes) adopt(tx *store.Tx, entry store.Entry, sameKey bool) error {
-	held, err := tx.Get(entry.ID)
+	stored, err := tx.Get(entry.ID)
 	switch {
 	case err != nil:
 		return err
-	case held[0].Live() && !entry.Live():
-		grant, err := grantIn(held[0])
+	case stored[0].Live() && !entry.Live():
+		grant, err := grantIn(stored[0])
 		if err == nil {
 			c.Revoked = append(c.Revoked, grant.Name)
 			_, err = remove(tx, grant.Name)
 		}
 		return err
-	case held[0].Exists():
+	case stored[0].Exists():
 		return nil
 	case entry.Live():
 		grant, err := grantIn(entry)

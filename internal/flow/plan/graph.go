@@ -51,7 +51,7 @@ type GraphError struct {
 
 func (e *GraphError) Error() string { return fmt.Sprintf("service %q: %s", e.Service, e.Problem) }
 
-// NewGraph checks and links services. Its error is a [*GraphError].
+// NewGraph checks and connects services. Its error is a [*GraphError].
 func NewGraph(flow string, services []Service) (*Graph, error) {
 	g := &Graph{Flow: flow, Nodes: make([]Node, len(services)), index: make(map[string]int, len(services))}
 	for i, s := range services {
@@ -67,14 +67,14 @@ func NewGraph(flow string, services []Service) (*Graph, error) {
 		g.Nodes[i].Service, g.index[s.Name] = s, i
 	}
 	for i := range g.Nodes {
-		if err := g.link(i); err != nil {
+		if err := g.connect(i); err != nil {
 			return nil, err
 		}
 	}
 	return g, g.partition()
 }
 
-func (g *Graph) link(i int) error {
+func (g *Graph) connect(i int) error {
 	node := &g.Nodes[i]
 	locks := append([]string{node.Class.Table(g.Flow)}, node.Reads...)
 	after := make([]string, 0, len(node.After))
@@ -126,8 +126,8 @@ func (g *Graph) partition() error {
 func Sort(n int, predecessors func(int) []int) (order, cycle []int) {
 	var path []int
 	entered, placed := make([]bool, n), make([]bool, n)
-	var visit func(i int) bool
-	visit = func(i int) bool {
+	var place func(i int) bool
+	place = func(i int) bool {
 		if placed[i] {
 			return true
 		}
@@ -139,7 +139,7 @@ func Sort(n int, predecessors func(int) []int) (order, cycle []int) {
 		}
 		entered[i] = true
 		for _, p := range predecessors(i) {
-			if !visit(p) {
+			if !place(p) {
 				return false
 			}
 		}
@@ -147,7 +147,7 @@ func Sort(n int, predecessors func(int) []int) (order, cycle []int) {
 		return true
 	}
 	for i := range n {
-		if !visit(i) {
+		if !place(i) {
 			return nil, cycle
 		}
 	}

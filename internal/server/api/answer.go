@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// lastWords is how long a request that has been ended may take to say why.
-const lastWords = time.Second
+// endGrace is how long a request that has been ended may take to say why.
+const endGrace = time.Second
 
 // An answer is a ResponseWriter that knows whether it has begun, and that
 // neither a stalled caller nor a revoked token can keep open.
@@ -35,7 +35,7 @@ func (a *answer) WriteHeader(status int) {
 	if a.last = a.interrupted.Load(); a.last {
 		// An interrupted read spoils the connection for later requests.
 		a.Header().Set("Connection", "close")
-		_ = a.control.SetWriteDeadline(time.Now().Add(lastWords))
+		_ = a.control.SetWriteDeadline(time.Now().Add(endGrace))
 	}
 	a.ResponseWriter.WriteHeader(status)
 }
@@ -85,7 +85,7 @@ func (a *answer) interruptWhenDone(ctx context.Context) (stop func()) {
 		defer close(done)
 		a.interrupted.Store(true)
 		_ = a.control.SetReadDeadline(time.Now())
-		_ = a.control.SetWriteDeadline(time.Now().Add(lastWords))
+		_ = a.control.SetWriteDeadline(time.Now().Add(endGrace))
 	})
 	return func() {
 		if !cancel() {

@@ -27,12 +27,12 @@ func (s *Server) putLog(w http.ResponseWriter, r *rest.Request) error {
 		return err
 	}
 	if prefersAsync(r.Header) {
-		job, err := s.enqueue(r.Context(), r.Collection, r.Grant.Name, body)
+		queued, err := s.enqueue(r.Context(), r.Collection, r.Grant.Name, body)
 		if err != nil {
 			return err
 		}
 		w.Header().Set("Preference-Applied", "respond-async")
-		return sendQueued(w, r, job)
+		return sendQueued(w, r, queued)
 	}
 	var result applied
 	err = s.store.Update(r.Context(), r.Collection, func(tx *store.Tx) (err error) {
@@ -85,10 +85,10 @@ func (b *batch) apply(tx *store.Tx) (applied, error) {
 	var result applied
 	var stale []string
 	for i, entry := range entries {
-		switch held := entry.Data(); {
-		case held.Equal(b.changes[i].Data):
+		switch current := entry.Data(); {
+		case current.Equal(b.changes[i].Data):
 			result.Unchanged++
-		case held == nil && b.bases[i] == "", held.Fingerprint() == b.bases[i]:
+		case current == nil && b.bases[i] == "", current.Fingerprint() == b.bases[i]:
 			result.Written++
 		default:
 			stale = append(stale, entry.ID)

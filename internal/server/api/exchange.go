@@ -32,9 +32,9 @@ func (s *Server) serve(route rest.Route, w http.ResponseWriter, r *http.Request)
 }
 
 func (s *Server) handle(route rest.Route, a *answer, r *http.Request) error {
-	held := holding{total: &s.held}
-	defer held.release()
-	request := &rest.Request{BaseURL: s.baseURL(r), Hold: held.add}
+	memory := reservation{total: &s.bodyBytes}
+	defer memory.release()
+	request := &rest.Request{BaseURL: s.baseURL(r), Reserve: memory.add}
 	ctx := r.Context()
 	if route.Access != rest.Public {
 		t, err := bearerToken(r)

@@ -54,7 +54,7 @@ func wantStatusAfter(t *testing.T, conn net.Conn, status int, after time.Duratio
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	must(t, err)
 	defer response.Body.Close()
-	if response.StatusCode != status || time.Since(began) > after+lastWords || time.Since(began) < after {
+	if response.StatusCode != status || time.Since(began) > after+endGrace || time.Since(began) < after {
 		t.Errorf("got %s after %v, want %d after %v", response.Status, time.Since(began), status, after)
 	}
 }
@@ -137,13 +137,13 @@ func TestAnAnswerMayBeSilentForLongButMustBeRead(t *testing.T) {
 func TestBodiesAreLimitedInTotal(t *testing.T) {
 	c := start(t)
 	large := `{"v":"` + strings.Repeat("x", 2*smallBody) + `"}`
-	others := holding{total: &c.server.held}
-	must(t, others.add(maxHeld))
+	others := reservation{total: &c.server.bodyBytes}
+	must(t, others.add(maxBodies))
 	c.do("PUT /c/records/a", large).want(429, "together")
 	c.do("PUT /c/records/b", "{}").want(201)
 	others.release()
 	c.do("PUT /c/records/a", large).want(201)
-	if held := c.server.held.Load(); held != 0 {
+	if held := c.server.bodyBytes.Load(); held != 0 {
 		t.Errorf("%d bytes are still counted", held)
 	}
 }

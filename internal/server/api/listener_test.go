@@ -102,7 +102,7 @@ func TestOperatorsCertificateAndReverseProxy(t *testing.T) {
 func TestStoppingEndsLongPollsAndDeliversFinishedWork(t *testing.T) {
 	finish := func(w http.ResponseWriter, r *rest.Request) error {
 		<-r.Context().Done()
-		time.Sleep(2 * lastWords)
+		time.Sleep(2 * endGrace)
 		return rest.WriteJSON(w, http.StatusOK, "committed")
 	}
 	synctest.Test(t, func(t *testing.T) {

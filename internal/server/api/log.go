@@ -9,6 +9,7 @@ import (
 
 	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/format/timetext"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/logwait"
@@ -74,35 +75,26 @@ func parseWait(text string) (time.Duration, error) {
 }
 
 func (l *logReader) read(snap *store.Snapshot) error {
-	known, err := snap.Knows(l.at)
+	from, setBack, err := job.Resume(snap, l.at)
 	if err != nil {
 		return err
 	}
-	if !known {
-		l.at, l.restarted = store.Position{}, true
+	l.restarted = l.restarted || setBack
+	if l.scope.Empty() {
+		l.at = snap.Head()
+		return nil
 	}
-	seq := l.at.Seq
 	if !l.earliest.IsZero() {
 		before, err := snap.SeqBefore(l.earliest)
 		if err != nil {
 			return err
 		}
-		seq = max(seq, before)
+		from = snap.At(max(from.Seq, before))
 	}
-	l.at = snap.Head()
-	if l.scope.Empty() {
-		return nil
-	}
-	for entry, err := range snap.Log(seq, l.scope.CommonPrefix()) {
-		if err != nil {
-			return err
-		}
-		if l.scope.Contains(entry.ID) && !l.page.add(entry) {
-			l.at = snap.At(entry.Seq - 1)
-			break
-		}
-	}
-	return nil
+	l.at, err = job.ReadLog(snap, from, l.scope.CommonPrefix(), func(entry *store.Entry) bool {
+		return !l.scope.Contains(entry.ID) || l.page.add(*entry)
+	})
+	return err
 }
 
 func (l *logReader) hasNews() bool { return l.page.count > 0 || l.restarted }

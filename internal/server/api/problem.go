@@ -63,7 +63,7 @@ func (s *Server) writeProblem(a *answer, r *http.Request, err error) {
 	}
 	if r.ContentLength != 0 && !a.bodyRead {
 		// The server drains what is left of the body, and must not do so for ever.
-		_ = a.control.SetReadDeadline(time.Now().Add(lastWords))
+		_ = a.control.SetReadDeadline(time.Now().Add(endGrace))
 		header.Set("Connection", "close")
 	}
 	_ = rest.WriteJSON(a, problem.Status, problem) // nobody is left to tell

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -49,7 +48,7 @@ func TestJobIsNotAppliedAgainAfterACrash(t *testing.T) {
 	must(t, err)
 
 	// The worker dies after the records commit, and a user deletes one.
-	crashed := work{collection: "c"}
+	crashed := work{backlog: server.backlog("c")}
 	must(t, server.store.View(t.Context(), queueCollection, crashed.load))
 	b, err := parseBatch(crashed.body)
 	must(t, err)
@@ -65,9 +64,7 @@ func TestJobIsNotAppliedAgainAfterACrash(t *testing.T) {
 func TestQueueAndOutcomesAreBounded(t *testing.T) {
 	c := start(t)
 	setBacklog := func(to backlog) {
-		must(t, c.server.store.Update(t.Context(), queueCollection, func(tx *store.Tx) error {
-			return changeBacklog(tx, "c", func(b *backlog) error { *b = to; return nil })
-		}))
+		must(t, c.server.backlog("c").Give(t.Context(), func(_ *store.Tx, b *backlog) error { *b = to; return nil }))
 	}
 	oldest := c.queue("c", entries())
 	c.outcome(oldest).want(200)

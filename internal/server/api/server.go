@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/job"
@@ -34,11 +33,11 @@ type Options struct {
 
 // A Server is the http.Handler of a node. Run does its work between requests.
 type Server struct {
-	options Options
-	store   *store.Store
-	log     *slog.Logger
-	routing atomic.Pointer[routing]
-	held    atomic.Int64 // bytes of request bodies
+	options   Options
+	store     *store.Store
+	log       *slog.Logger
+	routing   atomic.Pointer[routing]
+	bodyBytes atomic.Int64 // of all requests in progress
 }
 
 type routing struct {
@@ -82,22 +81,11 @@ func (s *Server) routes() []rest.Route {
 // ctx ends. It outlasts a store that is unavailable.
 func (s *Server) Run(ctx context.Context) {
 	var tasks sync.WaitGroup
-	tasks.Go(func() { s.persist(ctx, "watch for revoked tokens", s.options.Tokens.Run) })
-	tasks.Go(func() { s.persist(ctx, "watch for queued changes", s.runQueue) })
+	tasks.Go(func() { s.supervise(ctx, "tokens", s.options.Tokens.Run) })
+	tasks.Go(func() { s.supervise(ctx, "queue", s.runQueue) })
 	tasks.Wait()
 }
 
-// persist calls task until it succeeds or ctx ends.
-func (s *Server) persist(ctx context.Context, what string, task func(context.Context) error) {
-	const longestPause = 15 * time.Second
-	for pause := time.Second; ; pause = min(2*pause, longestPause) {
-		err := task(ctx)
-		if err == nil || ctx.Err() != nil {
-			return
-		}
-		s.log.Warn("cannot "+what, "error", err, "retry", pause)
-		if job.Sleep(ctx, pause) != nil {
-			return
-		}
-	}
+func (s *Server) supervise(ctx context.Context, name string, run func(context.Context) error) {
+	job.Job{Name: name, Run: run}.Supervise(ctx, s.store, s.log)
 }

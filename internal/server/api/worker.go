@@ -4,16 +4,17 @@ import (
 	"context"
 	"sync"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// lastJobCursor, in a target collection, holds the latest job with its outcome.
-// It commits with the job's records, so a crash before the queue hears of the
-// outcome does not apply the job again.
-const lastJobCursor = "api/last-job"
+// lastBatchCursor, in a target collection, holds the latest batch with its outcome.
+// It commits with the batch's records, so a crash before the queue hears of the
+// outcome does not apply the batch again.
+const lastBatchCursor = "api/last-job"
 
 // runQueue keeps a worker on each collection that has a backlog, so that a
-// locked collection holds up no other.
+// locked collection delays no other.
 func (s *Server) runQueue(ctx context.Context) error {
 	watcher, err := s.store.Watch(queueCollection)
 	if err != nil {
@@ -37,7 +38,7 @@ func (s *Server) runQueue(ctx context.Context) error {
 			}
 			busy[collection] = true
 			workers.Go(func() {
-				s.persist(ctx, "apply queued changes to "+collection, func(ctx context.Context) error { return s.drain(ctx, collection) })
+				s.supervise(ctx, "queue/"+collection, func(ctx context.Context) error { return s.drain(ctx, collection) })
 				select {
 				case finished <- collection:
 				case <-ctx.Done():
@@ -60,7 +61,7 @@ func (s *Server) backloggedCollections(ctx context.Context) (names []string, err
 			if err != nil {
 				return err
 			}
-			if b, err := backlogIn(entry); err != nil {
+			if b, err := job.Decode[backlog](entry.ID, entry.Data()); err != nil {
 				return err
 			} else if b.Done < b.Accepted {
 				names = append(names, entry.ID)
@@ -71,7 +72,7 @@ func (s *Server) backloggedCollections(ctx context.Context) (names []string, err
 	return names, err
 }
 
-// drain applies a collection's jobs in the order in which they were accepted.
+// drain applies a collection's batches in the order in which they were accepted.
 func (s *Server) drain(ctx context.Context, collection string) error {
 	ctx, release, err := s.store.Lease(ctx, "queue/"+collection)
 	if err != nil {
@@ -79,8 +80,8 @@ func (s *Server) drain(ctx context.Context, collection string) error {
 	}
 	defer release()
 	for {
-		next := work{collection: collection}
-		if err := s.store.View(ctx, queueCollection, next.load); err != nil || next.job.ID == "" {
+		next := work{backlog: s.backlog(collection)}
+		if err := s.store.View(ctx, queueCollection, next.load); err != nil || next.queued.ID == "" {
 			return err
 		}
 		b, err := parseBatch(next.body)
@@ -90,59 +91,55 @@ func (s *Server) drain(ctx context.Context, collection string) error {
 		if err := next.refuse(err); err != nil {
 			return err
 		}
-		if err := s.store.Update(ctx, queueCollection, next.finish); err != nil {
+		if err := next.backlog.Give(ctx, next.finish); err != nil {
 			return err
 		}
 	}
 }
 
-// work is a collection's oldest waiting job.
+// work is a collection's oldest waiting batch.
 type work struct {
-	collection string
-	number     int64
-	job        transaction
-	body       []byte
-	pieces     []string
+	backlog job.Orders[backlog]
+	number  int64
+	queued  transaction
+	body    []byte
+	pieces  []string
 }
 
 func (w *work) load(snap *store.Snapshot) error {
-	entries, err := snap.Get(w.collection)
-	if err != nil {
-		return err
-	}
-	b, err := backlogIn(entries[0])
+	b, err := w.backlog.In(snap)
 	if err != nil {
 		return err
 	}
 	w.number = b.Done + 1
-	for piece, err := range snap.Cursors(store.Range{Prefix: bodyCursors(w.collection, w.number)}) {
+	for piece, err := range snap.Cursors(store.Range{Prefix: bodyCursors(w.backlog.ID, w.number)}) {
 		if err != nil {
 			return err
 		}
 		w.body, w.pieces = append(w.body, piece.Value...), append(w.pieces, piece.Name)
 	}
-	w.job, err = loadJob(snap.Cursor, jobCursor(w.collection, w.number))
+	w.queued, err = job.Load[transaction](snap, batchCursor(w.backlog.ID, w.number))
 	return err
 }
 
 func (w *work) apply(tx *store.Tx, b *batch) error {
-	last, err := loadJob(tx.Cursor, lastJobCursor)
+	last, err := job.Load[transaction](tx, lastBatchCursor)
 	if err != nil {
 		return err
 	}
-	if last.ID == w.job.ID {
-		w.job = last
+	if last.ID == w.queued.ID {
+		w.queued = last
 		return nil
 	}
 	result, err := b.apply(tx)
 	if err != nil {
 		return err
 	}
-	w.job.Applied = &result
-	return w.job.save(tx, lastJobCursor)
+	w.queued.Applied = &result
+	return job.Save(tx, lastBatchCursor, w.queued)
 }
 
-// refuse makes an error that no retry would cure the job's outcome, and
+// refuse makes an error that no retry would cure the batch's outcome, and
 // returns any other.
 func (w *work) refuse(err error) error {
 	problem := refusal(err)
@@ -151,21 +148,16 @@ func (w *work) refuse(err error) error {
 	}
 	kept := *problem
 	kept.Conflicts = kept.Conflicts[:min(len(kept.Conflicts), keptConflicts)]
-	w.job.Refused = &kept
+	w.queued.Refused = &kept
 	return nil
 }
 
-func (w *work) finish(tx *store.Tx) error {
+func (w *work) finish(tx *store.Tx, b *backlog) error {
 	for _, piece := range w.pieces {
 		tx.SetCursor(piece, nil)
 	}
-	tx.SetCursor(jobCursor(w.collection, w.number-keptOutcomes), nil)
-	if err := w.job.save(tx, jobCursor(w.collection, w.number)); err != nil {
-		return err
-	}
-	return changeBacklog(tx, w.collection, func(b *backlog) error {
-		b.Done = w.number
-		b.Bytes -= int64(len(w.body))
-		return nil
-	})
+	tx.SetCursor(batchCursor(w.backlog.ID, w.number-keptOutcomes), nil)
+	b.Done = w.number
+	b.Bytes -= int64(len(w.body))
+	return job.Save(tx, batchCursor(w.backlog.ID, w.number), w.queued)
 }

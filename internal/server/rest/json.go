@@ -30,19 +30,19 @@ func WriteJSON(w http.ResponseWriter, status int, value any) error {
 // that Windows tools write. Past the server's limits of size and time, the error
 // is the problem to answer with.
 func (r *Request) ReadBody() ([]byte, error) {
-	// The stated length is only a claim, so it reserves little.
-	const reserve = 1 << 20
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), reserve)+bytes.MinRead))
-	_, err := body.ReadFrom(heldBody{r})
+	// The stated length is not to be trusted, so little is allocated for it.
+	const most = 1 << 20
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), most)+bytes.MinRead))
+	_, err := body.ReadFrom(countedBody{r})
 	return bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")), err
 }
 
-type heldBody struct{ *Request }
+type countedBody struct{ *Request }
 
-func (b heldBody) Read(p []byte) (int, error) {
+func (b countedBody) Read(p []byte) (int, error) {
 	n, err := b.Body.Read(p)
-	if b.Hold != nil {
-		if refusal := b.Hold(n); refusal != nil {
+	if b.Reserve != nil {
+		if refusal := b.Reserve(n); refusal != nil {
 			return n, refusal
 		}
 	}

@@ -69,7 +69,7 @@ type Request struct {
 	Scope      auth.Scope
 	// BaseURL is where the caller reaches this node, without a final slash.
 	BaseURL string
-	// Hold, if set, is told how many more bytes of the body ReadBody has taken
+	// Reserve, if set, is told how many more bytes of the body ReadBody has taken
 	// into memory, and may refuse them.
-	Hold func(bytes int) error
+	Reserve func(bytes int) error
 }

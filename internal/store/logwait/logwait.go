@@ -1,4 +1,4 @@
-// Package logwait lets many followers wait for changes to their own ids. Each
+// Package logwait lets many readers wait for changes to their own ids. Each
 // commit is read once for all of them, and wakes only those whom it concerns.
 package logwait
 
@@ -10,7 +10,7 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// An Interest is what a follower waits for in one collection.
+// An Interest is what a reader waits for in one collection.
 type Interest struct {
 	Collection string
 	After      store.Position
@@ -19,7 +19,7 @@ type Interest struct {
 	SkipFrom uint64
 }
 
-func (i Interest) wants(entry store.Entry) bool {
+func (i Interest) wants(entry *store.Entry) bool {
 	return entry.Seq > i.After.Seq && i.Scope.Contains(entry.ID) && (i.SkipFrom == 0 || entry.From != i.SkipFrom)
 }
 
@@ -41,7 +41,7 @@ func New(s *store.Store) *Waiter {
 // it returns the cause.
 //
 // Either way, through holds for each interest a position up to which the log
-// has nothing for it. Reading on from there spares a follower of a quiet prefix
+// has nothing for it. Reading on from there spares a reader of a quiet prefix
 // the rest of a busy collection.
 func (w *Waiter) Wait(ctx context.Context, interests ...Interest) (through []store.Position, err error) {
 	wake := make(chan struct{}, 1)
@@ -50,13 +50,13 @@ func (w *Waiter) Wait(ctx context.Context, interests ...Interest) (through []sto
 		through[i] = interest.After
 	}
 	for i, interest := range interests {
-		f := &follower{Interest: interest, wake: wake, through: interest.After}
+		r := &reader{Interest: interest, wake: wake, through: interest.After}
 		t := w.acquire(interest.Collection)
 		defer func() {
-			through[i] = t.leave(f)
+			through[i] = t.leave(r)
 			w.release(t)
 		}()
-		if err := t.join(ctx, f); err != nil {
+		if err := t.join(ctx, r); err != nil {
 			return through, err
 		}
 	}

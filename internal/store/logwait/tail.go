@@ -2,16 +2,18 @@ package logwait
 
 import (
 	"context"
+	"errors"
 	"sync"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
-// A follower is one interest of one Wait.
-type follower struct {
+// A reader is one interest of one Wait.
+type reader struct {
 	Interest
 	wake chan<- struct{}
-	// through is how far the follower's own look at the log found nothing.
+	// through is how far the reader's own look at the log found nothing.
 	through store.Position
 	// caughtUp says that this look reached the end of the log.
 	caughtUp bool
@@ -22,10 +24,10 @@ type follower struct {
 	quiet store.Position
 }
 
-// A tail reads what is committed to one collection, while it has followers.
+// A tail reads what is committed to one collection, while it has readers.
 //
-// A follower is listed first and then looks at the log itself. Whatever its
-// snapshot lacks, the tail reads later, with the follower on its list.
+// A reader is listed first and then looks at the log itself. Whatever its
+// snapshot lacks, the tail reads later, with the reader on its list.
 type tail struct {
 	store      *store.Store
 	collection string
@@ -37,13 +39,13 @@ type tail struct {
 
 	mu sync.Mutex
 	at store.Position
-	// byPrefix lists the followers that are not woken: by a prefix's length,
+	// byPrefix lists the readers that are not woken: by a prefix's length,
 	// then by the prefix. An id costs one look-up for each length.
-	byPrefix map[int]map[string]map[*follower]struct{}
+	byPrefix map[int]map[string]map[*reader]struct{}
 }
 
 func newTail(s *store.Store, collection string) *tail {
-	return &tail{store: s, collection: collection, byPrefix: map[int]map[string]map[*follower]struct{}{}}
+	return &tail{store: s, collection: collection, byPrefix: map[int]map[string]map[*reader]struct{}{}}
 }
 
 func (t *tail) start(ctx context.Context) error {
@@ -56,14 +58,12 @@ func (t *tail) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = t.store.View(ctx, t.collection, func(snap *store.Snapshot) error {
-		t.moveTo(snap.Head())
-		return nil
-	})
+	head, err := job.Head(ctx, t.store, t.collection)
 	if err != nil {
 		watcher.Close()
 		return err
 	}
+	t.moveTo(head)
 	ctx, t.stop = context.WithCancel(context.WithoutCancel(ctx))
 	t.running.Go(func() {
 		defer watcher.Close()
@@ -73,7 +73,7 @@ func (t *tail) start(ctx context.Context) error {
 				return
 			case <-watcher.C:
 			}
-			// The followers meet the error themselves, when they read.
+			// The readers meet the error themselves, when they read.
 			if t.store.View(ctx, t.collection, t.read) != nil {
 				t.wakeAll()
 			}
@@ -91,22 +91,11 @@ func (t *tail) close() {
 }
 
 func (t *tail) read(snap *store.Snapshot) error {
-	known, err := snap.Knows(t.at)
-	if err != nil {
-		return err
-	}
-	if !known {
+	_, err := job.ReadLog(snap, t.at, "", t.offer)
+	if errors.Is(err, job.ErrSetBack) {
 		t.wakeAll()
-		t.moveTo(snap.Head())
-		return nil
-	}
-	for entry, err := range snap.Log(t.at.Seq, "") {
-		if err != nil {
-			return err
-		}
-		if !t.offer(entry) {
-			break
-		}
+	} else if err != nil {
+		return err
 	}
 	t.moveTo(snap.Head())
 	return nil
@@ -119,16 +108,16 @@ func (t *tail) moveTo(p store.Position) {
 }
 
 // offer wakes those who want the entry, and reports whether anyone still waits.
-func (t *tail) offer(entry store.Entry) bool {
+func (t *tail) offer(entry *store.Entry) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for length, prefixes := range t.byPrefix {
 		if length > len(entry.ID) {
 			continue
 		}
-		for f := range prefixes[entry.ID[:length]] {
-			if f.wants(entry) {
-				t.wake(f)
+		for r := range prefixes[entry.ID[:length]] {
+			if r.wants(entry) {
+				t.wake(r)
 			}
 		}
 	}
@@ -139,95 +128,80 @@ func (t *tail) wakeAll() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, prefixes := range t.byPrefix {
-		for _, followers := range prefixes {
-			for f := range followers {
-				t.wake(f)
+		for _, readers := range prefixes {
+			for r := range readers {
+				t.wake(r)
 			}
 		}
 	}
 }
 
 // wake needs mu.
-func (t *tail) wake(f *follower) {
-	t.unlist(f)
-	f.woken = true
-	f.signal()
+func (t *tail) wake(r *reader) {
+	t.unlist(r)
+	r.woken = true
+	job.Wake(r.wake)
 }
 
-func (f *follower) signal() {
-	select {
-	case f.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (t *tail) join(ctx context.Context, f *follower) error {
-	if f.Scope.Empty() {
+func (t *tail) join(ctx context.Context, r *reader) error {
+	if r.Scope.Empty() {
 		return nil
 	}
 	if err := t.start(ctx); err != nil {
 		return err
 	}
-	t.list(f)
-	err := t.store.View(ctx, t.collection, f.look)
-	if err == nil && !f.caughtUp {
-		f.signal()
+	t.list(r)
+	err := t.store.View(ctx, t.collection, r.look)
+	if err == nil && !r.caughtUp {
+		job.Wake(r.wake)
 	}
 	return err
 }
 
-func (f *follower) look(snap *store.Snapshot) error {
-	if known, err := snap.Knows(f.After); !known {
-		return err
+func (r *reader) look(snap *store.Snapshot) (err error) {
+	r.through, err = job.ReadLog(snap, r.After, r.Scope.CommonPrefix(), func(entry *store.Entry) bool { return !r.wants(entry) })
+	if errors.Is(err, job.ErrSetBack) {
+		return nil
 	}
-	for entry, err := range snap.Log(f.After.Seq, f.Scope.CommonPrefix()) {
-		if err != nil {
-			return err
-		}
-		if f.wants(entry) {
-			f.through = snap.At(entry.Seq - 1)
-			return nil
-		}
-	}
-	f.through, f.caughtUp = snap.Head(), true
-	return nil
+	r.caughtUp = err == nil && r.through == snap.Head()
+	return err
 }
 
-// leave returns how far the log has nothing for the follower.
-func (t *tail) leave(f *follower) store.Position {
+// leave returns how far the log has nothing for the reader.
+func (t *tail) leave(r *reader) store.Position {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !f.woken {
-		t.unlist(f)
+	if !r.woken {
+		t.unlist(r)
 	}
-	if f.caughtUp && f.quiet.Seq > f.through.Seq {
-		return f.quiet
+	if r.caughtUp && r.quiet.Seq > r.through.Seq {
+		return r.quiet
 	}
-	return f.through
+	return r.through
 }
 
-func (t *tail) list(f *follower) {
+func (t *tail) list(r *reader) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, prefix := range f.Scope {
+	for _, prefix := range r.Scope {
 		prefixes := t.byPrefix[len(prefix)]
 		if prefixes == nil {
-			prefixes = map[string]map[*follower]struct{}{}
+			prefixes = map[string]map[*reader]struct{}{}
 			t.byPrefix[len(prefix)] = prefixes
 		}
 		if prefixes[prefix] == nil {
-			prefixes[prefix] = map[*follower]struct{}{}
+			prefixes[prefix] = map[*reader]struct{}{}
 		}
-		prefixes[prefix][f] = struct{}{}
+		prefixes[prefix][r] = struct{}{}
 	}
 }
 
 // unlist needs mu.
-func (t *tail) unlist(f *follower) {
-	f.quiet = t.at
-	for _, prefix := range f.Scope {
+func (t *tail) unlist(r *reader) {
+	r.quiet = t.at
+	for _, prefix := range r.Scope {
 		prefixes := t.byPrefix[len(prefix)]
-		if delete(prefixes[prefix], f); len(prefixes[prefix]) == 0 {
+		if delete(prefixes[prefix], r); len(prefixes[prefix]) == 0 {
 			delete(prefixes, prefix)
 		}
 		if len(prefixes) == 0 {

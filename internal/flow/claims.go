@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
 )
 
 // Holds claims, for each flow that reads a collection, the records that a service
-// has not been given yet, that wait to become valid, or that are within its window.
+// has not been given yet, that are deferred, or that are within its window.
 func (r *Runner) Holds(ctx context.Context, collection string) (holds []store.Hold, err error) {
 	type unread struct {
 		after  int64
@@ -33,11 +34,11 @@ func (r *Runner) Holds(ctx context.Context, collection string) (holds []store.Ho
 					for _, id := range state.Ahead {
 						ahead[id] = true
 					}
-					after, err := resumeAt(snap, state.oldestNeeded(source))
+					from, _, err := job.Resume(snap, state.oldestNeeded(source))
 					if err != nil {
 						return err
 					}
-					parts = append(parts, unread{after, source.Prefix})
+					parts = append(parts, unread{from.Seq, source.Prefix})
 				}
 			}
 			return nil
