@@ -50,7 +50,8 @@ func (f *linkFlags) peers(n *node.Node, args []string) (peers config.Named[confi
 		}
 	}()
 	if len(args) == 0 {
-		if peers = append(peers, n.Config.Peers...); len(peers) == 0 {
+		peers = append(peers, n.Config.Peers...)
+		if len(peers) == 0 {
 			return nil, errors.New("give a node's URL, or configure one under peers")
 		}
 	} else {
@@ -68,7 +69,7 @@ func (f *linkFlags) peers(n *node.Node, args []string) (peers config.Named[confi
 	return peers, nil
 }
 
-// findPeer takes a configured peer's URL for that peer, so that its limits hold.
+// findPeer takes a configured peer's URL for that peer, so that its limits apply.
 func findPeer(configured config.Named[config.Peer], nameOrURL string) (found config.Item[config.Peer], _ error) {
 	if p, ok := configured.Get(nameOrURL); ok {
 		return config.Item[config.Peer]{Name: nameOrURL, Value: p}, nil
@@ -108,7 +109,8 @@ func (f *linkFlags) apply(p *config.Peer, collections []string) error {
 	for _, name := range collections {
 		c, listed := settings.Get(name)
 		if !listed {
-			if c, listed = settings.Get(auth.AnyCollection); !listed {
+			c, listed = settings.Get(auth.AnyCollection)
+			if !listed {
 				return fmt.Errorf("collection %q is not among those configured for this peer", name)
 			}
 		}

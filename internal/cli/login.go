@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
@@ -50,7 +51,7 @@ func (a *app) loginCommand() *cobra.Command {
 func pageURL(listen config.Listen) string {
 	host, port, _ := net.SplitHostPort(listen.Address)
 	scheme := "https"
-	if listen.Cert == "" && !listen.TLS && (listen.InsecureHTTP || isLoopback(host)) {
+	if listen.Cert == "" && !listen.TLS && (listen.InsecureHTTP || auth.IsLoopback(host)) {
 		scheme = "http"
 	}
 	if host == "" || net.ParseIP(host).IsUnspecified() {
@@ -59,14 +60,12 @@ func pageURL(listen config.Listen) string {
 	return cmp.Or(listen.URL, scheme+"://"+net.JoinHostPort(cmp.Or(host, "localhost"), port))
 }
 
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
-
 // announcePage prints a login link, unless the output may be a log from which
 // someone on another machine could use it.
 func (a *app) announcePage(n *node.Node, listening string) {
 	base := cmp.Or(n.Config.Listen.URL, listening)
 	parsed, err := url.Parse(base)
-	local := err == nil && isLoopback(parsed.Hostname())
+	local := err == nil && auth.IsLoopback(parsed.Hostname())
 	if term.IsTerminal(int(os.Stdout.Fd())) || local && os.Getenv("JOURNAL_STREAM") == "" {
 		fmt.Fprintf(a.stdout, "Status page (the link works once, within %s): %s\n",
 			config.Duration(keyring.LoginLife), web.LoginLink(base, n.Logins.IssueOwn()))

@@ -56,7 +56,8 @@ Exits with 1 if a destination fails, and with 4 if records are set aside.`,
 			}
 			sinks := make([]*sink.Sink, len(names))
 			for i, name := range names {
-				if sinks[i], err = n.Sink(name); err != nil {
+				sinks[i], err = n.Sink(name)
+				if err != nil {
 					return markNotFound(err)
 				}
 				settings, _ := n.Config.Sinks.Get(name)
@@ -152,7 +153,8 @@ func (a *app) printDelivery(before, after []sink.Status, asJSON bool) (err error
 func sinkStatuses(ctx context.Context, sinks []*sink.Sink) (statuses []sink.Status, err error) {
 	statuses = make([]sink.Status, len(sinks))
 	for i, s := range sinks {
-		if statuses[i], err = s.Status(ctx); err != nil {
+		statuses[i], err = s.Status(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -131,7 +131,8 @@ func (a *attempt) limitLockWait(cancel context.CancelCauseFunc) (stop func() boo
 type logTail []byte
 
 func (t *logTail) Write(p []byte) (int, error) {
-	if *t = append(*t, p...); len(*t) > 4*maxLogBytes {
+	*t = append(*t, p...)
+	if len(*t) > 4*maxLogBytes {
 		*t = append((*t)[:0], (*t)[len(*t)-2*maxLogBytes:]...)
 	}
 	return len(p), nil

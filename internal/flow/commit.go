@@ -62,7 +62,8 @@ func (a *attempt) write(ctx context.Context, tx *store.Tx) error {
 	}
 	a.next.Outbox = a.trimOutbox(tx)
 	for chunk, err := range a.output.chunks() {
-		if err = firstCause(ctx, err); err != nil {
+		err = firstCause(ctx, err)
+		if err != nil {
 			return err
 		}
 		if len(a.node.Successors) > 0 {

@@ -55,7 +55,8 @@ func (c *cronSchedule) next(after time.Time) time.Time {
 		return c.nextShowing(after)
 	}
 	for face := clockFace(after.In(c.zone)); ; {
-		if face = c.spec.Next(face); face.IsZero() {
+		face = c.spec.Next(face)
+		if face.IsZero() {
 			return face
 		}
 		if at := c.firstShowing(face); at.After(after) {

@@ -34,7 +34,8 @@ func (c clock) now() plan.Seconds { return c.offset + plan.Seconds(time.Since(c.
 func committed(f *Flow, all []progress, token string) []ServiceRun {
 	results := make([]ServiceRun, len(all))
 	for i, p := range all {
-		if results[i] = p.Result; p.Run != token {
+		results[i] = p.Result
+		if p.Run != token {
 			results[i] = ServiceRun{Step: f.Graph.Nodes[i].Step(), Status: Pending}
 		}
 	}
@@ -58,7 +59,8 @@ func (e *execution) runAll(ctx context.Context, mechanism config.Mechanism) erro
 			working++
 			go func() {
 				var err error
-				if e.results[i], err = e.runService(ctx, i, ready); err != nil {
+				e.results[i], err = e.runService(ctx, i, ready)
+				if err != nil {
 					interrupt(err)
 				}
 				finished <- i

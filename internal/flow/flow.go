@@ -90,7 +90,8 @@ func newGraph(flow string, services config.Named[config.Service]) (*plan.Graph, 
 	}
 	graph, err := plan.NewGraph(flow, declared)
 	if mistake, ok := errors.AsType[*plan.GraphError](err); ok {
-		if err = errors.New(mistake.Problem); mistake.Key != "" {
+		err = errors.New(mistake.Problem)
+		if mistake.Key != "" {
 			err = config.At(err, mistake.Key)
 		}
 		return nil, config.At(err, "services", mistake.Service)
@@ -99,7 +100,8 @@ func newGraph(flow string, services config.Named[config.Service]) (*plan.Graph, 
 }
 
 func (s *service) compile(cfg *config.Config, tokens *store.Store) (err error) {
-	if s.prefix = withNode(s.config.Prefix, cfg); s.config.Writes == "" {
+	s.prefix = withNode(s.config.Prefix, cfg)
+	if s.config.Writes == "" {
 		s.prefix += s.node.Name + "/"
 	}
 	s.invoker, err = newInvoker(s.config, cfg.Dir(), tokens)

@@ -96,7 +96,8 @@ func (r *rig) records(collection string) (records []string) {
 	r.Helper()
 	r.check(r.store.View(r.Context(), collection, func(snap *store.Snapshot) error {
 		for entry, err := range snap.Scan(store.Range{}) {
-			if r.check(err); entry.Live() {
+			r.check(err)
+			if entry.Live() {
 				records = append(records, entry.ID+"="+string(entry.Data()))
 			}
 		}

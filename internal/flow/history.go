@@ -161,7 +161,8 @@ func (r *Runner) observeState(ctx context.Context, f *Flow) (state, error) {
 		return st, err
 	}
 	defer release()
-	if st, err = r.loadState(ctx, f); st.Last.Status == Running {
+	st, err = r.loadState(ctx, f)
+	if st.Last.Status == Running {
 		st.Last.Status = Interrupted
 	}
 	return st, err

@@ -180,7 +180,8 @@ func (r *rig) held(collection string) (ids []string) {
 	r.check(err)
 	r.check(r.store.View(context.Background(), collection, func(snap *store.Snapshot) error {
 		for entry, err := range snap.Log(0, "") {
-			if r.check(err); holds[0].Needs(&entry) {
+			r.check(err)
+			if holds[0].Needs(&entry) {
 				ids = append(ids, entry.ID)
 			}
 		}

@@ -47,12 +47,14 @@ type output struct {
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	if o.printed += int64(len(p)); o.printed > int64(o.limit) {
+	o.printed += int64(len(p))
+	if o.printed > int64(o.limit) {
 		o.refusal = fmt.Errorf("printed more than max_output, %s", o.limit)
 	}
 	for rest := p; len(rest) > 0 && o.refusal == nil; {
 		line, after, ended := bytes.Cut(rest, []byte("\n"))
-		if rest = after; !ended || len(o.partial) > 0 {
+		rest = after
+		if !ended || len(o.partial) > 0 {
 			o.partial = append(o.partial, line...)
 			line = o.partial
 		}
@@ -70,7 +72,8 @@ func (o *output) Write(p []byte) (int, error) {
 
 // finish takes a last line that has no end.
 func (o *output) finish() error {
-	if o.endLine(o.partial); o.refusal != nil {
+	o.endLine(o.partial)
+	if o.refusal != nil {
 		return o.refusal
 	}
 	return o.endChunk()
@@ -78,7 +81,8 @@ func (o *output) finish() error {
 
 func (o *output) endLine(line []byte) {
 	o.lines, o.partial = o.lines+1, o.partial[:0]
-	if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
+	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
+	if len(line) == 0 {
 		return
 	}
 	id, data, err := parseLine(line)
@@ -90,7 +94,8 @@ func (o *output) endLine(line []byte) {
 		return
 	}
 	o.records, o.bytes = o.records+1, o.bytes+int64(len(o.prefix)+len(id)+len(data))
-	if o.chunk = varint.AppendBytes(varint.AppendBytes(o.chunk, id), data); len(o.chunk) >= chunkBytes {
+	o.chunk = varint.AppendBytes(varint.AppendBytes(o.chunk, id), data)
+	if len(o.chunk) >= chunkBytes {
 		o.refusal = o.endChunk()
 	}
 }
@@ -143,13 +148,16 @@ func (o *output) chunks() iter.Seq2[[]byte, error] {
 		spooled, err := o.reader()
 		for r := bufio.NewReader(spooled); err == nil; {
 			var size uint64
-			if size, err = binary.ReadUvarint(r); errors.Is(err, io.EOF) {
+			size, err = binary.ReadUvarint(r)
+			if errors.Is(err, io.EOF) {
 				return
-			} else if err == nil {
-				chunk := make([]byte, size)
-				if _, err = io.ReadFull(r, chunk); err == nil && !yield(chunk, nil) {
-					return
-				}
+			} else if err != nil {
+				break
+			}
+			chunk := make([]byte, size)
+			_, err = io.ReadFull(r, chunk)
+			if err == nil && !yield(chunk, nil) {
+				return
 			}
 		}
 		yield(nil, err)

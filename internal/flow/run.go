@@ -90,7 +90,8 @@ type SkippedRecord struct {
 
 func (s *Skipped) add(count *int64, collection, id, reason string) {
 	const maxNamed = 20
-	if *count++; len(s.Records) < maxNamed {
+	*count++
+	if len(s.Records) < maxNamed {
 		s.Records = append(s.Records, SkippedRecord{collection, id, reason})
 	}
 }

@@ -141,7 +141,8 @@ func (r *Runner) run(stop, leased context.Context, f *Flow, st state, how start)
 
 	run := st.Last
 	run.setResults(f, e.results)
-	switch run.FinishedAt = r.store.Now().UTC(); {
+	run.FinishedAt = r.store.Now().UTC()
+	switch {
 	case interruption != nil && stop.Err() != nil && how.onStop == Cancelled:
 		run.Status, interruption = Cancelled, nil
 	case interruption != nil:

@@ -28,7 +28,8 @@ func (s *spool) write(p []byte) error {
 
 func (s *spool) flush() (err error) {
 	if s.file == nil {
-		if err = os.MkdirAll(s.dir, 0o770); err == nil {
+		err = os.MkdirAll(s.dir, 0o770)
+		if err == nil {
 			s.file, err = os.CreateTemp(s.dir, ".spool-")
 		}
 		if err != nil {

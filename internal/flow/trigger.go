@@ -108,7 +108,8 @@ func (t *triggers) debounce(ctx context.Context, nextTimer time.Time) error {
 			return err
 		}
 		var cause Cause
-		if _, cause, nextTimer, err = t.due(ctx); err != nil || cause != ByChange {
+		_, cause, nextTimer, err = t.due(ctx)
+		if err != nil || cause != ByChange {
 			return err
 		}
 	}
@@ -122,7 +123,8 @@ func (t *triggers) fire(ctx context.Context) error {
 	}
 	defer release()
 	st, cause, _, err := t.due(ctx)
-	if t.retried = true; err != nil || cause == "" {
+	t.retried = true
+	if err != nil || cause == "" {
 		return err
 	}
 	run, err := t.run(ctx, leased, t.flow, st, start{cause: cause, mechanism: t.flow.Config.Mechanism, onStop: Interrupted})
@@ -138,7 +140,8 @@ func (t *triggers) due(ctx context.Context) (st state, cause Cause, next time.Ti
 	if f.checkClock(now) != nil {
 		return st, "", next, nil //nolint:nilerr // The triggers wait for the clock.
 	}
-	if st, err = t.loadState(ctx, f); err != nil || st.Last.Status.unfinished() {
+	st, err = t.loadState(ctx, f)
+	if err != nil || st.Last.Status.unfinished() {
 		return st, byResuming, next, err
 	}
 	latest, err := t.requests(f).Read(ctx)
@@ -158,7 +161,8 @@ func (t *triggers) due(ctx context.Context) (st state, cause Cause, next time.Ti
 		return st, "", next, err
 	}
 	for _, timer := range timers {
-		if next = earliest(next, timer.at); !timer.at.After(now) {
+		next = earliest(next, timer.at)
+		if !timer.at.After(now) {
 			return st, timer.cause, next, nil
 		}
 	}

@@ -29,7 +29,8 @@ func (r *scan) window(ctx context.Context, last readState) error {
 		}
 	}
 	for entry, err := range r.snap.Log(last.Position.Seq, r.Prefix) {
-		if err = cmp.Or(err, ctx.Err()); err == nil {
+		err = cmp.Or(err, ctx.Err())
+		if err == nil {
 			err = r.place(ctx, entry, false)
 		}
 		if err != nil {

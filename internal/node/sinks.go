@@ -55,7 +55,8 @@ func (n *Node) newSink(name string, cfg config.Sink) (*sink.Sink, error) {
 func (n *Node) sinkJobs() (jobs []job.Job, err error) {
 	for _, name := range n.Config.Sinks.Names() {
 		s, failure := n.Sink(name)
-		if err = errors.Join(err, failure); failure == nil {
+		err = errors.Join(err, failure)
+		if failure == nil {
 			jobs = append(jobs, job.Job{Name: s.Lease(), Run: s.Run, Exclusive: true})
 		}
 	}

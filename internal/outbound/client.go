@@ -37,7 +37,7 @@ type Options struct {
 	// MaxResponse is the largest body accepted, in bytes after decompression.
 	MaxResponse int64
 	// Pace is called before each request, logins and redirects included, and
-	// may block to hold a rate.
+	// may block to keep to a rate.
 	Pace func(context.Context) error
 	// Secrets are further texts to keep out of errors and away from other hosts.
 	Secrets []string
@@ -105,11 +105,13 @@ func New(cfg config.HTTP, opts Options) (*Client, error) {
 	}
 	var err error
 	if opts.Transport == nil {
-		if c.trusted, c.anonymous, err = newTransports(cfg, opts.URL); err != nil {
+		c.trusted, c.anonymous, err = newTransports(cfg, opts.URL)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if c.session, err = newSession(c); err != nil {
+	c.session, err = newSession(c)
+	if err != nil {
 		return nil, err
 	}
 	return c, nil

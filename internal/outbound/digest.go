@@ -83,7 +83,7 @@ func (h *digestHost) do(ctx context.Context, send digestSend) (*Response, error)
 	return h.negotiate(send)
 }
 
-// negotiate finds a challenge whose answer is accepted. Its caller is alone.
+// negotiate finds a challenge whose answer is accepted. No other request may be in flight.
 func (h *digestHost) negotiate(send digestSend) (*Response, error) {
 	for tries := 1; ; tries++ {
 		resp, err := h.answer(send, h.current.Load())

@@ -50,8 +50,8 @@ func (c *Client) follow(ctx context.Context, first message, req *Request, g gran
 	return nil, fmt.Errorf("%s redirects more than %d times", first.url.Host, maxRedirects)
 }
 
-// mayFollow keeps a body from a page that is only offered in passing, and which
-// would accept it without acting on it.
+// mayFollow refuses to send a body on to a temporary page, such as a login form,
+// which would accept it without acting on it.
 func (req *Request) mayFollow(redirect *Response, method string, target *url.URL) bool {
 	switch redirect.Status {
 	case http.StatusSeeOther:

@@ -197,7 +197,8 @@ func (c *Client) Describe(req Request) string {
 	if req.Link != nil {
 		m.url = req.Link
 	}
-	if m, err = c.authorize(m, mask, secrets); err != nil {
+	m, err = c.authorize(m, mask, secrets)
+	if err != nil {
 		return err.Error()
 	}
 	var text strings.Builder

@@ -16,10 +16,10 @@ const (
 	// loginPause follows a login that failed, so that the requests waiting
 	// behind it do not each try the password again.
 	loginPause = 5 * time.Second
-	// blipPause takes its place when the server never judged the password.
-	blipPause = 400 * time.Millisecond
-	// futilePause follows a login that did not cure the refusal that led to it.
-	futilePause = time.Minute
+	// outagePause follows a login that failed before the server checked the password.
+	outagePause = 400 * time.Millisecond
+	// uncuredPause follows a login that did not cure the refusal that led to it.
+	uncuredPause = time.Minute
 	// maxRenewals allows one request an inherited token, and then a new one.
 	maxRenewals = 2
 	// maxNotice is the largest body that is tested for word of an expired token.
@@ -89,13 +89,15 @@ func newSession(c *Client) (*session, error) {
 		} else if login.Token == "" {
 			s.send.Headers = map[string]string{"Cookie": "{token}"}
 		}
-		if s.obtain, err = c.login(login); err != nil {
+		s.obtain, err = c.login(login)
+		if err != nil {
 			return nil, err
 		}
 	default:
 		return nil, nil
 	}
-	if s.expired, err = config.OptionalJQ(c.auth.Expired, "expired"); err != nil {
+	s.expired, err = config.OptionalJQ(c.auth.Expired, "expired")
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -131,7 +133,7 @@ func (s *session) do(ctx context.Context, req Request) (*Response, error) {
 		}
 	}
 	s.turn <- struct{}{}
-	s.trustUntil[suspected] = time.Now().Add(futilePause)
+	s.trustUntil[suspected] = time.Now().Add(uncuredPause)
 	<-s.turn
 	return nil, err
 }
@@ -197,7 +199,7 @@ func (s *session) grant(ctx context.Context, refused int, why expiry) (grant, er
 	if err != nil {
 		pause := loginPause
 		if Temporary(err) {
-			pause = blipPause
+			pause = outagePause
 		}
 		s.current.token, s.failure, s.retryAt = "", fmt.Errorf("%w: %w", ErrLogin, err), time.Now().Add(pause)
 		return grant{}, s.failure

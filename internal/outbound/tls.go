@@ -32,7 +32,8 @@ func TLSConfig(cfg *config.TLS) (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("tls.ca: %w", err)
 		}
-		if result.RootCAs, err = x509.SystemCertPool(); err != nil {
+		result.RootCAs, err = x509.SystemCertPool()
+		if err != nil {
 			return nil, fmt.Errorf("tls.ca: %w", err)
 		}
 		if !result.RootCAs.AppendCertsFromPEM(pem) {

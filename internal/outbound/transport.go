@@ -25,7 +25,8 @@ func newTransports(cfg config.HTTP, address string) (trusted, anonymous *http.Tr
 		// HTTP/2 forbids the renegotiation by which some servers ask for a client certificate.
 		ForceAttemptHTTP2: cfg.TLS.Cert == "",
 	}
-	if trusted.TLSClientConfig, err = TLSConfig(&cfg.TLS); err != nil {
+	trusted.TLSClientConfig, err = TLSConfig(&cfg.TLS)
+	if err != nil {
 		return nil, nil, err
 	}
 	if home, err := config.ParseURL(template.Blank(address)); err == nil && len(cfg.TLS.Pin) > 0 {

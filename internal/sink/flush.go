@@ -32,7 +32,8 @@ func (s *Sink) Flush(ctx context.Context, waiting func()) error {
 		}
 		if watched == nil {
 			waiting()
-			if watched, err = s.nudge(ctx); err != nil {
+			watched, err = s.nudge(ctx)
+			if err != nil {
 				return err
 			}
 		}

@@ -28,19 +28,19 @@ func (r *runner) catchUp(ctx context.Context) error {
 	var ahead func() (page, error)
 	discard := func() {
 		if ahead != nil {
-			_, _ = ahead() // it will be read again
+			_, _ = ahead() // The page will be read again.
 			ahead = nil
 		}
 	}
 	defer discard()
 	for {
-		stored, err := r.load(ctx)
+		st, err := r.load(ctx)
 		if err != nil {
 			return err
 		}
-		o := stored.orders
+		o := st.orders
 		r.ordersSeen = o.count()
-		if stored.aside.IsFull() && !o.pending(&stored.state) {
+		if st.aside.IsFull() && !o.pending(&st.state) {
 			return errAsideFull
 		}
 		if r.session == nil || o.pending(&r.state) {
@@ -53,7 +53,8 @@ func (r *runner) catchUp(ctx context.Context) error {
 			ahead = r.readAhead(ctx, r.read, r.state.Until)
 		}
 		current, err := ahead()
-		if ahead = nil; err != nil {
+		ahead = nil
+		if err != nil {
 			return err
 		}
 		if current.more {
@@ -169,7 +170,8 @@ func (s *Sink) readPage(ctx context.Context, from store.Position, limit int, unt
 	if err != nil {
 		return page{}, err
 	}
-	if p.messages, err = s.encode(ctx, entries); len(p.messages) < len(entries) {
+	p.messages, err = s.encode(ctx, entries)
+	if len(p.messages) < len(entries) {
 		p.end.Seq, p.more = entries[len(p.messages)].Seq-1, true
 	}
 	return p, err

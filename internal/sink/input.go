@@ -86,10 +86,12 @@ func (s *Sink) encode(ctx context.Context, entries []store.Entry) ([]Message, er
 		if errors.Is(message.encodeErr, context.Canceled) {
 			message.encodeErr = errTooSlow
 		}
-		if total += size; total > s.BatchBytes && i > 0 {
+		total += size
+		if total > s.BatchBytes && i > 0 {
 			break
 		}
-		if messages = append(messages, message); mapping.Err() != nil {
+		messages = append(messages, message)
+		if mapping.Err() != nil {
 			break
 		}
 	}
@@ -122,7 +124,8 @@ func (s *Sink) encodeOne(ctx context.Context, entry *store.Entry, in *Input) (me
 		in.Value = value
 		in.Number++
 		var row Row
-		if row, rowErr = s.destination.Encode(ctx, in); row != nil {
+		row, rowErr = s.destination.Encode(ctx, in)
+		if row != nil {
 			message.Rows = append(message.Rows, row)
 		}
 		for _, field := range row {
@@ -139,7 +142,8 @@ func (s *Sink) encodeOne(ctx context.Context, entry *store.Entry, in *Input) (me
 	case s.Rows == nil:
 		message.encodeErr = add(jq.Raw(shown.Data))
 	default:
-		if message.encodeErr = s.Rows.Run(ctx, jq.Raw(shown.Data), add, in.variables[:]...); message.encodeErr != nil && rowErr == nil {
+		message.encodeErr = s.Rows.Run(ctx, jq.Raw(shown.Data), add, in.variables[:]...)
+		if message.encodeErr != nil && rowErr == nil {
 			message.encodeErr = fmt.Errorf("rows: %w", message.encodeErr)
 		}
 	}

@@ -45,7 +45,7 @@ func (s *Sink) Replay(ctx context.Context, since time.Time) error {
 // those named, or all. It returns how many they are.
 func (s *Sink) Retry(ctx context.Context, ids ...string) (int64, error) {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	stored, err := s.load(ctx)
+	before, err := s.load(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -59,11 +59,12 @@ func (s *Sink) Retry(ctx context.Context, ids ...string) (int64, error) {
 			o.IDs = nil
 		}
 		all := len(ids) == 0 || waiting && len(o.IDs) == 0
-		if o.IDs = append(o.IDs, ids...); all || len(o.IDs) > maxNamed {
+		o.IDs = append(o.IDs, ids...)
+		if all || len(o.IDs) > maxNamed {
 			o.IDs = nil
 		}
 		o.Retry++
 		return s.aside.Check(tx, ids...)
 	})
-	return cmp.Or(int64(len(ids)), stored.aside.Items), err
+	return cmp.Or(int64(len(ids)), before.aside.Items), err
 }

@@ -86,7 +86,8 @@ func (s *Sink) serveDismiss(w http.ResponseWriter, r *rest.Request) error {
 func (s *Sink) serveReplay(w http.ResponseWriter, r *rest.Request) (err error) {
 	var since time.Time
 	if text := r.URL.Query().Get("since"); text != "" {
-		if since, err = s.Times.Parse(text); err != nil {
+		since, err = s.Times.Parse(text)
+		if err != nil {
 			return rest.Errorf(http.StatusBadRequest, "since: %v", err)
 		}
 	}

@@ -148,7 +148,8 @@ func (r *runner) attempt(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	if slow, ok := errors.AsType[net.Error](err); ok && slow.Timeout() {
-		if r.timeouts++; r.timeouts >= maxTimeouts {
+		r.timeouts++
+		if r.timeouts >= maxTimeouts {
 			r.limit = max(1, r.limit/4)
 		}
 	}

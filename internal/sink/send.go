@@ -131,7 +131,8 @@ func (r *runner) sendSample(ctx context.Context, pass string) (*outcome, error) 
 	tried := map[int64]bool{}
 	for i := range int64(2 * samples) {
 		from := head
-		if from.Seq -= i + 1; i >= samples {
+		from.Seq -= i + 1
+		if i >= samples {
 			from.Seq = r.read.Seq + rand.Int64N(head.Seq-r.read.Seq)
 		}
 		if from.Seq < r.read.Seq {

@@ -49,7 +49,8 @@ func (m *memory) Encode(_ context.Context, in *sink.Input) (sink.Row, error) {
 func (m *memory) Send(_ context.Context, batch sink.Batch) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.tries = append(m.tries, time.Now()); m.fail != nil {
+	m.tries = append(m.tries, time.Now())
+	if m.fail != nil {
 		if err := m.fail(len(batch.Messages)); err != nil {
 			return err
 		}

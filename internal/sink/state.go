@@ -39,15 +39,16 @@ func (c *checkpoint) covers(m Message) bool {
 	return slices.ContainsFunc(c.Ahead, func(d delivered) bool { return d.Seq >= m.Seq && d.ID == m.ID })
 }
 
-// addAhead notes a record that went out of turn, read from the snapshot that seen is in.
+// addAhead notes a record that went out of turn. Seen is a position in the snapshot that had it.
 func (c *checkpoint) addAhead(m Message, seen store.Position) {
 	c.Ahead = append(c.Ahead[max(0, len(c.Ahead)-maxAhead+1):], delivered{ID: m.ID, Seq: m.Seq})
 	c.Position.Epoch, c.Position.Head = seen.Epoch, seen.Head
 }
 
-// advance keeps the newest head seen, since a store that lacks it has been set back.
+// advance moves the position. It keeps the newest head seen, by which a restore is noticed.
 func (c *checkpoint) advance(to store.Position) {
-	if c.Position.Seq = to.Seq; to.Head >= c.Position.Head {
+	c.Position.Seq = to.Seq
+	if to.Head >= c.Position.Head {
 		c.Position = to
 	}
 	c.Ahead = slices.DeleteFunc(slices.Clone(c.Ahead), func(d delivered) bool { return d.Seq <= to.Seq })
@@ -72,14 +73,14 @@ type state struct {
 
 func (s *Sink) stateCursor() string { return "state/" + s.Name }
 
-// stored is what one snapshot of stateCollection says of a sink.
-type stored struct {
+// A summary is what one snapshot of stateCollection says of a sink.
+type summary struct {
 	state
 	orders orders
 	aside  job.AsideTotals
 }
 
-func (s *Sink) load(ctx context.Context) (st stored, err error) {
+func (s *Sink) load(ctx context.Context) (st summary, err error) {
 	err = s.store.View(ctx, stateCollection, func(snap *store.Snapshot) error {
 		var errs [3]error
 		st.state, errs[0] = job.Load[state](snap, s.stateCursor())

@@ -43,7 +43,8 @@ func (s *Sink) Status(ctx context.Context) (Status, error) {
 		Name: s.Name, Collection: s.Collection, Destination: s.destination.String(),
 		Delivered: st.Delivered, Health: st.Health, SetAside: st.aside.Items,
 	}
-	if status.Aside, err = s.Aside(ctx, "", asideShown); err != nil {
+	status.Aside, err = s.Aside(ctx, "", asideShown)
+	if err != nil {
 		return Status{}, err
 	}
 	err = s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {

@@ -56,7 +56,8 @@ func (k *Keyring) key(ctx context.Context) (*ecdsa.PrivateKey, error) {
 	der, err := k.store.Cursor(ctx, Collection, keyCursor)
 	if err == nil && der == nil {
 		err = k.store.Update(ctx, Collection, func(tx *store.Tx) (err error) {
-			if der, err = tx.Cursor(keyCursor); err != nil || der != nil {
+			der, err = tx.Cursor(keyCursor)
+			if err != nil || der != nil {
 				return err
 			}
 			key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

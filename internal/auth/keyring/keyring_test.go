@@ -106,7 +106,8 @@ func TestProcessesThatStartTogetherShareOneKey(t *testing.T) {
 		k := open(t, dir)
 		starting.Go(func() {
 			var err error
-			if pins[i], err = k.Pin(t.Context()); err != nil {
+			pins[i], err = k.Pin(t.Context())
+			if err != nil {
 				t.Error(err)
 			}
 		})

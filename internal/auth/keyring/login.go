@@ -47,7 +47,8 @@ func hashSecret(secret string) []byte {
 	return sum[:]
 }
 
-// opens also refuses a login from the future, which a clock set back would prolong.
+// opens reports whether a secret is this login's, and is recent. A login from the
+// future is refused, since a clock set back would prolong it.
 func (l login) opens(secret string) bool {
 	return slices.Equal(l.Hash, hashSecret(secret)) && time.Since(l.Issued).Abs() < LoginLife
 }

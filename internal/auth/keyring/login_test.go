@@ -40,7 +40,8 @@ func TestLoginWorksOnceHoweverManyRace(t *testing.T) {
 				}
 			})
 		}
-		if racers.Wait(); admitted.Load() != want {
+		racers.Wait()
+		if admitted.Load() != want {
 			t.Errorf("%q admitted %d, want %d", secret, admitted.Load(), want)
 		}
 	}
@@ -82,7 +83,8 @@ func TestLoginsExpireAndLeaveNothingBehind(t *testing.T) {
 
 func TestARevocationOutlastsALoginAndARestore(t *testing.T) {
 	check := func(err error) {
-		if t.Helper(); err != nil {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

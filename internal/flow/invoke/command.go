@@ -53,7 +53,8 @@ func (c Command) Invoke(ctx context.Context, call Call) error {
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		if exit = cmd.Wait(); exit != nil {
+		exit = cmd.Wait()
+		if exit != nil {
 			group.kill()
 		}
 		streams.draining.Wait()
@@ -89,7 +90,7 @@ func connect(cmd *exec.Cmd, call Call, fail func(error)) (*streams, error) {
 		cmd.Stdin, s.ours, s.theirs = theirs, append(s.ours, ours), append(s.theirs, theirs)
 		s.feeding.Go(func() {
 			defer ours.Close()
-			if _, err := io.Copy(&indifferent{pipe: ours}, call.Input); err != nil {
+			if _, err := io.Copy(&lenientWriter{pipe: ours}, call.Input); err != nil {
 				fail(err)
 			}
 		})
@@ -122,13 +123,13 @@ func closeAll(pipes []*os.File) {
 	}
 }
 
-// indifferent feeds a program, which is free to leave its input unread.
-type indifferent struct {
+// lenientWriter ignores errors in writing, since a program may leave its input unread.
+type lenientWriter struct {
 	pipe   io.Writer
 	broken error
 }
 
-func (w *indifferent) Write(p []byte) (int, error) {
+func (w *lenientWriter) Write(p []byte) (int, error) {
 	if w.broken == nil {
 		_, w.broken = w.pipe.Write(p)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/syncline/syncline/internal/format/jq"
 )
 
-// maxSlurp bounds the input that is held in memory whole, where jq's values
+// maxSlurp bounds the input that is kept in memory whole, where jq's values
 // take about ten times its size.
 const maxSlurp = 32 << 20
 

@@ -45,7 +45,8 @@ func published(t *testing.T, structure string) plan.Model {
 		})
 	}
 	var err error
-	if model.Graph, err = plan.NewGraph("price", services); err != nil {
+	model.Graph, err = plan.NewGraph("price", services)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return model
@@ -159,7 +160,8 @@ func randomModel(t *rapid.T) plan.Model {
 		model.Costs = append(model.Costs, plan.Cost{Read: duration.Draw(t, "read"), Exec: duration.Draw(t, "exec"), Write: duration.Draw(t, "write")})
 	}
 	var err error
-	if model.Graph, err = plan.NewGraph("f", services); err != nil {
+	model.Graph, err = plan.NewGraph("f", services)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return model

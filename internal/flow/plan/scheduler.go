@@ -77,7 +77,8 @@ func (s *Scheduler) Finish(service int) {
 	node, before := &s.graph.Nodes[service], len(s.ready)
 	s.unblock(node.Successors)
 	own := &s.groups[node.Partition][classIndex(node.Class)]
-	if own.unfinished--; own.unfinished == 0 {
+	own.unfinished--
+	if own.unfinished == 0 {
 		s.unblock(own.waiters)
 	}
 	slices.Sort(s.ready[before:])
@@ -85,7 +86,8 @@ func (s *Scheduler) Finish(service int) {
 
 func (s *Scheduler) unblock(services []int) {
 	for _, i := range services {
-		if s.blocked[i]--; s.blocked[i] == 0 {
+		s.blocked[i]--
+		if s.blocked[i] == 0 {
 			s.ready = append(s.ready, i)
 		}
 	}

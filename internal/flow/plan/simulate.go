@@ -78,7 +78,8 @@ func (s *simulation) granted(request event) {
 		s.schedule(Seconds(cost.Write), event{service: i, write: true, unlock: true})
 		return
 	}
-	if s.locked[i]++; s.locked[i] < len(node.Locks) {
+	s.locked[i]++
+	if s.locked[i] < len(node.Locks) {
 		s.schedule(0, request)
 		return
 	}

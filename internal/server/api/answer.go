@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// endGrace is how long a request that has been ended may take to say why.
+// endGrace is how long an interrupted request may take to send its error.
 const endGrace = time.Second
 
 // An answer is a ResponseWriter that knows whether it has begun, and that
@@ -32,7 +32,8 @@ func (a *answer) Unwrap() http.ResponseWriter { return a.ResponseWriter }
 
 func (a *answer) WriteHeader(status int) {
 	a.begun = true
-	if a.last = a.interrupted.Load(); a.last {
+	a.last = a.interrupted.Load()
+	if a.last {
 		// An interrupted read spoils the connection for later requests.
 		a.Header().Set("Connection", "close")
 		_ = a.control.SetWriteDeadline(time.Now().Add(endGrace))
@@ -47,7 +48,8 @@ func (a *answer) Write(body []byte) (written int, err error) {
 			return written, err
 		}
 		n, err := a.ResponseWriter.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

@@ -61,7 +61,8 @@ func TestOneOfManyRacingEditsWins(t *testing.T) {
 			}
 		})
 	}
-	if racers.Wait(); won.Load() != 1 {
+	racers.Wait()
+	if won.Load() != 1 {
 		t.Errorf("%d edits of one base went in", won.Load())
 	}
 }

@@ -70,7 +70,8 @@ func (p *batchParser) object(field func(name []byte) error) error {
 		if err != nil {
 			return err
 		}
-		if p.unquoted, err = jsontext.AppendUnquote(p.unquoted[:0], quoted); err != nil {
+		p.unquoted, err = jsontext.AppendUnquote(p.unquoted[:0], quoted)
+		if err != nil {
 			return err
 		}
 		if err := field(p.unquoted); err != nil {
@@ -149,7 +150,8 @@ func (p *batchParser) entryField(name []byte) error {
 	case "base":
 		p.base, err = p.text(value, "base")
 	case "deleted":
-		if p.deleted = value.Kind() == 't'; !p.deleted && value.Kind() != 'f' {
+		p.deleted = value.Kind() == 't'
+		if !p.deleted && value.Kind() != 'f' {
 			err = errors.New("deleted must be true or false")
 		}
 	case "updatedAt":
@@ -162,7 +164,8 @@ func (p *batchParser) entryField(name []byte) error {
 }
 
 func (p *batchParser) text(value jsontext.Value, field string) (_ string, err error) {
-	if p.unquoted, err = jsontext.AppendUnquote(p.unquoted[:0], value); err != nil {
+	p.unquoted, err = jsontext.AppendUnquote(p.unquoted[:0], value)
+	if err != nil {
 		return "", fmt.Errorf("%s must be a string", field)
 	}
 	return string(p.unquoted), nil

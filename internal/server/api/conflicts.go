@@ -45,7 +45,8 @@ func (s *Server) listConflicts(w http.ResponseWriter, r *rest.Request) error {
 func (p *conflictPage) fill(entries iter.Seq2[store.Entry, error], limit int) error {
 	size := 0
 	for entry, err := range entries {
-		if p.More = len(p.Conflicts) == limit || size >= maxPageBytes; err != nil || p.More {
+		p.More = len(p.Conflicts) == limit || size >= maxPageBytes
+		if err != nil || p.More {
 			return err
 		}
 		c := conflict.Of(entry)

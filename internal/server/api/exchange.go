@@ -92,7 +92,8 @@ func authorize(access rest.Access, r *rest.Request) error {
 	if access == rest.Write {
 		verb, scope = "write", r.Grant.Writable
 	}
-	if r.Scope = scope(r.Collection); r.Scope.Empty() {
+	r.Scope = scope(r.Collection)
+	if r.Scope.Empty() {
 		return rest.Errorf(http.StatusForbidden, "token %q may not %s collection %q", r.Grant.Name, verb, r.Collection)
 	}
 	return nil

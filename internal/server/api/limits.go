@@ -25,7 +25,7 @@ const (
 	maxWait      = 5 * time.Minute
 
 	headerTimeout = 30 * time.Second
-	// stallTimeout bounds silence, not the whole transfer: a slow link may
+	// stallTimeout bounds silence, not the whole transfer: a slow network may
 	// take as long as it needs.
 	stallTimeout = time.Minute
 	idleTimeout  = 2 * time.Minute

@@ -45,7 +45,7 @@ func Listen(ctx context.Context, options ListenOptions, tokens *keyring.Keyring)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen or the key listen", err)
 	}
-	// What was bound decides, not the name: a name can resolve to anything.
+	// The bound address decides about TLS, since a name can resolve to anything.
 	bound := socket.Addr().(*net.TCPAddr) //nolint:forcetypeassert // It is a TCP socket.
 	local := bound.IP.IsLoopback()
 	if options.CertFile == "" && !options.TLS && (local || options.InsecureHTTP) {
@@ -94,7 +94,7 @@ func (s *Server) Serve(ctx context.Context, listener *Listener) error {
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
 	if server.Shutdown(closing) != nil {
-		_ = server.Close() // cuts those who outstayed the grace
+		_ = server.Close() // This cuts the requests that are still open.
 	}
 	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve %s: %w", listener.URL, err)

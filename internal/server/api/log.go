@@ -36,14 +36,17 @@ func newLogReader(r *rest.Request) (*logReader, error) {
 		return nil, err
 	}
 	reader := &logReader{scope: r.Scope.Within(query.Get("prefix"))}
-	if reader.page, err = newPage(r); err != nil {
+	reader.page, err = newPage(r)
+	if err != nil {
 		return nil, err
 	}
-	if reader.wait, err = parseWait(query.Get("wait")); err != nil {
+	reader.wait, err = parseWait(query.Get("wait"))
+	if err != nil {
 		return nil, err
 	}
 	if text := query.Get("earliest"); text != "" {
-		if reader.earliest, err = timetext.Parse(spacedOffset.ReplaceAllString(text, "$1+$2")); err != nil {
+		reader.earliest, err = timetext.Parse(spacedOffset.ReplaceAllString(text, "$1+$2"))
+		if err != nil {
 			return nil, rest.Errorf(http.StatusBadRequest, "earliest must be a time such as 2026-01-02T03:04:05Z: %v", err)
 		}
 	}
@@ -52,7 +55,8 @@ func newLogReader(r *rest.Request) (*logReader, error) {
 		if err != nil {
 			return nil, err
 		}
-		if reader.restarted = !after.scope.Covers(reader.scope); !reader.restarted {
+		reader.restarted = !after.scope.Covers(reader.scope)
+		if !reader.restarted {
 			reader.at = after.position
 		}
 	}

@@ -43,7 +43,8 @@ func (p *page) add(entry store.Entry) bool {
 		p.more = true
 		return false
 	}
-	if p.count++; p.count > 1 {
+	p.count++
+	if p.count > 1 {
 		p.body = append(p.body, ',')
 	}
 	p.body = p.appendEntry(p.body, entry)

@@ -41,7 +41,7 @@ func (s *Server) problemFor(r *http.Request, err error) *rest.Problem {
 	}
 	switch {
 	case r.Context().Err() != nil, errors.Is(err, context.Canceled):
-		// Or else the caller has left, and reads nothing.
+		// The other cause is a caller who has left, and reads no answer.
 		return rest.Errorf(http.StatusServiceUnavailable, "the node is stopping; repeat the request")
 	case errors.Is(err, store.ErrUnavailable):
 		s.log.Debug("request met an unavailable store", "route", r.Pattern, "error", err)

@@ -133,7 +133,8 @@ func (s *Server) writeRecord(r *rest.Request, change store.Change) (before, afte
 		if _, err := tx.Write(change); err != nil {
 			return err
 		}
-		if entries, err = tx.Get(change.ID); err == nil {
+		entries, err = tx.Get(change.ID)
+		if err == nil {
 			after = entries[0]
 		}
 		return err
@@ -164,7 +165,8 @@ func matches(headers []string, entry store.Entry) bool {
 	}
 	fingerprint := entry.Data().Fingerprint()
 	for tag := range strings.SplitSeq(strings.Join(headers, ","), ",") {
-		if tag = strings.Trim(tag, " \tW/\""); tag == "*" || tag == fingerprint {
+		tag = strings.Trim(tag, " \tW/\"")
+		if tag == "*" || tag == fingerprint {
 			return true
 		}
 	}

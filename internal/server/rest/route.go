@@ -16,7 +16,7 @@ const (
 	// Admin demands an admin token. It is the zero value, so a route that
 	// states nothing is closed.
 	Admin Access = iota
-	// Read demands leave to read some ids of the path's {collection}. The
+	// Read demands the right to read some ids of the path's {collection}. The
 	// handler keeps to Request.Scope.
 	Read
 	// Write is as Read, for writing.

@@ -62,7 +62,8 @@ type origin struct {
 }
 
 func originOf(id string) (o origin) {
-	if o.device, o.time, o.isReading = reading.ParseID(id); o.isReading {
+	o.device, o.time, o.isReading = reading.ParseID(id)
+	if o.isReading {
 		var rest string
 		o.prefix, rest, _ = strings.Cut(id, string(reading.AppendInstant(nil, o.device, o.time)))
 		_, o.key, _ = strings.Cut(rest, "/")
@@ -78,7 +79,8 @@ func (e *lineEncoder) encode(ctx context.Context, in *sink.Input) ([]byte, error
 		return nil, err
 	}
 	series := len(line)
-	if line, err = e.appendFields(ctx, line, in, &from); err != nil || len(line) == series {
+	line, err = e.appendFields(ctx, line, in, &from)
+	if err != nil || len(line) == series {
 		return nil, err
 	}
 	line[series] = ' '
@@ -100,7 +102,8 @@ func (e *lineEncoder) appendTags(ctx context.Context, line []byte, in *sink.Inpu
 			return
 		}
 		line, _ = appendName(append(line, ','), []byte(name), keySpecials) // checked with the configuration
-		if line, err = appendName(append(line, '='), []byte(value), keySpecials); err != nil {
+		line, err = appendName(append(line, '='), []byte(value), keySpecials)
+		if err != nil {
 			err = fmt.Errorf("tag %s: %w", name, err)
 		}
 	}
@@ -130,7 +133,8 @@ func (e *lineEncoder) appendTags(ctx context.Context, line []byte, in *sink.Inpu
 func (e *lineEncoder) appendFields(ctx context.Context, line []byte, in *sink.Input, from *origin) (_ []byte, err error) {
 	object := in.Value.JSON()
 	if e.fields != nil {
-		if object, err = in.Eval(ctx, e.fields); err != nil {
+		object, err = in.Eval(ctx, e.fields)
+		if err != nil {
 			return nil, fmt.Errorf("fields: %w", err)
 		}
 	} else if values := jq.Member(object, "values"); values != nil && from.isReading {
@@ -144,7 +148,8 @@ func (e *lineEncoder) appendFields(ctx context.Context, line []byte, in *sink.In
 		if jq.KindOf(value) == jq.Null || string(name) == "time" {
 			continue
 		}
-		if line, err = appendName(append(line, ','), name, keySpecials); err == nil {
+		line, err = appendName(append(line, ','), name, keySpecials)
+		if err == nil {
 			line, err = appendValue(append(line, '='), value, slices.Contains(e.integers, string(name)))
 		}
 		if err != nil {
@@ -158,16 +163,18 @@ func (e *lineEncoder) timeOf(ctx context.Context, in *sink.Input, from *origin) 
 	var text string
 	if e.time != nil {
 		text, err = in.Text(ctx, e.time)
-	} else if text, err = jq.Text(jq.Member(in.Value.JSON(), "time")); text == "" && err == nil {
-		if from.isReading {
-			return from.time, nil
-		}
-		return in.UpdatedAt, nil
+	} else {
+		text, err = jq.Text(jq.Member(in.Value.JSON(), "time"))
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return at, err
+	case text != "" || e.time != nil:
+		return e.times.Parse(text)
+	case from.isReading:
+		return from.time, nil
 	}
-	return e.times.Parse(text)
+	return in.UpdatedAt, nil
 }
 
 func appendValue(line, value []byte, integer bool) ([]byte, error) {

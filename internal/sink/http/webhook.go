@@ -30,11 +30,13 @@ type Webhook struct {
 // New returns the webhook that cfg describes.
 func New(spec sink.Spec, cfg *config.HTTPSink, opts outbound.Options) (w *Webhook, err error) {
 	w = &Webhook{cfg: cfg, contentType: config.JSONType}
-	if w.address, err = config.ParseURL(cfg.URL.Reveal()); err != nil {
+	w.address, err = config.ParseURL(cfg.URL.Reveal())
+	if err != nil {
 		return nil, config.At(err, "url")
 	}
 	opts.URL = cfg.URL.Reveal()
-	if w.client, err = outbound.New(cfg.HTTP, opts); err != nil {
+	w.client, err = outbound.New(cfg.HTTP, opts)
+	if err != nil {
 		return nil, err
 	}
 	switch cfg.Format {

@@ -170,7 +170,8 @@ func TestLineProtocol(t *testing.T) {
 			for _, request := range s.take(0) {
 				got += request.body
 			}
-			if sinktest.Equal(t, got, c.want); c.aside == "" {
+			sinktest.Equal(t, got, c.want)
+			if c.aside == "" {
 				r.WantAside()
 			} else {
 				r.WantAside(c.id, c.aside)

@@ -25,11 +25,13 @@ type Broker struct {
 // New returns the broker that cfg describes.
 func New(spec sink.Spec, cfg *config.MQTTSink) (b *Broker, err error) {
 	b = &Broker{cfg: cfg}
-	if b.address, err = cfg.Address(); err != nil {
+	b.address, err = cfg.Address()
+	if err != nil {
 		return nil, config.At(err, "url")
 	}
 	if b.address.Scheme == "mqtts" {
-		if b.tls, err = outbound.TLSConfig(cfg.TLS); err != nil {
+		b.tls, err = outbound.TLSConfig(cfg.TLS)
+		if err != nil {
 			return nil, err
 		}
 	}

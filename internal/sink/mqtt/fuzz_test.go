@@ -24,7 +24,8 @@ func FuzzTopic(f *testing.F) {
 			if p.value != nil && !p.device && !p.value.IsPath() {
 				return // jq may never end
 			}
-			if levels += strings.Count(p.literal, "/"); p.id {
+			levels += strings.Count(p.literal, "/")
+			if p.id {
 				levels += strings.Count(id, "/")
 			}
 		}

@@ -121,7 +121,8 @@ func strictBroker(conn net.Conn) {
 			answer = &packets.Connack{ReasonCode: code, Properties: &packets.Properties{MaximumPacketSize: new(uint32(200)), ReceiveMaximum: new(uint16(1))}}
 		case *packets.Publish:
 			code := map[string]byte{"denied": 0x87, "quota": 0x97}[p.Topic]
-			if answer = (&packets.Puback{PacketID: p.PacketID, ReasonCode: code, Properties: &packets.Properties{}}); p.Topic == "fatal" {
+			answer = (&packets.Puback{PacketID: p.PacketID, ReasonCode: code, Properties: &packets.Properties{}})
+			if p.Topic == "fatal" {
 				answer = &packets.Disconnect{ReasonCode: 0x90, Properties: &packets.Properties{}}
 			}
 		default:

@@ -47,7 +47,8 @@ type session struct {
 }
 
 func (s *session) connect(ctx context.Context) (err error) {
-	if s.conn, err = s.dial(ctx); err == nil {
+	s.conn, err = s.dial(ctx)
+	if err == nil {
 		s.stream = bufio.NewReadWriter(bufio.NewReader(s.conn), bufio.NewWriterSize(s.conn, 32<<10))
 		err = s.interruptible(ctx, s.greet)
 	}
@@ -143,7 +144,7 @@ func (s *session) publish(messages []sink.Message, refused sink.Refusals) error 
 
 // receive handles one packet from the broker.
 func (s *session) receive(unanswered map[uint16]string, refused sink.Refusals) error {
-	// A broker may hold its other answers back until TCP acknowledges the first,
+	// A broker may delay its other answers until TCP acknowledges the first,
 	// which takes 40 ms unless something goes out: the next message, or else a ping.
 	if !s.pinged && s.stream.Reader.Buffered()+s.stream.Writer.Buffered() == 0 {
 		s.pinged = true
@@ -179,7 +180,8 @@ func (s *session) receive(unanswered map[uint16]string, refused sink.Refusals) e
 }
 
 func refusal(code byte, meaning string, properties *packets.Properties) error {
-	if meaning, _, _ = strings.Cut(meaning, " - "); properties != nil && properties.ReasonString != "" {
+	meaning, _, _ = strings.Cut(meaning, " - ")
+	if properties != nil && properties.ReasonString != "" {
 		meaning += " (" + properties.ReasonString + ")"
 	}
 	return errors.New(strings.TrimSpace(fmt.Sprintf("the broker answered 0x%02X %s", code, meaning)))

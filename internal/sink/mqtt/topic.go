@@ -38,7 +38,8 @@ func parseTopic(text string, spec sink.Spec) (t topic, err error) {
 		if strings.ContainsFunc(literal, forbidden) || strings.Contains(literal, "}") {
 			return nil, errors.New("cannot hold +, #, a control character or a stray }")
 		}
-		if t = append(t, part{literal: literal}); !opened {
+		t = append(t, part{literal: literal})
+		if !opened {
 			break
 		}
 		name, after, closed := strings.Cut(rest, "}")

@@ -13,7 +13,7 @@ import (
 type database interface {
 	String() string
 	// connect also ends any transaction that an earlier holder of the stream
-	// has left open, as a paused process or a broken link does.
+	// has left open, as a paused process or a broken network does.
 	connect(ctx context.Context, stream string) (conn, error)
 }
 
@@ -88,7 +88,8 @@ func (d *dialect) into(table tableName, columns []column) string {
 func (d *dialect) equate(columns []column, earlier int, separator string) string {
 	terms := make([]string, len(columns))
 	for i, c := range columns {
-		if terms[i] = d.quote(c.name) + " = ?"; d.numbered {
+		terms[i] = d.quote(c.name) + " = ?"
+		if d.numbered {
 			terms[i] = d.quote(c.name) + " = $" + strconv.Itoa(earlier+i+1)
 		}
 	}

@@ -17,7 +17,8 @@ func FuzzColumnValues(f *testing.F) {
 		f.Add([]byte(value))
 	}
 	f.Fuzz(func(t *testing.T, value []byte) {
-		if value = bytes.TrimSpace(value); !json.Valid(value) || !utf8.Valid(value) {
+		value = bytes.TrimSpace(value)
+		if !json.Valid(value) || !utf8.Valid(value) {
 			return
 		}
 		for _, d := range []*dialect{&postgresDialect, &mysqlDialect, &sqliteDialect} {

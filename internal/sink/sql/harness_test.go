@@ -100,7 +100,8 @@ func (d *database) rows(query string) (rows []string) {
 		}
 		sinktest.Must(d.t, result.Scan(into...))
 		for i, value := range values {
-			if fields[i] = value.String; !value.Valid {
+			fields[i] = value.String
+			if !value.Valid {
 				fields[i] = "<null>"
 			}
 		}

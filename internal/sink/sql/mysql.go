@@ -57,7 +57,8 @@ func newMySQL(address *url.URL, secure *tls.Config) (database, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cfg.DBName = strings.TrimPrefix(address.Path, "/"); cfg.DBName == "" {
+	cfg.DBName = strings.TrimPrefix(address.Path, "/")
+	if cfg.DBName == "" {
 		return nil, errors.New("needs a database, as in mysql://USER@HOST/DATABASE")
 	}
 	for name := range cfg.Params {
@@ -82,7 +83,8 @@ func (m mysql) connect(ctx context.Context, stream string) (conn, error) {
 		return nil, err
 	}
 	c := &mysqlConn{pool: sql.OpenDB(connector)}
-	if c.conn, err = c.pool.Conn(ctx); err == nil {
+	c.conn, err = c.pool.Conn(ctx)
+	if err == nil {
 		err = c.setUp(ctx, "syncline/"+stream)
 	}
 	if err != nil {
@@ -98,7 +100,7 @@ type mysqlConn struct {
 	maxPacket int
 }
 
-// setUp takes a lock that names the stream, which shows the next holder whom to end.
+// setUp takes a lock that names the stream, by which the stream's next session finds and ends this one.
 func (c *mysqlConn) setUp(ctx context.Context, lock string) error {
 	if err := c.exec(ctx, mysqlSettings); err != nil {
 		return err
@@ -108,7 +110,7 @@ func (c *mysqlConn) setUp(ctx context.Context, lock string) error {
 		return err
 	}
 	wait := 0
-	// Without the right to do this, the session waits for the other's rows instead.
+	// Without the right to KILL, the session waits for the other's rows instead.
 	if holder.Valid && c.exec(ctx, "KILL "+strconv.FormatInt(holder.Int64, 10)) == nil {
 		wait = 5
 	}
@@ -184,7 +186,8 @@ func (c *mysqlConn) repeat(ctx context.Context, head, part, separator string, wi
 				return &sink.Refusal{Reason: fmt.Errorf("a row of %d bytes is more than the server's max_allowed_packet, %d", size, c.maxPacket)}
 			}
 			// Escaping can double a value.
-			if worst += 2 * size; count > 0 && (worst > min(c.maxPacket, maxStatement) || len(args)+width > maxParameters) {
+			worst += 2 * size
+			if count > 0 && (worst > min(c.maxPacket, maxStatement) || len(args)+width > maxParameters) {
 				break
 			}
 			for _, field := range rows[count][:width] {
@@ -234,10 +237,10 @@ func (c *mysqlConn) create(ctx context.Context, table definition) error {
 }
 
 func (c *mysqlConn) blamesRows(err error, _ func(string) bool) bool {
-	// The classes of data exceptions, broken constraints and SIGNAL in a trigger.
+	// These are the classes of data exceptions, broken constraints and SIGNAL in a trigger.
 	classes := []string{"22", "23", "45"}
-	// Cut short, a row too large, a character that the column's set lacks (three
-	// ways), no partition, a broken CHECK. 1364, a column left without a value, is not here.
+	// These mean a value cut short, a row too large, a character that the column's set lacks
+	// (three of them), no partition, and a broken CHECK. 1364, an unmapped column, is no row's fault.
 	numbers := []uint16{1265, 1118, 1366, 1267, 1271, 1526, 3819}
 	failure, ok := errors.AsType[*driver.MySQLError](err)
 	return ok && (slices.Contains(classes, string(failure.SQLState[:2])) || slices.Contains(numbers, failure.Number))

@@ -60,7 +60,7 @@ func (p postgres) config() (*pgconn.Config, error) {
 		return nil, err
 	}
 	cfg.RuntimeParams["client_encoding"] = "UTF8"
-	// Decides what a column without a time zone gets.
+	// This zone is that of times in a column without one.
 	cfg.RuntimeParams["timezone"] = "UTC"
 	if cfg.RuntimeParams["application_name"] == "" {
 		cfg.RuntimeParams["application_name"] = "syncline"
@@ -81,7 +81,7 @@ func (p postgres) connect(ctx context.Context, stream string) (conn, error) {
 	_, _ = hash.Write([]byte(stream)) // a hash takes all that it is given
 	high, low := hash.Sum64()>>33, hash.Sum64()&(1<<31-1)
 	c := &postgresConn{pg: pg, beginning: fmt.Sprintf(postgresBegin, high, low)}
-	// Without the right to do this, the session waits for the other's lock instead.
+	// Without the right to evict, the session waits for the other's lock instead.
 	_ = c.exec(ctx, fmt.Sprintf(postgresEvict, high, low))
 	return c, nil
 }
@@ -157,8 +157,9 @@ func (c *postgresConn) insert(ctx context.Context, table tableName, columns []co
 		}
 		text[len(text)-1] = '\n'
 	}
-	// Only a backlog is worth the memory.
-	if c.buffer = nil; len(rows) > pipelined {
+	// The buffer is kept only while batches are large.
+	c.buffer = nil
+	if len(rows) > pipelined {
 		c.buffer = text
 	}
 	_, err := c.pg.CopyFrom(ctx, bytes.NewReader(text), "COPY "+postgresDialect.into(table, columns)+" FROM STDIN")

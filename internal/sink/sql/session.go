@@ -53,7 +53,8 @@ func (t *Table) Open(ctx context.Context, stream string) (sink.Session, error) {
 		Table: t, conn: c, checkpoints: tableName{t.name.schema, checkpointTable},
 		key: stream + "/" + t.name.name, holder: rand.Text(),
 	}
-	if err = s.prepareTables(ctx); err == nil {
+	err = s.prepareTables(ctx)
+	if err == nil {
 		err = s.takeOver(ctx)
 	}
 	if err != nil {
@@ -110,7 +111,8 @@ func (s *session) ensure(ctx context.Context, table definition, beforeCreating f
 	}
 	// Another node may be creating it at the same moment.
 	failure := s.conn.create(ctx, table)
-	if present, err = s.conn.columnsOf(ctx, table.name); present == nil && failure != nil {
+	present, err = s.conn.columnsOf(ctx, table.name)
+	if present == nil && failure != nil {
 		return nil, fmt.Errorf("create the table %s: %w", table.name, failure)
 	}
 	return present, err

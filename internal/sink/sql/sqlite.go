@@ -53,7 +53,8 @@ func (s sqlite) connect(ctx context.Context, _ string) (conn, error) {
 		return nil, err
 	}
 	c := &sqliteConn{db: db, path: path}
-	if c.file, err = os.Stat(path); err == nil {
+	c.file, err = os.Stat(path)
+	if err == nil {
 		err = errors.Join(db.BusyTimeout(sqliteBusy), c.exec(ctx, "PRAGMA synchronous = FULL"))
 	}
 	// A new file lets programs read while the sink writes. Another's keeps its mode.

@@ -78,7 +78,8 @@ func New(spec sink.Spec, cfg *config.SQLSink, dir string) (*Table, error) {
 	case "mysql":
 		var secure *tls.Config
 		if cfg.TLS != nil {
-			if secure, err = outbound.TLSConfig(cfg.TLS); err != nil {
+			secure, err = outbound.TLSConfig(cfg.TLS)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -139,7 +140,8 @@ func (t *Table) convert(value []byte, kind config.ColumnType) ([]byte, error) {
 		}
 		return text, nil
 	}
-	if text = bytes.TrimSpace(text); err != nil || len(text) == 0 {
+	text = bytes.TrimSpace(text)
+	if err != nil || len(text) == 0 {
 		return nil, err
 	}
 	switch kind {

@@ -25,7 +25,8 @@ func mysqlDoor(secure *tls.Config) func(net.Conn) {
 		}
 		capabilities := map[bool]string{false: "\x01\x82", true: "\x01\x8a"}[secure != nil]
 		send(0, "\x0a8.0\x00"+strings.Repeat("x", 12)+"\x00"+capabilities)
-		if receive(); secure != nil {
+		receive()
+		if secure != nil {
 			conn = tls.Server(conn, secure)
 			receive()
 			send(3, "\xff\x15\x04#28000the login came over TLS")

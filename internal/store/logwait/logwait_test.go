@@ -91,7 +91,8 @@ func TestWhatWaitReturnsFor(t *testing.T) {
 		} {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			_, err := logwait.New(s).Wait(ctx, logwait.Interest{Collection: "other", Scope: auth.Everything()}, *interest)
-			if cancel(); (err == nil) != news {
+			cancel()
+			if (err == nil) != news {
 				t.Errorf("%+v: %v", interest, err)
 			}
 		}

@@ -82,7 +82,7 @@ func (t *tail) start(ctx context.Context) error {
 	return nil
 }
 
-// close is for the last user.
+// close stops the tail. Only its last user calls it.
 func (t *tail) close() {
 	if t.stop != nil {
 		t.stop()
@@ -136,7 +136,7 @@ func (t *tail) wakeAll() {
 	}
 }
 
-// wake needs mu.
+// wake is called with mu locked.
 func (t *tail) wake(r *reader) {
 	t.unlist(r)
 	r.woken = true
@@ -196,12 +196,13 @@ func (t *tail) list(r *reader) {
 	}
 }
 
-// unlist needs mu.
+// unlist is called with mu locked.
 func (t *tail) unlist(r *reader) {
 	r.quiet = t.at
 	for _, prefix := range r.Scope {
 		prefixes := t.byPrefix[len(prefix)]
-		if delete(prefixes[prefix], r); len(prefixes[prefix]) == 0 {
+		delete(prefixes[prefix], r)
+		if len(prefixes[prefix]) == 0 {
 			delete(prefixes, prefix)
 		}
 		if len(prefixes) == 0 {
