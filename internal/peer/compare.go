@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// firstRange is how many of this node's records a range holds at first.
+	// firstRange is how many of this node's records a range has at first.
 	firstRange = 50_000
 	// rangeBytes ends a range of large records sooner, so that the peer answers in time.
 	rangeBytes = 32 << 20

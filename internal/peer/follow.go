@@ -123,7 +123,7 @@ func (f *followRun) poll(ctx context.Context) error {
 	if refusal := f.store.Space().Admit(0); refusal != nil {
 		return f.declinePull(ctx, refusal)
 	}
-	return f.exchange(ctx, &request{upload: &upload{}, pull: true, wait: true})
+	return f.exchange(ctx, &request{pull: true, wait: true})
 }
 
 func (f *followRun) pushCommits(ctx context.Context) error {

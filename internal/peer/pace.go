@@ -1,6 +1,9 @@
 package peer
 
-import "sync"
+import (
+	"cmp"
+	"sync"
+)
 
 // The range of an upload's size before compression.
 const (
@@ -21,10 +24,7 @@ type pace struct {
 func (p *pace) change(next func(bytes int) int) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bytes == 0 {
-		p.bytes = firstUpload
-	}
-	p.bytes = min(max(next(p.bytes), leastUpload), mostUpload)
+	p.bytes = min(max(next(cmp.Or(p.bytes, firstUpload)), leastUpload), mostUpload)
 	if p.ceiling > 0 {
 		p.bytes = min(p.bytes, p.ceiling)
 	}

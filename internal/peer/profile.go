@@ -41,7 +41,7 @@ type profile struct {
 	job.Health
 	// Stopped says why collections are not synced. The map is replaced, never changed in place.
 	Stopped map[string]string `json:"stopped,omitempty"`
-	// FollowingUntil is when a follower that still runs will have written again.
+	// FollowingUntil is when a link that still follows will have written again.
 	FollowingUntil time.Time `json:"followingUntil,omitzero"`
 	Denied         []string  `json:"denied,omitempty"`
 	Skew           feed.Skew `json:"skew,omitzero"`

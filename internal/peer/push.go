@@ -60,7 +60,7 @@ func (l *Link) deliver(ctx context.Context, p *upload, pull bool) error {
 	if p.records == 0 && !pull {
 		return nil
 	}
-	err := l.exchange(ctx, &request{upload: p, pull: pull})
+	err := l.exchange(ctx, &request{upload: *p, pull: pull})
 	problem, answered := errors.AsType[*rest.Problem](err)
 	if !answered || problem.Status != http.StatusRequestEntityTooLarge || p.records == 0 {
 		return err

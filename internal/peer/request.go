@@ -11,7 +11,7 @@ import (
 
 // A request is one exchange, and what has come of it so far.
 type request struct {
-	upload *upload
+	upload upload
 	// pull asks for changes, and wait keeps the reply open until there are some.
 	pull, wait bool
 	// survey asks only for the peer's terms and collections.

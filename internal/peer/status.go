@@ -10,7 +10,7 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// maxListed bounds the refusals that a status names, of each peer.
+// maxListed bounds how many of a peer's refusals a status names.
 const maxListed = 100
 
 // Status is the state of the link to one peer.

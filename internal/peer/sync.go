@@ -29,21 +29,20 @@ var retries = job.Backoff{First: 50 * time.Millisecond, Last: time.Second}
 // Sync exchanges what each side lacks, and tries again what was refused before.
 // It outlasts a bad link for as long as it gains anything. The report is
 // returned with an error too, and says how far it came.
-func (l *Link) Sync(ctx context.Context) (*Report, error) {
+func (l *Link) Sync(ctx context.Context) (*Report, error) { return l.runOnce(ctx, l.converge) }
+
+// runOnce does the work of a run that is not following, and records how it has ended.
+func (l *Link) runOnce(ctx context.Context, work func(context.Context) error) (*Report, error) {
 	l.state.begin(ctx)
 	l.retry()
-	err := l.conclude(ctx, l.converge(ctx))
-	return l.report(), err
-}
-
-// conclude records how a run that is not following has ended.
-func (l *Link) conclude(ctx context.Context, err error) error {
+	err := work(ctx)
 	if err == nil {
 		l.state.confirmed(l.denied)
 	} else if ctx.Err() == nil {
 		l.state.failed(pulling, err)
 	}
-	return errors.Join(err, l.finish(ctx))
+	err = errors.Join(err, l.finish(ctx))
+	return l.report(), err
 }
 
 // retry makes refused records and stopped collections due. No request may be in flight.
@@ -70,7 +69,7 @@ func (l *Link) converge(ctx context.Context) error {
 			}
 			err := l.drain(ctx, true)
 			for err == nil && slices.ContainsFunc(l.tracks, (*track).wants) {
-				err = l.exchange(ctx, &request{upload: &upload{}, pull: true})
+				err = l.exchange(ctx, &request{pull: true})
 			}
 			return err
 		})
@@ -93,7 +92,7 @@ func (l *Link) converge(ctx context.Context) error {
 // declinePull fetches nothing that could not be stored. It still learns the
 // peer's terms, which the pushes that will free space depend on.
 func (l *Link) declinePull(ctx context.Context, refusal error) error {
-	return cmp.Or(l.exchange(ctx, &request{upload: &upload{}, survey: true}), fmt.Errorf("pulling is paused: %w", refusal))
+	return cmp.Or(l.exchange(ctx, &request{survey: true}), fmt.Errorf("pulling is paused: %w", refusal))
 }
 
 // wants reports whether records are due to be asked for by id.

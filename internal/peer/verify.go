@@ -8,6 +8,7 @@ import (
 
 	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/peer/wire"
+	"github.com/syncline/syncline/internal/store"
 )
 
 // Mismatch is the way in which two nodes differ on a record.
@@ -71,7 +72,10 @@ func (l *Link) Verify(ctx context.Context, found func(Difference) error) (*Verdi
 			return found(d)
 		}}
 		records, err := c.run(ctx)
-		if err != nil {
+		if errors.Is(err, store.ErrDamaged) {
+			verdict.Skipped = append(verdict.Skipped, fmt.Sprintf("collection %q: %v", t.name, err))
+			continue
+		} else if err != nil {
 			return nil, fmt.Errorf("compare collection %q: %w", t.name, err)
 		}
 		compared.Records = records
@@ -95,7 +99,7 @@ func (l *Link) survey(ctx context.Context) (err error) {
 			if err := l.plan(ctx); err != nil {
 				return err
 			}
-			return l.exchange(ctx, &request{upload: &upload{}, survey: true})
+			return l.exchange(ctx, &request{survey: true})
 		})
 		if !errors.Is(err, errReplan) {
 			break
@@ -107,14 +111,13 @@ func (l *Link) survey(ctx context.Context) (err error) {
 // Repair syncs, and then exchanges each record that still differs, in the
 // directions that the link allows. Versions are merged as ever, so it loses none.
 func (l *Link) Repair(ctx context.Context) (*Report, error) {
-	l.state.begin(ctx)
-	l.retry()
-	err := l.converge(ctx)
-	for i := 0; err == nil && i < len(l.tracks); i++ {
-		err = l.repair(ctx, l.tracks[i].route)
-	}
-	err = l.conclude(ctx, err)
-	return l.report(), err
+	return l.runOnce(ctx, func(ctx context.Context) error {
+		err := l.converge(ctx)
+		for i := 0; err == nil && i < len(l.tracks); i++ {
+			err = l.repair(ctx, l.tracks[i].route)
+		}
+		return err
+	})
 }
 
 func (l *Link) repair(ctx context.Context, r route) error {

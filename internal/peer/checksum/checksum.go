@@ -22,7 +22,7 @@ const (
 	MaxRanges  = 256
 	MaxRecords = 200_000 // in all its ranges
 	MaxItems   = 5000    // in its answer
-	// Few is how many records a range may hold, on either side, to be listed.
+	// Few is how many records a range may have, on either side, to be listed.
 	Few = 16
 )
 
@@ -39,7 +39,7 @@ type Question struct {
 	Writers map[record.Writer]bool `json:"writers,omitempty"`
 }
 
-// A Range is what the caller holds from one id up to another.
+// A Range is what the caller has from one id up to another.
 type Range struct {
 	From string `json:"from,omitempty"`
 	// To is exclusive; empty means no bound.

@@ -13,7 +13,7 @@ type logIndex struct {
 	byPrefix map[string]*prefixLog
 }
 
-// A prefixLog holds the Seqs of the entries under one prefix, in ascending order.
+// A prefixLog has the Seqs of the entries under one prefix, in ascending order.
 type prefixLog struct {
 	all      []int64
 	bySender map[uint64][]int64

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -100,10 +101,8 @@ func (x *exchange) discover(ctx context.Context) error {
 		if job.Sleep(ctx, min(catalogLag, x.hello.Heartbeat()/2)) != nil {
 			return nil
 		}
-		if names, err := x.unnamed(ctx, since); err != nil {
-			return err
-		} else if len(names) > 0 {
-			return errUnnamed
+		if names, err := x.unnamed(ctx, since); err != nil || len(names) > 0 {
+			return cmp.Or(err, errUnnamed)
 		}
 		select {
 		case <-commits.C:

@@ -20,7 +20,7 @@ const (
 	UsualBatchBytes = 2 << 20
 )
 
-// A Batch holds records of one collection. A record without versions stands
+// A Batch has records of one collection. A record without versions stands
 // for one that is over the limits of a batch.
 type Batch struct {
 	Collection string
@@ -39,7 +39,7 @@ func Size(id string, versions record.Set) int {
 	return size
 }
 
-// AppendBatch appends a frame that holds b. Ids, headers, sizes and data each
+// AppendBatch appends a frame that has b. Ids, headers, sizes and data each
 // have their own column, since like things side by side compress better.
 func AppendBatch(buf []byte, b Batch) []byte {
 	var ids, headers, sizes, header, lastHeader []byte

@@ -1,7 +1,7 @@
 // Package wire is the format of POST /-/sync, which docs/sync-protocol.md describes.
 //
 // Each direction is a preamble and then frames. A frame is compressed on its
-// own, so a stream holds no compression state, and every frame that arrived
+// own, so a stream has no compression state, and every frame that arrived
 // before a cut can be used.
 package wire
 
@@ -41,7 +41,7 @@ var (
 	ErrTooLarge  = errors.New("over a limit of the exchange")
 )
 
-// Kind says what a frame holds.
+// Kind says what a frame has.
 type Kind byte
 
 // The kinds of frame.
@@ -74,7 +74,7 @@ var (
 	}}
 )
 
-// AppendFrame appends a frame that holds payload.
+// AppendFrame appends a frame that has payload.
 func AppendFrame(buf []byte, kind Kind, payload []byte) []byte {
 	if len(payload) >= compressFrom {
 		encoder := encoders.Get().(*zstd.Encoder)
@@ -88,10 +88,10 @@ func AppendFrame(buf []byte, kind Kind, payload []byte) []byte {
 	return append(binary.AppendUvarint(append(buf, byte(kind)), uint64(len(payload))), payload...)
 }
 
-// A Message is the payload of a frame that holds JSON.
+// A Message is the payload of a frame that has JSON.
 type Message interface{ kind() Kind }
 
-// AppendMessage appends a frame that holds m.
+// AppendMessage appends a frame that has m.
 func AppendMessage(buf []byte, m Message) []byte {
 	payload, err := json.Marshal(m)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -146,4 +147,13 @@ func FuzzStream(f *testing.F) {
 			_, _ = frame.Batch()
 		}
 	})
+}
+
+func TestAnyConfiguredHeartbeatIsKeptTo(t *testing.T) {
+	for _, asked := range []time.Duration{config.MinHeartbeat, config.MaxHeartbeat} {
+		hello := Hello{HeartbeatMillis: asked.Milliseconds()}
+		if got := hello.Heartbeat(); got != asked {
+			t.Errorf("asked for %s, and got %s", asked, got)
+		}
+	}
 }

@@ -1,7 +1,7 @@
 // Package backup copies a store to a directory and back.
 //
 // A backup is a data directory and a manifest. The manifest is written last and
-// holds a checksum of each file, so only a finished, unchanged backup has a valid one.
+// has a checksum of each file, so only a finished, unchanged backup has a valid one.
 package backup
 
 import (
@@ -31,7 +31,7 @@ type Manifest struct {
 	Node   string `json:"node"`
 	// Version is the release that made the backup.
 	Version string `json:"version"`
-	// StartedAt is a moment whose every commit the backup holds.
+	// StartedAt is a moment whose every commit the backup has.
 	StartedAt   time.Time    `json:"startedAt"`
 	Collections []Collection `json:"collections"`
 	// Lacks says, by name, why collections were too damaged to be saved.

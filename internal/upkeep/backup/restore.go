@@ -34,7 +34,7 @@ type Request struct {
 type Outcome struct {
 	// Manifest lists only the collections that were restored.
 	*Manifest
-	// Replaced is the directory that holds what the node held before, if anything.
+	// Replaced is the directory that has what the node had before, if anything.
 	Replaced string `json:"replaced,omitempty"`
 	// Tokens are the changes that were carried over from the replaced data.
 	Tokens keyring.Changes `json:"tokens"`
@@ -162,7 +162,7 @@ func (n Node) carryTokens(ctx context.Context, staged string, outcome *Outcome) 
 }
 
 // prepareAside makes the directory for what is replaced. Files will be moved
-// there; what a shared store holds is backed up there now.
+// there; what a shared store has is backed up there now.
 func (n Node) prepareAside(ctx context.Context, present []string) (string, error) {
 	dir := filepath.Join(n.Data, time.Now().UTC().Format("replaced-20060102-150405.000000"))
 	err := inherit.Mkdir(dir)

@@ -52,7 +52,7 @@ func (s Selection) entries(ctx context.Context, snap *store.Snapshot) entrySeq {
 				} else if s.Deleted || entry.Live() {
 					var picked bool
 					steps = 0
-					picked, next = s.judge(entry)
+					picked, next = s.pick(entry)
 					if picked && !yield(entry, nil) {
 						return
 					}
@@ -62,9 +62,9 @@ func (s Selection) entries(ctx context.Context, snap *store.Snapshot) entrySeq {
 	}
 }
 
-// judge reports whether an entry is picked and, if it can tell, the least id
+// pick reports whether an entry is picked and, if it can tell, the least id
 // that is worth a look after it.
-func (s Selection) judge(e store.Entry) (picked bool, next string) {
+func (s Selection) pick(e store.Entry) (picked bool, next string) {
 	if len(s.Devices) == 0 && s.From.IsZero() && s.To.IsZero() {
 		return true, ""
 	}

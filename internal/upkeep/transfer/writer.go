@@ -44,20 +44,20 @@ func (w writer) write(batch []row) error {
 // compare looks at what the batch will replace. One row of a table must not
 // overwrite another, and a row edited since its export is dated now.
 func (w writer) compare(batch []row, changes []store.Change) error {
-	held, err := w.held(batch)
+	stored, err := w.stored(batch)
 	if err != nil {
 		return err
 	}
 	inBatch := map[string]int{}
 	for i, r := range batch {
 		if !r.foreign {
-			if held[i].Exists() && held[i].UpdatedAt().Equal(r.UpdatedAt) {
+			if stored[i].Exists() && stored[i].UpdatedAt().Equal(r.UpdatedAt) {
 				changes[i].UpdatedAt = time.Time{}
 			}
 			continue
 		}
 		j, repeated := inBatch[r.ID]
-		if repeated && !batch[j].Data.Equal(r.Data) || held[i].Seq > w.start && !held[i].Data().Equal(r.Data) {
+		if repeated && !batch[j].Data.Equal(r.Data) || stored[i].Seq > w.start && !stored[i].Data().Equal(r.Data) {
 			return clash(r, "an earlier")
 		}
 		inBatch[r.ID] = i
@@ -73,19 +73,19 @@ func (w writer) confirm(ctx context.Context, file batcher) error {
 		if len(batch) == 0 {
 			return err
 		}
-		held, err := w.held(batch)
+		stored, err := w.stored(batch)
 		if err != nil {
 			return err
 		}
 		for i, r := range batch {
-			if !held[i].Data().Equal(r.Data) {
+			if !stored[i].Data().Equal(r.Data) {
 				return clash(r, "a later")
 			}
 		}
 	}
 }
 
-func (w writer) held(batch []row) ([]store.Entry, error) {
+func (w writer) stored(batch []row) ([]store.Entry, error) {
 	ids := make([]string, len(batch))
 	for i, r := range batch {
 		ids[i] = r.ID
