@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 }
 
 func example(name string) string {
-	return string(must(os.ReadFile(filepath.Join("..", "..", "examples", "fleet", name))))
+	return string(must(os.ReadFile(filepath.Join("..", "..", "..", "examples", "fleet", name))))
 }
 
 // A fleet is a running hub, and a platform on which meter-2 has never reported.
