@@ -154,7 +154,7 @@ func (c *couch) holds(database string, want int) error {
 // A couchPair is two servers, of which the edge reaches the hub through a relay too.
 type couchPair struct {
 	edge, hub *couch
-	relay     *faultproxy.Link
+	relay     *faultproxy.Proxy
 }
 
 // startCouchPair returns nil if CouchDB is absent. The edge has the database "readings".

@@ -14,7 +14,7 @@ type syncHub struct {
 	dir, token string
 	// url is the node's own, and relayed the relay's.
 	url, relayed string
-	relay        *faultproxy.Link
+	relay        *faultproxy.Proxy
 }
 
 func (t *trial) startHub(config string) (h *syncHub, err error) {

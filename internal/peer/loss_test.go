@@ -175,7 +175,7 @@ func TestRefusedRecordHoldsUpNothingAndArrivesLater(t *testing.T) {
 
 func TestSilentConnectionIsGivenUp(t *testing.T) {
 	center, edge, toHub := pair(t)
-	relay := must[*faultproxy.Link](t)(faultproxy.New(strings.TrimPrefix(center.URL, "http://")))
+	relay := must[*faultproxy.Proxy](t)(faultproxy.New(strings.TrimPrefix(center.URL, "http://")))
 	t.Cleanup(relay.Close)
 	toHub.URL, toHub.Heartbeat = "http://"+relay.Addr(), config.MinHeartbeat
 	edge.follow(toHub)

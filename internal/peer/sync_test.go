@@ -60,7 +60,7 @@ func TestNothingToSyncTakesOneSmallRequest(t *testing.T) {
 		}
 	}
 	edge.syncMoving(toHub, 20, 20)
-	relay := must[*faultproxy.Link](t)(faultproxy.New(strings.TrimPrefix(center.URL, "http://")))
+	relay := must[*faultproxy.Proxy](t)(faultproxy.New(strings.TrimPrefix(center.URL, "http://")))
 	t.Cleanup(relay.Close)
 	toHub.URL = "http://" + relay.Addr() // a new address must not cost a new transfer
 	if report := edge.syncMoving(toHub, 0, 0); report.Requests != 1 || relay.Bytes() >= 1500 {

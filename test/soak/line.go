@@ -65,7 +65,7 @@ type hub struct {
 }
 
 type namedLink struct {
-	*faultproxy.Link
+	*faultproxy.Proxy
 	name string
 }
 
@@ -176,7 +176,7 @@ func (n *node) configure(file string, values any) error {
 	return n.reconfigure("")
 }
 
-func (l *line) addLink(name, target string) (*faultproxy.Link, error) {
+func (l *line) addLink(name, target string) (*faultproxy.Proxy, error) {
 	added, err := faultproxy.New(target)
 	if err == nil {
 		l.links = append(l.links, namedLink{added, name})

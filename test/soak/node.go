@@ -28,7 +28,7 @@ type node struct {
 	store string
 	clock wallclock.Dial
 	// inbound are the links that follow the node to each new port.
-	inbound []*faultproxy.Link
+	inbound []*faultproxy.Proxy
 	log     *os.File
 	// fail ends the soak.
 	fail func(error)

@@ -80,7 +80,7 @@ func TestTopicsKeepTheirShape(t *testing.T) {
 
 func TestBacklogArrivesInOrderAfterAnOutage(t *testing.T) {
 	s := subscribe(t, newRoot())
-	link := servers.NewLink(t, s.host)
+	link := servers.NewProxy(t, s.host)
 	r := sinktest.New(t, fmt.Sprintf("mqtt: {url: 'mqtt://%s', topic: '%s{id}', bare: true}", link.Addr(), s.root))
 	r.Start()
 	r.Put("first", `{}`)

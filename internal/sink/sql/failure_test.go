@@ -80,7 +80,7 @@ func TestBrokenLinkDeliversEachChangeOnce(t *testing.T) {
 		d.audit()
 		address, err := url.Parse(d.url)
 		sinktest.Must(t, err)
-		link := servers.NewLink(t, address.Host)
+		link := servers.NewProxy(t, address.Host)
 		d.url = strings.Replace(d.url, address.Host, link.Addr(), 1)
 		r := sinktest.New(t, "batch: 5, "+d.keys("timeout: 2s, "+oneNumber))
 		r.Start()

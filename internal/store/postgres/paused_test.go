@@ -28,11 +28,11 @@ func must(t *testing.T, err error) {
 
 // twoNodes returns two stores on one schema, the first behind a link. To the
 // server, a stalled link is a paused node.
-func twoNodes(t *testing.T) (paused *store.Store, pause *faultproxy.Link, other *store.Store, direct string) {
+func twoNodes(t *testing.T) (paused *store.Store, pause *faultproxy.Proxy, other *store.Store, direct string) {
 	direct = servers.Postgres(t)
 	linked, err := url.Parse(direct)
 	must(t, err)
-	pause = servers.NewLink(t, linked.Host)
+	pause = servers.NewProxy(t, linked.Host)
 	linked.Host = pause.Addr()
 	paused = storetest.Over(t, backend(t, linked.String()), store.Options{})
 	t.Cleanup(pause.Cut)

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 )
 
-// Link relays connections from a loopback port to one address.
-type Link struct {
+// Proxy relays connections from a loopback port to one address.
+type Proxy struct {
 	listener net.Listener
 	bytes    atomic.Int64
 
@@ -18,108 +18,108 @@ type Link struct {
 	changed *sync.Cond
 	target  string
 	cut     bool
-	stallAt int64 // the count of bytes from which the link is stalled
+	stallAt int64 // the count of bytes from which the proxy is stalled
 	open    map[net.Conn]bool
 }
 
-// New starts a link to target.
-func New(target string) (*Link, error) {
+// New starts a proxy to target.
+func New(target string) (*Proxy, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{listener: listener, target: target, stallAt: math.MaxInt64, open: map[net.Conn]bool{}}
-	l.changed = sync.NewCond(&l.mu)
+	p := &Proxy{listener: listener, target: target, stallAt: math.MaxInt64, open: map[net.Conn]bool{}}
+	p.changed = sync.NewCond(&p.mu)
 	go func() {
 		for {
 			near, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go l.relay(near)
+			go p.relay(near)
 		}
 	}()
-	return l, nil
+	return p, nil
 }
 
 // Addr returns the host and port to connect to.
-func (l *Link) Addr() string { return l.listener.Addr().String() }
+func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 
 // Bytes returns how much has been relayed, both ways.
-func (l *Link) Bytes() int64 { return l.bytes.Load() }
+func (p *Proxy) Bytes() int64 { return p.bytes.Load() }
 
 // Cut drops every connection, and each new one, until Mend.
-func (l *Link) Cut() {
-	l.change(func() {
-		l.cut = true
-		for conn := range l.open {
+func (p *Proxy) Cut() {
+	p.change(func() {
+		p.cut = true
+		for conn := range p.open {
 			_ = conn.Close()
 		}
 	})
 }
 
 // Stall keeps connections open but silent, until Mend.
-func (l *Link) Stall() { l.StallAfter(0) }
+func (p *Proxy) Stall() { p.StallAfter(0) }
 
-// StallAfter stalls the link once it has relayed about that many more bytes.
-func (l *Link) StallAfter(bytes int64) { l.change(func() { l.stallAt = l.Bytes() + bytes }) }
+// StallAfter stalls the proxy once it has relayed about that many more bytes.
+func (p *Proxy) StallAfter(bytes int64) { p.change(func() { p.stallAt = p.Bytes() + bytes }) }
 
 // Mend ends a cut or a stall.
-func (l *Link) Mend() { l.change(func() { l.cut, l.stallAt = false, math.MaxInt64 }) }
+func (p *Proxy) Mend() { p.change(func() { p.cut, p.stallAt = false, math.MaxInt64 }) }
 
 // Retarget sends new connections to another address.
-func (l *Link) Retarget(target string) { l.change(func() { l.target = target }) }
+func (p *Proxy) Retarget(target string) { p.change(func() { p.target = target }) }
 
-// Close ends the link.
-func (l *Link) Close() {
-	_ = l.listener.Close()
-	l.Cut()
+// Close ends the proxy.
+func (p *Proxy) Close() {
+	_ = p.listener.Close()
+	p.Cut()
 }
 
-func (l *Link) change(apply func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (p *Proxy) change(apply func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	apply()
-	l.changed.Broadcast()
+	p.changed.Broadcast()
 }
 
-func (l *Link) relay(near net.Conn) {
+func (p *Proxy) relay(near net.Conn) {
 	defer near.Close()
 	var target string
-	l.change(func() { target, l.open[near] = l.target, true })
-	defer l.change(func() { delete(l.open, near) })
-	if !l.passable() {
+	p.change(func() { target, p.open[near] = p.target, true })
+	defer p.change(func() { delete(p.open, near) })
+	if !p.passable() {
 		return
 	}
 	far, err := net.Dial("tcp", target)
 	if err != nil {
 		return
 	}
-	go l.copy(near, far)
-	l.copy(far, near)
+	go p.copy(near, far)
+	p.copy(far, near)
 }
 
-func (l *Link) copy(to, from net.Conn) {
+func (p *Proxy) copy(to, from net.Conn) {
 	defer to.Close()
 	buf := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buf)
-		if !l.passable() || err != nil {
+		if !p.passable() || err != nil {
 			return
 		}
-		l.bytes.Add(int64(n))
+		p.bytes.Add(int64(n))
 		if _, err := to.Write(buf[:n]); err != nil {
 			return
 		}
 	}
 }
 
-// passable waits out a stall, and reports whether the link is whole.
-func (l *Link) passable() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for l.Bytes() >= l.stallAt && !l.cut {
-		l.changed.Wait()
+// passable waits out a stall, and reports whether the proxy is whole.
+func (p *Proxy) passable() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.Bytes() >= p.stallAt && !p.cut {
+		p.changed.Wait()
 	}
-	return !l.cut
+	return !p.cut
 }

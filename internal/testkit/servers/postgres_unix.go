@@ -81,7 +81,7 @@ func newServer(t testing.TB) *Server {
 // URL returns the server's address for a client.
 func (s *Server) URL() string { return PostgresURL(s.Addr) }
 
-// PostgresURL is Server.URL by way of another host and port, such as a link's.
+// PostgresURL is Server.URL by way of another host and port, such as a proxy's.
 func PostgresURL(addr string) string {
 	return fmt.Sprintf("postgres://test@%s/postgres?sslmode=disable", addr)
 }

@@ -84,8 +84,8 @@ func NewSchema(server string) (address string, drop func() error, err error) {
 	return parsed.String(), func() error { return run("DROP SCHEMA %s CASCADE") }, run("CREATE SCHEMA %s")
 }
 
-// NewLink returns a breakable link to a host and port, closed when the test ends.
-func NewLink(t testing.TB, target string) *faultproxy.Link {
+// NewProxy returns a breakable relay to a host and port, closed when the test ends.
+func NewProxy(t testing.TB, target string) *faultproxy.Proxy {
 	t.Helper()
 	l, err := faultproxy.New(target)
 	if err != nil {

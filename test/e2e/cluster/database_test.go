@@ -58,7 +58,7 @@ func TestAHubAnswers503WhileItsDatabaseRestarts(t *testing.T) {
 func TestEdgesRefillAReplicaThatWasBehind(t *testing.T) {
 	t.Parallel()
 	primary := servers.StartPostgres(t)
-	address := servers.NewLink(t, primary.Addr)
+	address := servers.NewProxy(t, primary.Addr)
 	hub := e2e.NewNode(t, onPostgres(servers.PostgresURL(address.Addr())))
 	edge := e2e.NewNode(t, "")
 	edge.Env = []string{"SYNCLINE_TOKEN=" + hub.Run("token", "create", "edge", "--admin")}

@@ -81,7 +81,7 @@ func TestAnOutageFillsTheDiskAndNothingIsLost(t *testing.T) {
 	const readings = 20_000
 	hub := e2e.NewNode(t, "")
 	_, hubURL := hub.Serve()
-	link := servers.NewLink(t, strings.TrimPrefix(hubURL, "http://"))
+	link := servers.NewProxy(t, strings.TrimPrefix(hubURL, "http://"))
 	link.Cut()
 	gateway := e2e.NewNode(t, backfill(t, readings)+fmt.Sprintf(`
 collections: {readings: {keep: 1MB}}

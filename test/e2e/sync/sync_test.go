@@ -80,7 +80,7 @@ func TestServeFollowsItsPeerThroughCrashesOfBoth(t *testing.T) {
 	t.Parallel()
 	hub := e2e.NewNode(t, "")
 	hubProcess, url := hub.Serve()
-	relay := servers.NewLink(t, strings.TrimPrefix(url, "http://"))
+	relay := servers.NewProxy(t, strings.TrimPrefix(url, "http://"))
 	edge := e2e.NewNode(t, `
 node: gw-1
 peers:

@@ -79,7 +79,7 @@ func readFile(t *testing.T, path string) string {
 func TestReadyFollowsTheStore(t *testing.T) {
 	direct := servers.Postgres(t)
 	host := regexp.MustCompile(`//(?:[^@/]*@)?([^/?]+)`).FindStringSubmatch(direct)[1]
-	link := servers.NewLink(t, host)
+	link := servers.NewProxy(t, host)
 	_, url := e2e.NewNode(t, "store: "+strings.Replace(direct, host, link.Addr(), 1)).Serve()
 	answers := func(path string, want int) func() bool {
 		return func() bool {
