@@ -11,7 +11,7 @@ import (
 
 // Holds claims, for each flow that reads a collection, the records that a service
 // has not been given yet, that are deferred, or that are within its window.
-func (r *Runner) Holds(ctx context.Context, collection string) (holds []store.Hold, err error) {
+func (r *Runner) Holds(ctx context.Context, collection string) (holds []store.Claim, err error) {
 	type unread struct {
 		after  int64
 		prefix string
@@ -46,7 +46,7 @@ func (r *Runner) Holds(ctx context.Context, collection string) (holds []store.Ho
 		if err != nil {
 			return nil, err
 		}
-		holds = append(holds, store.Hold{By: "flow " + f.Name, Needs: func(e *store.Entry) bool {
+		holds = append(holds, store.Claim{By: "flow " + f.Name, Needs: func(e *store.Entry) bool {
 			return ahead[e.ID] || slices.ContainsFunc(parts, func(u unread) bool { return e.Seq > u.after && strings.HasPrefix(e.ID, u.prefix) })
 		}})
 	}

@@ -54,7 +54,7 @@ func (n *Node) Kept(ctx context.Context) (kept []keep.Collection, err error) {
 		if limit := n.Config.Collection(name).Keep; !limit.IsZero() {
 			kept = append(kept, keep.Collection{
 				Store: n.Store, Name: name, Keep: limit,
-				Holds:   func(ctx context.Context) ([]store.Hold, error) { return n.claims(ctx, name) },
+				Holds:   func(ctx context.Context) ([]store.Claim, error) { return n.claims(ctx, name) },
 				Dropped: func(tx *store.Tx, entries []store.Entry) error { return poll.NotePruned(n.Config, name, tx, entries) },
 			})
 		}
@@ -63,7 +63,7 @@ func (n *Node) Kept(ctx context.Context) (kept []keep.Collection, err error) {
 }
 
 // claims fails unless every reader can be accounted for.
-func (n *Node) claims(ctx context.Context, collection string) ([]store.Hold, error) {
+func (n *Node) claims(ctx context.Context, collection string) ([]store.Claim, error) {
 	flows, err := n.Flows()
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (n *Node) claims(ctx context.Context, collection string) ([]store.Hold, err
 	for _, name := range n.Config.Sinks.Names() {
 		s, err := n.Sink(name)
 		if err == nil && s.Collection == collection {
-			var claim store.Hold
+			var claim store.Claim
 			claim, err = s.Hold(ctx)
 			claims = append(claims, claim)
 		}

@@ -12,7 +12,7 @@ import (
 // Claims keeps from pruning, for each peer that Statuses reports on, the records of a collection
 // that it has yet to store: those not sent, those that it refused, and those
 // that are meant for it and that the token keeps from being sent.
-func Claims(ctx context.Context, st *store.Store, configured []Settings, collection string) (claims []store.Hold, err error) {
+func Claims(ctx context.Context, st *store.Store, configured []Settings, collection string) (claims []store.Claim, err error) {
 	profiles, err := knownProfiles(ctx, st, configured)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func Claims(ctx context.Context, st *store.Store, configured []Settings, collect
 		}
 		t.aim(r)
 		push, refused := t.state.Push, t.outgoing.reasons
-		claims = append(claims, store.Hold{By: "peer " + p.label(), Needs: func(e *store.Entry) bool {
+		claims = append(claims, store.Claim{By: "peer " + p.label(), Needs: func(e *store.Entry) bool {
 			if r.push.Contains(e.ID) {
 				return e.Seq > push.After.Seq && push.Admits(e) || refused[e.ID] != ""
 			}

@@ -8,14 +8,14 @@ import (
 )
 
 // Hold claims the records that the sink has yet to deliver, or has set aside.
-func (s *Sink) Hold(ctx context.Context) (store.Hold, error) {
+func (s *Sink) Hold(ctx context.Context) (store.Claim, error) {
 	// The position is read first, since a record is set aside before the position passes it.
 	delivered, err := s.Delivered(ctx)
 	if err != nil {
-		return store.Hold{}, err
+		return store.Claim{}, err
 	}
 	aside, err := s.loadAsideIDs(ctx)
-	return store.Hold{By: "sink " + s.Name, Needs: func(e *store.Entry) bool {
+	return store.Claim{By: "sink " + s.Name, Needs: func(e *store.Entry) bool {
 		return e.Seq > delivered && strings.HasPrefix(e.ID, s.Prefix) || aside[e.ID]
 	}}, err
 }

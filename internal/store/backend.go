@@ -34,8 +34,8 @@ type Backend interface {
 	// Listen arranges, until Close, for changed to be called after any process
 	// saves rows. An empty name means that any collection may have changed.
 	Listen(changed func(collection string)) error
-	// Claim takes the named lease, waiting for it or failing with ErrLeaseHeld.
-	Claim(ctx context.Context, name string, wait bool) (Claim, error)
+	// TakeLease takes the named lease, waiting for it or failing with ErrLeaseHeld.
+	TakeLease(ctx context.Context, name string, wait bool) (Lease, error)
 	// Space says how full the disk is.
 	Space() Space
 	// Reclaim hands what an existing collection no longer uses back to the file system.
@@ -46,8 +46,8 @@ type Backend interface {
 // SharedBackend is a Backend that nodes on several machines use at once.
 type SharedBackend interface {
 	Backend
-	// Claimed lists the leases now held whose names start with prefix, in byte order.
-	Claimed(ctx context.Context, prefix string) ([]string, error)
+	// Leased lists the leases now held whose names start with prefix, in byte order.
+	Leased(ctx context.Context, prefix string) ([]string, error)
 }
 
 // Reader reads one collection. What it returns belongs to the caller.
@@ -81,9 +81,9 @@ type Writer interface {
 	Witness() (string, error)
 	// Advance is called before rows are committed.
 	Advance() (witness string, err error)
-	// Holds fails with ErrLeaseLost unless the claims stand. They then cannot
+	// CheckLeases fails with ErrLeaseLost unless the leases are still held. They then cannot
 	// be taken over before this transaction ends.
-	Holds(claims []Claim) error
+	CheckLeases(leases []Lease) error
 }
 
 // Row is an entry as a back end keeps it.
@@ -104,8 +104,8 @@ type Cursor struct {
 	Value []byte
 }
 
-// Claim is a back end's hold on a lease.
-type Claim interface {
+// Lease is a lease that a back end has granted.
+type Lease interface {
 	// Lost is closed when another process may have taken the lease.
 	Lost() <-chan struct{}
 	Release()

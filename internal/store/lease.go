@@ -27,31 +27,31 @@ func (s *Store) TryLease(ctx context.Context, name string) (leased context.Conte
 	return s.lease(ctx, name, false)
 }
 
-type claimsKey struct{}
+type leasesKey struct{}
 
 func (s *Store) lease(ctx context.Context, name string, wait bool) (context.Context, func(), error) {
-	claim, err := s.backend.Claim(ctx, name, wait)
+	lease, err := s.backend.TakeLease(ctx, name, wait)
 	if err != nil {
 		return nil, nil, err
 	}
-	claims := append(slices.Clip(claimsOf(ctx)), claim)
-	leased, cancel := context.WithCancelCause(context.WithValue(ctx, claimsKey{}, claims))
+	leases := append(slices.Clip(leasesOf(ctx)), lease)
+	leased, cancel := context.WithCancelCause(context.WithValue(ctx, leasesKey{}, leases))
 	go func() {
 		select {
-		case <-claim.Lost():
+		case <-lease.Lost():
 			cancel(ErrLeaseLost)
 		case <-leased.Done():
 		}
 	}()
 	return leased, sync.OnceFunc(func() {
 		cancel(ErrLeaseLost)
-		claim.Release()
+		lease.Release()
 	}), nil
 }
 
-func claimsOf(ctx context.Context) []Claim {
-	claims, _ := ctx.Value(claimsKey{}).([]Claim)
-	return claims
+func leasesOf(ctx context.Context) []Lease {
+	leases, _ := ctx.Value(leasesKey{}).([]Lease)
+	return leases
 }
 
 // Shared reports whether the store is meant for several nodes at once.
@@ -63,7 +63,7 @@ func (s *Store) Shared() bool {
 // Leased lists the leases now held on a Shared store whose names start with prefix.
 func (s *Store) Leased(ctx context.Context, prefix string) ([]string, error) {
 	if shared, ok := s.backend.(SharedBackend); ok {
-		return shared.Claimed(ctx, prefix)
+		return shared.Leased(ctx, prefix)
 	}
 	return nil, errors.ErrUnsupported
 }

@@ -78,8 +78,8 @@ func (tx *Tx) horizonFor(records []Incoming) (Horizon, error) {
 	return horizon, nil
 }
 
-// A Hold is a reader's claim on the entries that it has yet to receive.
-type Hold struct {
+// A Claim keeps from pruning the entries that a reader has yet to receive.
+type Claim struct {
 	// By names the reader, such as "sink grafana".
 	By    string
 	Needs func(*Entry) bool

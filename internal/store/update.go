@@ -154,8 +154,8 @@ func (r *request) run(tx *Tx) {
 		if err := r.fn(tx); err != nil {
 			return err
 		}
-		if claims := claimsOf(r.ctx); claims != nil {
-			return tx.stage.writer.Holds(claims)
+		if leases := leasesOf(r.ctx); leases != nil {
+			return tx.stage.writer.CheckLeases(leases)
 		}
 		return nil
 	})

@@ -16,7 +16,7 @@ import (
 // Claims keeps from pruning the records of a collection that edges have yet to store. A token
 // that is no admin's counts as an edge that will pull all that it may read, until
 // its user has shown what it does pull. ignored names tokens, or TOKEN/STORE.
-func Claims(ctx context.Context, st *store.Store, tokens *keyring.Keyring, collection string, ignored []string) (claims []store.Hold, err error) {
+func Claims(ctx context.Context, st *store.Store, tokens *keyring.Keyring, collection string, ignored []string) (claims []store.Claim, err error) {
 	grants, err := tokens.List(ctx)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func Claims(ctx context.Context, st *store.Store, tokens *keyring.Keyring, colle
 				} else if !known {
 					reader = feed.Reader{Filter: feed.Filter{Scope: reader.Scope}}
 				}
-				claims = append(claims, store.Hold{By: "edge " + edgeName(grant, v, len(states)), Needs: func(e *store.Entry) bool {
+				claims = append(claims, store.Claim{By: "edge " + edgeName(grant, v, len(states)), Needs: func(e *store.Entry) bool {
 					return e.Seq > reader.After.Seq && reader.Admits(e)
 				}})
 			}

@@ -19,7 +19,7 @@ const enterTimeout = time.Second
 // file lock that writers share.
 func Files(dir string) (store.Backend, *Gate) {
 	path := filepath.Join(dir, "run", "writers.lock")
-	gate := &Gate{admit: func(ctx context.Context, alone bool) (store.Claim, error) {
+	gate := &Gate{admit: func(ctx context.Context, alone bool) (store.Lease, error) {
 		if err := sqlite.PrepareLock(dir, path); err != nil {
 			return nil, err
 		}

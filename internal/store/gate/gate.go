@@ -21,10 +21,10 @@ var (
 // Gate is one process's way into a store.
 type Gate struct {
 	// admit fails, instead of waiting, if another process is in the way.
-	admit func(ctx context.Context, alone bool) (store.Claim, error)
+	admit func(ctx context.Context, alone bool) (store.Lease, error)
 
 	mu    sync.Mutex
-	pass  store.Claim
+	pass  store.Lease
 	alone bool
 }
 
@@ -97,9 +97,9 @@ func (b guarded) Write(ctx context.Context, collection string, fn func(store.Wri
 	return b.Backend.Write(ctx, collection, fn)
 }
 
-func (b guarded) Claim(ctx context.Context, name string, wait bool) (store.Claim, error) {
+func (b guarded) TakeLease(ctx context.Context, name string, wait bool) (store.Lease, error) {
 	if err := b.gate.Enter(ctx); err != nil {
 		return nil, err
 	}
-	return b.Backend.Claim(ctx, name, wait)
+	return b.Backend.TakeLease(ctx, name, wait)
 }

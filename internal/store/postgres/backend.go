@@ -35,7 +35,7 @@ type Backend struct {
 	queuesMu sync.Mutex
 	queues   map[string]*snapshotQueue
 
-	claims claims
+	held heldLeases
 }
 
 // New returns the back end for a postgres:// URL.

@@ -14,22 +14,22 @@ import (
 )
 
 // A lease runs on the server's clock. Its holder gives up a little earlier by
-// its own, but only Holds makes that safe.
+// its own, but only CheckLeases makes that safe.
 const (
 	leaseTerm   = 8 * time.Second
 	leaseMargin = time.Second
 	renewEvery  = 2 * time.Second
-	claimRetry  = 200 * time.Millisecond
+	leaseRetry  = 200 * time.Millisecond
 )
 
-// claims are the leases that this process holds, renewed together.
-type claims struct {
+// heldLeases are the leases that this process holds, renewed together.
+type heldLeases struct {
 	renewing sync.Once
 	mu       sync.Mutex
-	byToken  map[string]*claim
+	byToken  map[string]*lease
 }
 
-type claim struct {
+type lease struct {
 	backend *Backend
 	token   string
 	lost    chan struct{}
@@ -37,11 +37,11 @@ type claim struct {
 	expiry  *time.Timer
 }
 
-// Claim implements store.Backend.
-func (b *Backend) Claim(ctx context.Context, name string, wait bool) (store.Claim, error) {
+// TakeLease implements store.Backend.
+func (b *Backend) TakeLease(ctx context.Context, name string, wait bool) (store.Lease, error) {
 	for {
 		token, asked := rand.Text(), time.Now()
-		switch granted, err := b.tryClaim(ctx, name, token); {
+		switch granted, err := b.tryLease(ctx, name, token); {
 		case err != nil:
 			return nil, err
 		case granted:
@@ -49,13 +49,13 @@ func (b *Backend) Claim(ctx context.Context, name string, wait bool) (store.Clai
 		case !wait:
 			return nil, store.ErrLeaseHeld
 		}
-		sleep(ctx, claimRetry)
+		sleep(ctx, leaseRetry)
 	}
 }
 
-// tryClaim clears expired leases first. That waits for any transaction that
-// passed Holds, so a former holder's last commit precedes the takeover.
-func (b *Backend) tryClaim(ctx context.Context, name, token string) (granted bool, err error) {
+// tryLease clears expired leases first. That waits for any transaction that
+// passed CheckLeases, so a former holder's last commit precedes the takeover.
+func (b *Backend) tryLease(ctx context.Context, name, token string) (granted bool, err error) {
 	err = b.with(ctx, b.locks, func(c *conn) error {
 		return c.beginWaiting(func(batch *pgx.Batch) {
 			batch.Queue(`DELETE FROM syncline_leases WHERE name = $1 AND expires < now()`, []byte(name))
@@ -69,18 +69,18 @@ func (b *Backend) tryClaim(ctx context.Context, name, token string) (granted boo
 	return granted, err
 }
 
-func (b *Backend) track(token string, asked time.Time) *claim {
-	c := &claim{backend: b, token: token, lost: make(chan struct{})}
-	c.lose = sync.OnceFunc(func() {
-		close(c.lost)
-		b.claims.mu.Lock()
-		defer b.claims.mu.Unlock()
-		delete(b.claims.byToken, token)
+func (b *Backend) track(token string, asked time.Time) *lease {
+	l := &lease{backend: b, token: token, lost: make(chan struct{})}
+	l.lose = sync.OnceFunc(func() {
+		close(l.lost)
+		b.held.mu.Lock()
+		defer b.held.mu.Unlock()
+		delete(b.held.byToken, token)
 	})
-	b.claims.mu.Lock()
-	defer b.claims.mu.Unlock()
-	b.claims.renewing.Do(func() {
-		b.claims.byToken = map[string]*claim{}
+	b.held.mu.Lock()
+	defer b.held.mu.Unlock()
+	b.held.renewing.Do(func() {
+		b.held.byToken = map[string]*lease{}
 		b.background.Go(func() {
 			for b.life.Err() == nil {
 				sleep(b.life, renewEvery)
@@ -88,24 +88,24 @@ func (b *Backend) track(token string, asked time.Time) *claim {
 			}
 		})
 	})
-	c.expiry = time.AfterFunc(safeFor(asked), c.lose)
-	b.claims.byToken[token] = c
-	return c
+	l.expiry = time.AfterFunc(safeFor(asked), l.lose)
+	b.held.byToken[token] = l
+	return l
 }
 
 func safeFor(asked time.Time) time.Duration { return leaseTerm - leaseMargin - time.Since(asked) }
 
 func (b *Backend) renew() {
-	b.claims.mu.Lock()
-	held := maps.Clone(b.claims.byToken)
-	b.claims.mu.Unlock()
+	b.held.mu.Lock()
+	held := maps.Clone(b.held.byToken)
+	b.held.mu.Unlock()
 	if len(held) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(b.life, leaseTerm/2)
 	defer cancel()
 	asked := time.Now()
-	// A failure leaves the claims to the next renewal, or to their timers.
+	// A failure leaves the leases to the next renewal, or to their timers.
 	_ = b.with(ctx, b.leases, func(c *conn) error {
 		renewed, err := collect(c, pgx.RowTo[string], `
 			WITH abandoned AS (DELETE FROM syncline_leases WHERE expires < now() - interval '1 hour' AND token != ALL($1))
@@ -125,25 +125,25 @@ func (b *Backend) renew() {
 	})
 }
 
-func (c *claim) Lost() <-chan struct{} { return c.lost }
+func (l *lease) Lost() <-chan struct{} { return l.lost }
 
-func (c *claim) Release() {
-	c.expiry.Stop()
-	c.lose()
-	ctx, cancel := context.WithTimeout(c.backend.life, leaseMargin)
+func (l *lease) Release() {
+	l.expiry.Stop()
+	l.lose()
+	ctx, cancel := context.WithTimeout(l.backend.life, leaseMargin)
 	defer cancel()
 	// A lease that cannot be given back runs out.
-	_ = c.backend.with(ctx, c.backend.leases, func(conn *conn) error {
-		return conn.exec(`DELETE FROM syncline_leases WHERE token = $1`, c.token)
+	_ = l.backend.with(ctx, l.backend.leases, func(conn *conn) error {
+		return conn.exec(`DELETE FROM syncline_leases WHERE token = $1`, l.token)
 	})
 }
 
-// Holds locks the leases' rows against deletion, but not against renewal.
-func (w *writer) Holds(claims []store.Claim) error {
+// CheckLeases locks the leases' rows against deletion, but not against renewal.
+func (w *writer) CheckLeases(leases []store.Lease) error {
 	var tokens []string
-	for _, held := range claims {
-		if c, ok := held.(*claim); ok {
-			tokens = append(tokens, c.token)
+	for _, held := range leases {
+		if l, ok := held.(*lease); ok {
+			tokens = append(tokens, l.token)
 		}
 	}
 	standing, err := collect(w.conn, pgx.RowTo[string], `SELECT token FROM syncline_leases WHERE token = ANY($1) FOR KEY SHARE`, tokens)
@@ -153,8 +153,8 @@ func (w *writer) Holds(claims []store.Claim) error {
 	return err
 }
 
-// Claimed implements store.SharedBackend.
-func (b *Backend) Claimed(ctx context.Context, prefix string) (names []string, err error) {
+// Leased implements store.SharedBackend.
+func (b *Backend) Leased(ctx context.Context, prefix string) (names []string, err error) {
 	from, to := store.Range{Prefix: prefix}.Bounds()
 	err = b.with(ctx, b.reads, func(c *conn) error {
 		names, err = collect(c, pgx.RowTo[string], `

@@ -11,14 +11,14 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// claim is a file lock, which lasts exactly as long as its process.
-type claim struct {
+// lease is a file lock, which lasts exactly as long as its process.
+type lease struct {
 	lock     *filelock.Lock
 	released atomic.Bool
 }
 
-// Claim implements store.Backend.
-func (b *Backend) Claim(ctx context.Context, name string, wait bool) (store.Claim, error) {
+// TakeLease implements store.Backend.
+func (b *Backend) TakeLease(ctx context.Context, name string, wait bool) (store.Lease, error) {
 	if !wait {
 		var giveUp context.CancelCauseFunc
 		ctx, giveUp = context.WithCancelCause(ctx)
@@ -31,19 +31,19 @@ func (b *Backend) Claim(ctx context.Context, name string, wait bool) (store.Clai
 	} else if err != nil {
 		return nil, err
 	}
-	return &claim{lock: lock}, nil
+	return &lease{lock: lock}, nil
 }
 
-func (c *claim) Lost() <-chan struct{} { return nil }
+func (l *lease) Lost() <-chan struct{} { return nil }
 
-func (c *claim) Release() {
-	c.released.Store(true)
-	_ = c.lock.Release() // closing the file frees the lock whatever it reports
+func (l *lease) Release() {
+	l.released.Store(true)
+	_ = l.lock.Release() // closing the file frees the lock whatever it reports
 }
 
-func (w *writer) Holds(claims []store.Claim) error {
-	for _, held := range claims {
-		if c, ok := held.(*claim); ok && c.released.Load() {
+func (w *writer) CheckLeases(leases []store.Lease) error {
+	for _, held := range leases {
+		if l, ok := held.(*lease); ok && l.released.Load() {
 			return store.ErrLeaseLost
 		}
 	}

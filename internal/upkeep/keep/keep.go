@@ -26,7 +26,7 @@ type Collection struct {
 	Name  string
 	Keep  config.Keep
 	// Holds returns the claims of all its readers as they stand.
-	Holds func(context.Context) ([]store.Hold, error)
+	Holds func(context.Context) ([]store.Claim, error)
 	// Dropped, if set, may note what is being pruned, in the same transaction.
 	Dropped func(*store.Tx, []store.Entry) error
 }

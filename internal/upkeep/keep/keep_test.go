@@ -29,14 +29,14 @@ type rig struct {
 	keep.Collection
 	dir   string
 	now   time.Time
-	holds []store.Hold
+	holds []store.Claim
 }
 
 func newRig(t *testing.T, limit config.Keep) *rig {
 	r := &rig{T: t, dir: t.TempDir(), now: today}
 	r.Collection = keep.Collection{
 		Store: storetest.OpenDir(t, r.dir, store.Options{Now: func() time.Time { return r.now }}), Name: "readings", Keep: limit,
-		Holds: func(context.Context) ([]store.Hold, error) { return r.holds, nil },
+		Holds: func(context.Context) ([]store.Claim, error) { return r.holds, nil },
 	}
 	return r
 }
@@ -128,7 +128,7 @@ func TestANewKeepGoesByWhenRecordsWereStored(t *testing.T) {
 
 func TestALongerKeepSparesWhatWasHeld(t *testing.T) {
 	r := newRig(t, config.Keep{Age: 2 * day})
-	r.holds = []store.Hold{{By: "sink s", Needs: func(*store.Entry) bool { return true }}}
+	r.holds = []store.Claim{{By: "sink s", Needs: func(*store.Entry) bool { return true }}}
 	r.put("a")
 	r.run(3 * day)
 	r.holds, r.Keep.Age = nil, 10*day
@@ -186,7 +186,7 @@ func TestASizeKeepsTheNewestAndShrinksTheFile(t *testing.T) {
 	r := newRig(t, config.Keep{Size: size})
 	r.fill("dead/", 100)
 	r.fill("r/", 12_000)
-	r.holds = []store.Hold{
+	r.holds = []store.Claim{
 		{By: "sink up-to-date", Needs: func(*store.Entry) bool { return false }},
 		{By: "edge dead", Needs: func(e *store.Entry) bool { return strings.HasPrefix(e.ID, "dead/") }},
 	}

@@ -33,7 +33,7 @@ type sweep struct {
 	changed bool
 
 	after, through, excess int64
-	claims                 []store.Hold
+	claims                 []store.Claim
 	claimed                []Claimed // one for each claim
 }
 
