@@ -22,26 +22,26 @@ var self = sync.OnceValue(func() string {
 
 var errRedealt = errors.New("the job was dealt out again")
 
-// runExclusive calls work whenever the job, or a part of a divisible one, falls to this
+// runExclusive calls Run whenever the job, or a part of a divisible one, falls to this
 // node, with a context that is fenced by its leases and ends when the share
-// changes. It returns when ctx ends or work does by itself. On a store that is
+// changes. It returns when ctx ends or Run does by itself. On a store that is
 // not shared, the whole job goes to the process that asks first.
 //
 // Each node that has a job configured holds a lease as its candidate. All read
 // the same list of candidates and deal the job's parts out in the same way, so
 // they need no leader. A node runs a part only under that part's own lease, so
 // a moment's disagreement costs time and never lets work run twice.
-func runExclusive(ctx context.Context, s *store.Store, job string, divisible bool, work func(context.Context) error) error {
+func (j Job) runExclusive(ctx context.Context, s *store.Store, node string) error {
 	if !s.Shared() {
-		return under(ctx, s, []string{job}, work)
+		return under(ctx, s, []string{j.Name}, j.Run)
 	}
-	m := member{store: s, job: job, parts: 1, prefix: "candidate\x1f" + job + "\x1f"}
-	if divisible {
+	m := member{store: s, job: j.Name, node: node, parts: 1, prefix: "candidate\x1f" + j.Name + "\x1f"}
+	if j.Divisible {
 		m.parts = parts
 	}
-	return under(ctx, s, []string{m.prefix + self()}, func(ctx context.Context) error {
+	return under(ctx, s, []string{m.prefix + node}, func(ctx context.Context) error {
 		for {
-			if err := m.runShare(ctx, work); !errors.Is(err, errRedealt) {
+			if err := m.runShare(ctx, j.Run); !errors.Is(err, errRedealt) {
 				return err
 			}
 		}
@@ -49,14 +49,14 @@ func runExclusive(ctx context.Context, s *store.Store, job string, divisible boo
 }
 
 type member struct {
-	store       *store.Store
-	job, prefix string
-	parts       uint32
+	store             *store.Store
+	job, node, prefix string
+	parts             uint32
 }
 
 func (m member) due(ctx context.Context) (Share, error) {
 	candidates, err := m.store.Leased(ctx, m.prefix)
-	return deal(m.job, m.parts, candidates, m.prefix+self()), err
+	return deal(m.job, m.parts, candidates, m.prefix+m.node), err
 }
 
 func (m member) runShare(ctx context.Context, work func(context.Context) error) error {

@@ -54,5 +54,5 @@ func (j Job) runOnce(ctx context.Context, s *store.Store) error {
 	if !j.Exclusive {
 		return j.Run(ctx)
 	}
-	return runExclusive(ctx, s, j.Name, j.Divisible, j.Run)
+	return j.runExclusive(ctx, s, self())
 }

@@ -14,31 +14,37 @@ const retrySave = 5 * time.Second
 // as its changes allow. So an idle node spares its flash, and many changes share a commit.
 type Saver struct {
 	ctx  context.Context
+	stop context.CancelFunc
 	log  *slog.Logger
 	save func(context.Context) error
 
-	// saving keeps saves in order.
-	saving  sync.Mutex
+	// saving keeps saves in order. It is no mutex, so that the wait for a save that hangs can end.
+	saving  chan struct{}
 	failing bool
 
 	mu    sync.Mutex
 	timer *time.Timer
 	due   time.Time // zero if nothing waits
+	// notBefore is when a store that has failed is next tried.
+	notBefore time.Time
 }
 
 // NewSaver returns a saver that calls save, never twice at once, until ctx ends. Save must
 // store all that has changed, and keep it for the next call if it fails.
 func NewSaver(ctx context.Context, log *slog.Logger, save func(context.Context) error) *Saver {
-	s := &Saver{ctx: ctx, log: log, save: save}
+	ctx, stop := context.WithCancel(ctx)
+	s := &Saver{ctx: ctx, stop: stop, log: log, save: save, saving: make(chan struct{}, 1)}
 	s.timer = time.AfterFunc(time.Hour, s.saveDue)
 	s.timer.Stop()
 	return s
 }
 
-// Within says that something has changed, which is to be stored within d. It does not block.
+// Within says that something has changed, which is to be stored within d, or
+// with the next try if the store is failing. It does not block.
 func (s *Saver) Within(d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	d = max(d, time.Until(s.notBefore))
 	if due := time.Now().Add(d); s.due.IsZero() || due.Before(s.due) {
 		s.due = due
 		s.timer.Reset(d)
@@ -47,11 +53,15 @@ func (s *Saver) Within(d time.Duration) {
 
 // Flush returns once all that has changed is durable. It writes nothing if nothing has.
 func (s *Saver) Flush(ctx context.Context) error {
-	s.saving.Lock()
-	defer s.saving.Unlock()
+	select {
+	case s.saving <- struct{}{}:
+		defer func() { <-s.saving }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	s.mu.Lock()
 	idle := s.due.IsZero()
-	s.due = time.Time{}
+	s.due, s.notBefore = time.Time{}, time.Time{}
 	s.timer.Stop()
 	s.mu.Unlock()
 	if idle {
@@ -59,7 +69,7 @@ func (s *Saver) Flush(ctx context.Context) error {
 	}
 	err := s.save(ctx)
 	if err != nil {
-		s.Within(retrySave)
+		s.retryLater()
 	}
 	if err != nil && !s.failing && ctx.Err() == nil {
 		s.log.Warn("cannot record its state", "error", err)
@@ -68,12 +78,21 @@ func (s *Saver) Flush(ctx context.Context) error {
 	return err
 }
 
+func (s *Saver) retryLater() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.notBefore = time.Now().Add(retrySave)
+	s.due = s.notBefore
+	s.timer.Reset(retrySave)
+}
+
 // Close stores what has changed, even if the job's context has ended, and saves no more.
 func (s *Saver) Close() error {
 	const grace = 5 * time.Second
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), grace)
 	defer cancel()
 	defer s.timer.Stop()
+	defer s.stop()
 	return s.Flush(ctx)
 }
 
