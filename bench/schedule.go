@@ -27,7 +27,7 @@ func benchSchedule(t *trial) error {
 		return err
 	}
 	for i := range devices {
-		if err := s.Add(start, schedule.Device{Name: fmt.Sprintf("device-%06d", i)}, nil); err != nil {
+		if err := s.Add(start, schedule.Entry{Name: fmt.Sprintf("device-%06d", i)}, nil); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/source/ingest"
 )
 
@@ -11,7 +12,7 @@ func init() { registerSweep("aside", usualRecords/10, sweepAside) }
 
 // sweepAside has a source that can store no row, and a sink that can deliver only half.
 func sweepAside(s *sweep) {
-	files, kept := s.newNode(""), min(s.size, ingest.MaxAside)
+	files, kept := s.newNode(""), min(s.size, job.MaxAside)
 	files.write("rows", s.size, func(i int) string { return fmt.Sprintf(`{"station":"dam-%d","ts":"soon"}`, i) })
 	n := s.newNode(fmt.Sprintf(`
 sources: {river: {url: %s/rows, format: ndjson, device: .station, time: .ts, policy: fixed, interval: 1d}}

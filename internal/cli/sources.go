@@ -12,6 +12,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/poll"
 )
 
@@ -28,14 +29,14 @@ func (a *app) withSource(run func(ctx context.Context, source *poll.Source) erro
 
 func (a *app) devicesCommand() *cobra.Command {
 	var asJSON, failing bool
-	var state poll.State
+	var state device.State
 	cmd := &cobra.Command{
 		Use:   "devices SOURCE",
 		Short: "Show each device's newest reading, next query and last error",
 		Args:  exactArgs(1),
 		RunE: a.withSource(func(ctx context.Context, source *poll.Source) error {
-			if state != "" && !slices.Contains(poll.States, state) {
-				return withExitCode(exitUsage, fmt.Errorf("--state must be one of %v", poll.States))
+			if state != "" && !slices.Contains(device.States, state) {
+				return withExitCode(exitUsage, fmt.Errorf("--state must be one of %v", device.States))
 			}
 			survey, err := source.Survey(ctx)
 			if err != nil {
@@ -78,13 +79,14 @@ func deviceName(name string) string { return cmp.Or(name, "(all)") }
 
 func (a *app) asideCommand() *cobra.Command {
 	var retry, drop bool
+	var ids []string
 	cmd := &cobra.Command{
 		Use:   "aside SOURCE",
 		Short: "Print the rows that a source could not store, each with the cause",
 		Args:  exactArgs(1),
 		RunE: a.withSource(func(ctx context.Context, source *poll.Source) error {
 			if !retry && !drop {
-				return a.printAside(ctx, source)
+				return a.printAside(ctx, source, ids)
 			}
 			revise, outcome := source.RetryAside, "stored"
 			if drop {
@@ -95,20 +97,21 @@ func (a *app) asideCommand() *cobra.Command {
 					return err
 				}
 			}
-			rows, err := revise(ctx)
+			rows, err := revise(ctx, ids...)
 			fmt.Fprintln(a.stdout, counted(rows, "row"), outcome)
 			return err
 		}),
 	}
 	cmd.Flags().BoolVar(&retry, "retry", false, "read them again with the present configuration, and store those that now fit")
 	cmd.Flags().BoolVar(&drop, "drop", false, "forget them")
+	cmd.Flags().StringArrayVar(&ids, "id", nil, "only the row with this `ID`; may be repeated")
 	atMostOneFlag(cmd, "retry", "drop")
 	return cmd
 }
 
-func (a *app) printAside(ctx context.Context, source *poll.Source) error {
+func (a *app) printAside(ctx context.Context, source *poll.Source, ids []string) error {
 	lines := a.jsonLines()
-	for rows, err := range source.ListAside(ctx) {
+	for rows, err := range source.ListAside(ctx, ids...) {
 		for i := 0; err == nil && i < len(rows); i++ {
 			err = lines.Encode(rows[i])
 		}

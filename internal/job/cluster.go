@@ -71,7 +71,7 @@ func (m member) runShare(ctx context.Context, work func(context.Context) error) 
 	reviewing.Go(func() { stop(m.awaitChange(ctx, share)) })
 
 	switch {
-	case share == Share{}:
+	case share == 0:
 		<-ctx.Done()
 		return context.Cause(ctx)
 	case m.parts == 1:

@@ -23,7 +23,7 @@ func TestEveryKeyHasOneOwnerAndSharesAreEven(t *testing.T) {
 			if share.Fraction() > 1/float64(len(candidates))+1.0/parts {
 				t.Fatalf("%s of %d nodes has %v of the job", node, len(candidates), share.Fraction())
 			}
-			if deal(job, 1, candidates, node) != (Share{}) {
+			if deal(job, 1, candidates, node) != 0 {
 				runners++
 			}
 		}

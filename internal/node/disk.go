@@ -15,7 +15,7 @@ import (
 	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer"
 	"github.com/syncline/syncline/internal/peer/hub"
-	"github.com/syncline/syncline/internal/source/poll"
+	"github.com/syncline/syncline/internal/source/ingest"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/sqlite"
 	"github.com/syncline/syncline/internal/upkeep/keep"
@@ -55,7 +55,7 @@ func (n *Node) Kept(ctx context.Context) (kept []keep.Collection, err error) {
 			kept = append(kept, keep.Collection{
 				Store: n.Store, Name: name, Keep: limit,
 				Holds:   func(ctx context.Context) ([]store.Claim, error) { return n.claims(ctx, name) },
-				Dropped: func(tx *store.Tx, entries []store.Entry) error { return poll.NotePruned(n.Config, name, tx, entries) },
+				Dropped: func(tx *store.Tx, entries []store.Entry) error { return ingest.NotePruned(n.Config, name, tx, entries) },
 			})
 		}
 	}

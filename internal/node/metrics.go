@@ -10,6 +10,7 @@ import (
 	"github.com/syncline/syncline/internal/peer/hub"
 	"github.com/syncline/syncline/internal/server/metrics"
 	"github.com/syncline/syncline/internal/sink"
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/poll"
 )
 
@@ -75,7 +76,7 @@ func sourceMetrics(m *metrics.Metrics, sources []poll.Status) {
 	type source = poll.Status
 	m.Family("syncline_source_devices", "Devices in each state.")
 	for _, s := range sources {
-		for _, state := range poll.States {
+		for _, state := range device.States {
 			m.Sample(float64(s.States[state]), "source", s.Name, "state", string(state))
 		}
 	}

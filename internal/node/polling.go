@@ -49,7 +49,7 @@ func (n *Node) FindSource(ctx context.Context, name string, history bool, device
 	if err != nil {
 		return control.Source{}, err
 	}
-	if history && !source.HasHistory() {
+	if history && !source.History {
 		return control.Source{}, fmt.Errorf("%w: the request of source %q has no {from}, so it cannot ask for the past", control.ErrInvalid, name)
 	}
 	if err := control.CheckPatterns(devices...); err != nil || len(devices) == 0 {
@@ -77,7 +77,7 @@ func (n *Node) Simulation(ctx context.Context, name string) (simulate.Options, e
 		return simulate.Options{}, err
 	}
 	listed, err := source.Devices(ctx)
-	options := simulate.Options{Options: source.ScheduleOptions(), Devices: map[string]schedule.Device{}}
+	options := simulate.Options{Options: source.ScheduleOptions(), Devices: map[string]schedule.Entry{}}
 	for _, device := range listed {
 		options.Devices[device.Name] = device
 	}

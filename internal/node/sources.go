@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/syncline/syncline/internal/job"
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/poll"
 )
 
@@ -19,12 +20,6 @@ func (n *Node) Source(name string) (*poll.Source, error) {
 		return nil, err
 	}
 	source.Running = n.running
-	for other, settings := range n.Config.Sources.All() {
-		collection, prefix := settings.Destination(other, n.Config.Node)
-		if other != name && collection == source.Collection {
-			source.Neighbours = append(source.Neighbours, prefix)
-		}
-	}
 	return source, nil
 }
 
@@ -54,11 +49,7 @@ func (n *Node) sourceJobs() ([]job.Job, error) {
 	for i, source := range sources {
 		settings, _ := n.Config.Sources.Get(source.Name)
 		jobs[i] = job.Job{Name: "source/" + source.Name, Exclusive: true, Divisible: settings.Devices.Given(), Run: func(ctx context.Context) error {
-			var part poll.Part
-			if share := job.ShareOf(ctx); share != job.Whole {
-				part = poll.Part{Name: share.String(), Owns: share.Owns, Share: share.Fraction()}
-			}
-			return source.NewRunner(poll.Options{Part: part}).Run(ctx)
+			return source.NewRunner(poll.Options{Part: poll.Part{Share: job.ShareOf(ctx)}}).Run(ctx)
 		}}
 	}
 	return jobs, nil
@@ -71,7 +62,7 @@ func (n *Node) sourceStatus(ctx context.Context, status *Status) error {
 		if err != nil {
 			return err
 		}
-		one, err := source.Census(ctx, nil)
+		one, err := source.Status(ctx, nil)
 		if err != nil {
 			status.report("source "+name, err.Error(), "")
 			continue
@@ -95,7 +86,7 @@ func (status *Status) reportSource(s *poll.Status) {
 	case s.Failing == 1:
 		add(s.Error, try)
 	}
-	if silent := s.States[poll.Silent]; silent > 0 {
+	if silent := s.States[device.Silent]; silent > 0 {
 		add(english.Plural(silent, "device is", "devices are")+" silent",
 			"The platform answers, but has nothing new from them. List them with: syncline devices --state silent "+s.Name)
 	}
@@ -110,7 +101,7 @@ func (status *Status) reportSource(s *poll.Status) {
 		add("cannot list the devices: "+s.ListError, "The last list that could be read stays in use.")
 	}
 	if s.Aside > 0 {
-		add(english.Plural(s.Aside, "row is", "rows are")+" set aside", "See why with: syncline aside "+s.Name)
+		add(english.Plural(int(s.Aside), "row is", "rows are")+" set aside", "See why with: syncline aside "+s.Name)
 	}
 	if !s.AsideOverflow.IsZero() {
 		add("unusable rows from "+s.AsideOverflow.Format(time.RFC3339)+" on have found no room aside",

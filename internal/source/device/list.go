@@ -1,5 +1,5 @@
-// Package device reads a source's list of devices: from its configuration,
-// from a CSV file, or from the platform.
+// Package device knows a source's devices, however their readings arrive: the list of
+// them, the state of each, and the alerts that record a change of state.
 package device
 
 import (
@@ -11,7 +11,6 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/format/jq"
-	"github.com/syncline/syncline/internal/source/poll/schedule"
 )
 
 // Limits of a list.
@@ -20,11 +19,24 @@ const (
 	maxName    = 256
 )
 
-var errTooMany = fmt.Errorf("there are more than the limit of %d devices", MaxDevices)
+// ErrTooMany reports a list that is past MaxDevices.
+var ErrTooMany = fmt.Errorf("there are more than the limit of %d devices", MaxDevices)
+
+// An Entry is one entry of a source's device list. A source without a list has a
+// single device, whose name is empty.
+type Entry struct {
+	Name string
+	// Period is the device's own reporting period; zero means the source's.
+	Period time.Duration
+	// Since, if it is earlier than the source's, is where its backfill starts.
+	Since time.Time
+	// Columns are the other columns of the list, for priorities to match.
+	Columns map[string]string
+}
 
 // A List holds each device once, in the order given.
 type List struct {
-	Devices []schedule.Device
+	Devices []Entry
 	// needed are the columns that every device must have.
 	needed []string
 	seen   map[string]bool
@@ -43,7 +55,7 @@ func (l *List) add(name string, columns map[string]string) error {
 	case l.seen[name]:
 		return nil
 	case len(l.Devices) == MaxDevices:
-		return errTooMany
+		return ErrTooMany
 	}
 	for _, column := range l.needed {
 		if _, ok := columns[column]; !ok {
@@ -55,7 +67,7 @@ func (l *List) add(name string, columns map[string]string) error {
 		return fmt.Errorf("device %q: %w", name, err)
 	}
 	l.seen[name] = true
-	l.Devices = append(l.Devices, schedule.Device{Name: name, Period: period, Columns: columns})
+	l.Devices = append(l.Devices, Entry{Name: name, Period: period, Columns: columns})
 	return nil
 }
 

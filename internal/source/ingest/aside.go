@@ -9,20 +9,18 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strconv"
+	"strings"
 	"time"
 
-	"github.com/syncline/syncline/internal/source/mapping"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
-)
-
-const (
-	asidePrefix    = "aside/"
-	asidePage      = 500
-	asidePageBytes = 4 << 20
 )
 
 // An Aside is a row that could not be stored, kept with the cause.
 type Aside struct {
+	// ID is not stored with the row. It follows from it, so a row is kept once however often it comes.
+	ID     string          `json:"id,omitempty"`
 	Device string          `json:"device"`
 	Cause  string          `json:"cause"`
 	At     time.Time       `json:"at"`
@@ -30,8 +28,6 @@ type Aside struct {
 	// Reading is set if the row was understood and the store refused it. Row
 	// then holds its values.
 	Reading *Refused `json:"reading,omitempty"`
-
-	cursor string
 }
 
 // Refused is what a row was understood as.
@@ -40,185 +36,119 @@ type Refused struct {
 	Key  string    `json:"key,omitempty"`
 }
 
-// encode leaves the row's bytes alone, so that a retry stores what a fetch would.
-func (a *Aside) encode() ([]byte, error) {
+// item leaves the row's bytes alone, so that a retry stores what a fetch would.
+func (a Aside) item() (job.Aside, error) {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q%v%s", a.Device, a.Reading, a.Row))
+	id := cmp.Or(a.ID, fmt.Sprintf("%x", digest[:16]))
+	a.ID = ""
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(a)
-	return encoded.Bytes(), err
+	return job.Aside{ID: id, Note: encoded.Bytes()}, err
 }
 
-// setAside keeps each row once, however often it is fetched. Rows that find no
-// room hold up no others: the tally notes the window in which to find them again.
-func (w *Writer) setAside(tx *store.Tx, rows []Aside) (added int, overflowed bool, err error) {
-	if len(rows) == 0 {
-		return 0, false, nil
-	}
-	before, err := w.loadTally(tx.Cursor)
-	if err != nil {
-		return 0, false, err
-	}
-	tally := before
+// AsideList returns the list of the source's rows set aside.
+func (t Target) AsideList() job.AsideList {
+	return job.AsideList{Store: t.Store, Collection: t.Collection, Prefix: t.Cursor("aside/"), Counter: t.Cursor("aside-count")}
+}
+
+// setAside adds the rows that are not in the list. Rows that find no room hold up no
+// others: the start of their window is noted, to find them again.
+func (w *Writer) setAside(ctx context.Context, tx *store.Tx, rows []Aside) (added int64, overflowed bool, err error) {
+	list := w.AsideList()
+	var items []job.Aside
 	for _, row := range rows {
-		digest := sha256.Sum256(fmt.Appendf(nil, "%q%v%s", row.Device, row.Reading, row.Row))
-		name := w.Cursor(fmt.Sprintf("%s%x", asidePrefix, digest[:16]))
-		if known, err := tx.Cursor(name); err != nil {
-			return 0, false, err
-		} else if known != nil {
-			continue
-		}
-		if overflowed = tally.full(); overflowed {
-			tally.noteOverflow(cmp.Or(w.from, tx.Now()))
-			break
-		}
 		row.At = tx.Now()
-		encoded, err := row.encode()
+		item, err := row.item()
 		if err != nil {
 			return 0, false, err
 		}
-		tx.SetCursor(name, encoded)
-		tally.Rows, tally.bytes = tally.Rows+1, tally.bytes+int64(len(encoded))
+		known, err := list.Note(tx, item.ID)
+		if err != nil {
+			return 0, false, err
+		} else if known == nil {
+			items = append(items, item)
+		}
 	}
-	if tally != before {
-		w.storeTally(tx, tally)
+	added, err = w.changeAside(ctx, tx, items)
+	if !errors.Is(err, job.ErrAsideFull) {
+		return added, false, err
 	}
-	return int(tally.Rows - before.Rows), overflowed, nil
+	from := cmp.Or(w.from, tx.Now())
+	earlier, err := w.Overflow(tx)
+	if err == nil && (earlier.IsZero() || from.Before(earlier)) {
+		err = job.Save(tx, w.Cursor(overflowCursor), from.UTC())
+	}
+	return added, true, err
 }
 
-// ListAside yields the rows set aside, some hundreds at a time. No snapshot is
-// open while the caller has them.
-func (t Target) ListAside(ctx context.Context) iter.Seq2[[]Aside, error] {
+const overflowCursor = "aside-overflow"
+
+// Overflow returns the start of the earliest window that held a row for which there
+// was no room, or the zero time. Format 1 has it after the totals, in milliseconds.
+func (t Target) Overflow(from job.Reader) (time.Time, error) {
+	totals, err := from.Cursor(t.AsideList().Counter)
+	if fields := strings.Fields(string(totals)); err == nil && len(fields) == 3 && fields[2] != "0" {
+		ms, err := strconv.ParseInt(fields[2], 10, 64)
+		return time.UnixMilli(ms).UTC(), err
+	}
+	overflow, loadErr := job.Load[time.Time](from, t.Cursor(overflowCursor))
+	return overflow, cmp.Or(err, loadErr)
+}
+
+// changeAside changes the list, and keeps the overflow of format 1 from being lost with its totals.
+func (t Target) changeAside(ctx context.Context, tx *store.Tx, items []job.Aside) (grown int64, err error) {
+	if len(items) == 0 {
+		return 0, nil
+	}
+	overflow, err := t.Overflow(tx)
+	if err == nil && !overflow.IsZero() {
+		err = job.Save(tx, t.Cursor(overflowCursor), overflow)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return t.AsideList().Set(ctx, tx, items...)
+}
+
+// MakeUpOverflow calls refetch if rows found no room and there is some now. It
+// forgets them only after that has succeeded.
+func (t Target) MakeUpOverflow(ctx context.Context, refetch func(from time.Time) error) error {
+	var totals job.AsideTotals
+	var overflow time.Time
+	err := t.Store.View(ctx, t.Collection, func(snap *store.Snapshot) (err error) {
+		totals, overflow, err = t.CountAside(snap)
+		return err
+	})
+	if err != nil || overflow.IsZero() || totals.IsFull() {
+		return err
+	}
+	if err := refetch(overflow); err != nil {
+		return err
+	}
+	return t.Store.SetCursor(ctx, t.Collection, t.Cursor(overflowCursor), nil)
+}
+
+// CountAside returns the totals of the rows set aside, and their Overflow.
+func (t Target) CountAside(snap *store.Snapshot) (job.AsideTotals, time.Time, error) {
+	totals, totalsErr := t.AsideList().Totals(snap)
+	overflow, err := t.Overflow(snap)
+	return totals, overflow, cmp.Or(totalsErr, err)
+}
+
+// ListAside yields the rows set aside that have the given ids, or all, a page at a time.
+func (t Target) ListAside(ctx context.Context, ids ...string) iter.Seq2[[]Aside, error] {
 	return func(yield func([]Aside, error) bool) {
-		for after := ""; ; {
-			var rows []Aside
-			size := 0
-			err := t.Store.View(ctx, t.Collection, func(snap *store.Snapshot) error {
-				for cursor, err := range snap.Cursors(store.Range{Prefix: t.Cursor(asidePrefix)}.After(after)) {
-					if err != nil || len(rows) == asidePage || size > asidePageBytes {
-						return err
-					}
-					row := Aside{cursor: cursor.Name}
-					if err := json.Unmarshal(cursor.Value, &row); err != nil {
-						return err
-					}
-					rows, after, size = append(rows, row), cursor.Name, size+len(cursor.Value)
-				}
-				return nil
-			})
-			if len(rows) == 0 && err == nil || !yield(rows, err) || err != nil {
+		for items, err := range t.AsideList().Pages(ctx, ids...) {
+			rows := make([]Aside, len(items))
+			for i := 0; err == nil && i < len(items); i++ {
+				rows[i], err = job.Decode[Aside](items[i].ID, items[i].Note)
+				rows[i].ID = items[i].ID
+			}
+			if !yield(rows, err) || err != nil {
 				return
 			}
 		}
 	}
-}
-
-// The causes of rows that a change of mapping keeps aside.
-const (
-	causeFormerID = "it was read under a former mapping: fetch its time again, and drop it"
-	causeStored   = "its instant is stored under a former mapping"
-)
-
-// RetryAside reads the rows set aside again, and stores those that now give a
-// reading beside any others of their instant. It returns how many those are.
-// It needs the Reader, and the time at which the present mapping came into force.
-func (t Target) RetryAside(ctx context.Context, mapped time.Time) (stored int, err error) {
-	return t.reviseAside(ctx, func(row *Aside) (*Page, bool) {
-		var r mapping.Row
-		var err error
-		switch {
-		case row.Reading == nil:
-			r, err = t.Reader.Row(ctx, row.Row, row.Device)
-		case row.At.Before(mapped):
-			err = errors.New(causeFormerID)
-		default:
-			r.Device, r.Time, r.Key, r.Values = row.Device, row.Reading.Time, row.Reading.Key, row.Row
-		}
-		if err != nil {
-			row.Cause = err.Error()
-			return nil, false
-		}
-		page := t.PrepareRows([]mapping.Row{r}, nil, true)
-		if page.Unusable() > 0 {
-			row.Cause = page.rejected[0].Cause
-		}
-		return page, page.Unusable() == 0
-	})
-}
-
-// DropAside forgets the rows set aside, and returns how many there were.
-func (t Target) DropAside(ctx context.Context) (dropped int, err error) {
-	return t.reviseAside(ctx, func(*Aside) (*Page, bool) { return &Page{}, true })
-}
-
-// A revision gives a row set aside another cause, or removes it in favour of rows to store.
-type revision struct {
-	Aside
-	remove bool
-	rows   []row
-}
-
-// reviseAside lets revise change each row's cause, or remove it in favour of a page.
-func (t Target) reviseAside(ctx context.Context, revise func(*Aside) (page *Page, remove bool)) (removed int, err error) {
-	for rows, err := range t.ListAside(ctx) {
-		if err != nil {
-			return removed, err
-		}
-		var revisions []revision
-		for _, aside := range rows {
-			cause := aside.Cause
-			page, remove := revise(&aside)
-			if remove {
-				revisions = append(revisions, revision{Aside: aside, remove: true, rows: page.rows})
-			} else if aside.Cause != cause {
-				revisions = append(revisions, revision{Aside: aside})
-			}
-		}
-		if len(revisions) == 0 {
-			continue
-		}
-		gone, err := t.commitRevisions(ctx, revisions)
-		if err != nil {
-			return removed, err
-		}
-		removed += gone
-	}
-	return removed, nil
-}
-
-func (t Target) commitRevisions(ctx context.Context, revisions []revision) (removed int, err error) {
-	w := t.NewWriter(time.Time{})
-	err = t.Store.Update(ctx, t.Collection, func(tx *store.Tx) error {
-		tally, err := t.loadTally(tx.Cursor)
-		if err != nil {
-			return err
-		}
-		var mended []row
-		for _, r := range revisions {
-			current, err := tx.Cursor(r.cursor)
-			if err != nil {
-				return err
-			} else if current == nil {
-				continue // Another process got to it first.
-			}
-			rows, err := w.withoutFormer(tx, r.rows)
-			if err != nil {
-				return err
-			} else if len(rows) < len(r.rows) {
-				r.Cause, r.remove = causeStored, false
-			}
-			var value []byte
-			if r.remove {
-				mended, tally.Rows, removed = append(mended, rows...), tally.Rows-1, removed+1
-			} else if value, err = r.encode(); err != nil {
-				return err
-			}
-			tally.bytes += int64(len(value) - len(current))
-			tx.SetCursor(r.cursor, value)
-		}
-		t.storeTally(tx, tally)
-		_, err = reconcile(tx, instantsOf(inOrder(mended)), (*instant).add)
-		return err
-	})
-	return removed, err
 }

@@ -55,7 +55,7 @@ func (t Target) Overwrite(
 	if err != nil {
 		return done, err
 	}
-	_, _, err = w.setAside(tx, page.rejected)
+	_, _, err = w.setAside(ctx, tx, page.rejected)
 	return done, err
 }
 

@@ -3,7 +3,6 @@ package ingest
 import (
 	"cmp"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"hash/fnv"
 	"maps"
@@ -12,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/reading"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
@@ -45,10 +46,9 @@ func (t Target) printsCursor(series string, day int64) string {
 }
 
 func (t Target) loadMemory(tx *store.Tx, series string) (memory, error) {
-	m := memory{Days: map[int64]int{}}
-	encoded, err := tx.Cursor(t.memoryCursor(series))
-	if encoded != nil {
-		err = json.Unmarshal(encoded, &m)
+	m, err := job.Load[memory](tx, t.memoryCursor(series))
+	if m.Days == nil {
+		m.Days = map[int64]int{}
 	}
 	return m, err
 }
@@ -62,9 +62,20 @@ func fingerprint(instantID string, versions record.Set) uint64 {
 
 var rowNumber = regexp.MustCompile(`/~\d+$`)
 
-// NotePruned remembers the source's readings among entries that tx is pruning,
-// so that fetching them again does not bring them back.
-func (t Target) NotePruned(tx *store.Tx, entries []store.Entry, lookback time.Duration) error {
+// NotePruned has the sources of a collection remember their readings among entries
+// that tx is pruning, so that fetching them again does not bring them back.
+func NotePruned(cfg *config.Config, collection string, tx *store.Tx, entries []store.Entry) error {
+	for _, name := range cfg.Sources.Names() {
+		if t := NewTarget(cfg, name, nil); t.Collection == collection {
+			if err := t.notePruned(tx, entries); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t Target) notePruned(tx *store.Tx, entries []store.Entry) error {
 	prints := map[string]map[int64][]byte{}
 	for _, e := range entries {
 		series, at, isReading := reading.SplitID(e.ID)
@@ -90,14 +101,12 @@ func (t Target) NotePruned(tx *store.Tx, entries []store.Entry, lookback time.Du
 			tx.SetCursor(t.printsCursor(series, day), slices.Concat(stored, added))
 			m.Days[day] += len(added) / printBytes
 		}
-		for _, day := range m.fade(dayOf(tx.Now()), int(lookback.Seconds()/secondsADay)+2) {
+		for _, day := range m.fade(dayOf(tx.Now()), int(t.settings.Reach().Seconds()/secondsADay)+2) {
 			tx.SetCursor(t.printsCursor(series, day), nil)
 		}
-		encoded, err := json.Marshal(m)
-		if err != nil {
+		if err := job.Save(tx, t.memoryCursor(series), m); err != nil {
 			return err
 		}
-		tx.SetCursor(t.memoryCursor(series), encoded)
 	}
 	return nil
 }
@@ -159,7 +168,7 @@ func (r *recall) wasPruned(one row) bool {
 	if r.memory.Days[day] > 0 && r.printsOf(day)[fingerprint(one.id, record.Set{{Data: one.data}})] {
 		return true
 	}
-	// Only a backfill asks so far back. Unasked, such a row is a repeat.
+	// A row of a day without fingerprints is new only if the query asked for its time, as a backfill does.
 	return len(faded) == 2 && day >= faded[0] && day <= faded[1] && (r.from.IsZero() || one.time.Before(r.from))
 }
 

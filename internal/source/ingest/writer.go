@@ -1,8 +1,3 @@
-// Package ingest stores the pages of a source's queries as records.
-//
-// The distinct rows that a query returns for one instant (a device, a time and
-// a key) replace what was stored for it. So a corrected row stays one reading,
-// and rows that share an instant are all kept. Storing a page again changes nothing.
 package ingest
 
 import (
@@ -14,36 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/syncline/syncline/internal/reading"
-	"github.com/syncline/syncline/internal/source/mapping"
 	"github.com/syncline/syncline/internal/store"
 )
-
-// A Target is where a source's readings go.
-type Target struct {
-	Store *store.Store
-	// Name is the source's.
-	Name       string
-	Collection string
-	Prefix     string
-	Neighbours reading.Neighbours
-
-	// Mapping is the present one. History is set if the platform can be asked for the past.
-	Mapping mapping.Mapping
-	History bool
-	// Reader is set once the mapping is in force. Batches must then be fetched with its Decoding.
-	Reader *mapping.Reader
-}
-
-// Cursor returns the full name of one of the source's cursors.
-func (t Target) Cursor(name string) string { return "poll/" + t.Name + "/" + name }
 
 // Counts says what a commit changed.
 type Counts struct {
 	// Readings counts those that were new, corrected or withdrawn.
 	Readings int
 	// Aside counts the rows newly set aside.
-	Aside int
+	Aside int64
 	// Overflowed is set if there was no room for some more.
 	Overflowed bool
 }
@@ -55,21 +29,21 @@ type Writer struct {
 	// settled holds the instants of earlier pages whose records all came from
 	// this query, so that further rows join them.
 	settled map[uint64]struct{}
-	// held keeps the rows of instants that have other records, until the query
+	// waiting keeps the rows of instants that have other records, until the query
 	// has shown whether those are gone or merely on a later page.
-	held map[string][]row
+	waiting map[string][]row
 }
 
 // NewWriter returns a writer for a query whose window starts at from, which is
 // zero if the platform was not told.
 func (t Target) NewWriter(from time.Time) *Writer {
-	return &Writer{Target: t, from: from, settled: map[uint64]struct{}{}, held: map[string][]row{}}
+	return &Writer{Target: t, from: from, settled: map[uint64]struct{}{}, waiting: map[string][]row{}}
 }
 
 // Commit stores a page and the cursors in one durable transaction. After an
 // error it may be called again with the same page.
 func (w *Writer) Commit(ctx context.Context, page *Page, cursors []store.Cursor) (counts Counts, err error) {
-	if len(page.rows)+len(page.rejected)+len(cursors)+len(w.held) > 0 {
+	if len(page.rows)+len(page.rejected)+len(cursors)+len(w.waiting) > 0 {
 		if !page.oldest.IsZero() && (w.oldest.IsZero() || page.oldest.Before(w.oldest)) {
 			w.oldest = page.oldest
 		}
@@ -77,7 +51,7 @@ func (w *Writer) Commit(ctx context.Context, page *Page, cursors []store.Cursor)
 			if counts.Readings, err = w.write(tx, page); err != nil {
 				return err
 			}
-			if counts.Aside, counts.Overflowed, err = w.setAside(tx, page.rejected); err != nil {
+			if counts.Aside, counts.Overflowed, err = w.setAside(ctx, tx, page.rejected); err != nil {
 				return err
 			}
 			for _, cursor := range cursors {
@@ -88,7 +62,7 @@ func (w *Writer) Commit(ctx context.Context, page *Page, cursors []store.Cursor)
 	}
 	if err == nil && page.closes {
 		clear(w.settled)
-		clear(w.held)
+		clear(w.waiting)
 	}
 	return counts, err
 }
@@ -108,8 +82,8 @@ func (w *Writer) write(tx *store.Tx, page *Page) (changed int, err error) {
 	alone := make([]store.Change, 0, len(fetched))
 	places := make([]int, 0, len(fetched))
 	for at, rows := range byInstant(fetched) {
-		if earlier, isHeld := w.held[rows[0].id]; isHeld {
-			w.hold(slices.Concat(earlier, rows))
+		if earlier, waits := w.waiting[rows[0].id]; waits {
+			w.keepWaiting(slices.Concat(earlier, rows))
 		} else if len(rows) > 1 {
 			shared = append(shared, &instant{rows: rows})
 		} else {
@@ -128,8 +102,8 @@ func (w *Writer) write(tx *store.Tx, page *Page) (changed int, err error) {
 		}
 	}
 	if page.closes {
-		for _, id := range slices.Sorted(maps.Keys(w.held)) {
-			shared = append(shared, &instant{rows: w.held[id]})
+		for _, id := range slices.Sorted(maps.Keys(w.waiting)) {
+			shared = append(shared, &instant{rows: w.waiting[id]})
 		}
 	}
 	more, err := reconcile(tx, shared, func(in *instant) []store.Change { return w.decide(in, page.closes) })
@@ -146,7 +120,7 @@ func (w *Writer) decide(in *instant, closes bool) []store.Change {
 		}
 		return in.add()
 	case !closes:
-		w.hold(in.rows)
+		w.keepWaiting(in.rows)
 		return nil
 	case len(in.fresh) == 0 && w.mayBeCut(in.rows[0].time):
 		return nil
@@ -160,13 +134,13 @@ func (w *Writer) mayBeCut(t time.Time) bool {
 	return !t.After(w.oldest) && (w.from.IsZero() || t.Before(w.from))
 }
 
-// hold copies the rows of one instant, so that they do not keep their page in memory.
-func (w *Writer) hold(rows []row) {
+// keepWaiting copies the rows of one instant, so that they do not keep their page in memory.
+func (w *Writer) keepWaiting(rows []row) {
 	id, kept := strings.Clone(rows[0].id), make([]row, len(rows))
 	for i, r := range rows {
 		kept[i] = row{id: id, data: bytes.Clone(r.data), time: r.time}
 	}
-	w.held[id] = inOrder(kept)
+	w.waiting[id] = inOrder(kept)
 }
 
 var hashSeed = maphash.MakeSeed()

@@ -1,76 +1,85 @@
 package poll
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
-	"hash/crc32"
-	"strings"
+	"slices"
 	"time"
 
-	"github.com/syncline/syncline/internal/reading"
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/source/device"
+	"github.com/syncline/syncline/internal/source/poll/schedule"
 )
 
-// StatusCollection gets a record for each change of a device's state.
-const StatusCollection = "device-status"
-
-// An Alert is the data of a record in StatusCollection.
-type Alert struct {
-	Node   string    `json:"node"`
-	Source string    `json:"source"`
-	Device string    `json:"device"`
-	Time   time.Time `json:"time"`
-	State  State     `json:"state"`
-	// Previous is empty in a device's first record.
-	Previous State `json:"previous,omitempty"`
-	// Newest is zero for a device that has never reported.
-	Newest time.Time `json:"newest,omitzero"`
-	Error  string    `json:"error,omitempty"`
-}
-
-// id starts with the node's name, so that gateways can share a hub's collection.
-func (a *Alert) id() string {
-	const longest = 100
-	device := a.Device
-	if len(device) > longest {
-		device = fmt.Sprintf("%s~%08x", strings.ToValidUTF8(device[:longest], ""), crc32.ChecksumIEEE([]byte(device)))
+func (r *Runner) newAlerter() *device.Alerter {
+	return &device.Alerter{
+		Store: r.Store, Log: r.log, Node: r.node, Source: r.Name, SilentAfter: r.config.SilentAfter.Std(),
+		Devices: r.activities, Began: time.Now(), NoGrace: r.opts.Once,
+		Check: func(name string) {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.scheduler.PollNow(time.Now(), []string{name, ""})
+			r.wake()
+		},
 	}
-	return string(reading.AppendInstant([]byte(a.Node+"/"+a.Source+"/"), device, a.Time))
 }
 
-// alertCursor holds a device's last recorded state. It does not name the node, so
-// one that takes the device over from another repeats nothing.
-func (s *Source) alertCursor(device string) string { return s.Cursor("state/" + device) }
-
-func (s *Source) recordedStates(ctx context.Context) (map[string]State, error) {
-	states, prefix := map[string]State{}, s.alertCursor("")
-	return states, s.Store.View(ctx, StatusCollection, func(snap *store.Snapshot) error {
-		for cursor, err := range snap.Cursors(store.Range{Prefix: prefix}) {
-			if err != nil {
-				return err
-			}
-			states[strings.TrimPrefix(cursor.Name, prefix)] = State(cursor.Value)
-		}
-		return nil
-	})
-}
-
-// record stores alerts together with the states that they lead to.
-func (s *Source) record(ctx context.Context, alerts []Alert) error {
-	changes := make([]store.Change, len(alerts))
-	for i := range alerts {
-		data, err := json.Marshal(&alerts[i])
-		if err != nil {
-			return err
-		}
-		changes[i] = store.Change{ID: alerts[i].id(), Data: data}
+// activities yields some devices at a time, which holds up no query.
+func (r *Runner) activities(yield func([]device.Activity) bool) {
+	const atATime = 2000
+	r.mu.Lock()
+	v := r.view()
+	names := v.Names
+	if members, some := v.regularMembers(); some {
+		names = members
 	}
-	return s.Store.Update(ctx, StatusCollection, func(tx *store.Tx) error {
-		for _, alert := range alerts {
-			tx.SetCursor(s.alertCursor(alert.Device), []byte(alert.State))
+	r.mu.Unlock()
+	for some := range slices.Chunk(names, atATime) {
+		activities := make([]device.Activity, len(some))
+		r.mu.Lock()
+		v := r.view()
+		for i, name := range some {
+			activities[i], _, _ = v.describe(name)
 		}
-		_, err := tx.Write(changes...)
-		return err
-	})
+		r.mu.Unlock()
+		if !yield(activities) {
+			return
+		}
+	}
+}
+
+// regularMembers returns the devices that rows have named more than once, where one request serves
+// all, and reports whether rows have named any. It forgets those that the scheduler has.
+func (v *Survey) regularMembers() (names []string, some bool) {
+	for name := range v.members {
+		_, standing := v.Scheduler.DescribeMember(name, schedule.Description{})
+		if _, retired := v.retired[name]; standing == schedule.Regular && !retired {
+			names = append(names, name)
+		} else if standing == schedule.Unknown {
+			delete(v.members, name)
+		}
+	}
+	slices.Sort(names)
+	return names, len(v.members) > 0
+}
+
+// describe takes a listed device, or a member. Its failure is that of the queries that serve it.
+func (v *Survey) describe(name string) (device.Activity, schedule.Description, Failure) {
+	asked := name
+	d, listed := v.Scheduler.Describe(name, v.at)
+	if !listed {
+		asked = ""
+		d, _ = v.Scheduler.Describe(asked, v.at)
+		d, _ = v.Scheduler.DescribeMember(name, d)
+	}
+	failure := v.failures[asked]
+	activity := device.Activity{
+		Name: name, Newest: d.Newest, Checked: d.LastQuery, Step: d.Step, Delay: v.delay, CatchingUp: d.Backlog > 0,
+	}
+	switch {
+	case failure.Lane == schedule.Live:
+		activity.Error, activity.FailingSince = failure.Error, failure.Since
+	case !v.Status.DownSince.IsZero():
+		activity.Error, activity.FailingSince = v.Status.LastFailure.Error, v.Status.DownSince
+	case d.Missing.To.After(d.Newest.Add(d.Step)) && activity.State(v.silentAfter) == device.Silent:
+		activity.Error = d.Missing.String()
+	}
+	return activity, d, failure
 }

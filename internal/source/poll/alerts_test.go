@@ -10,15 +10,16 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/demo/sim"
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/poll"
 	"github.com/syncline/syncline/internal/store"
 )
 
-func (r *rig) alerts() (alerts []poll.Alert) {
+func (r *rig) alerts() (alerts []device.Alert) {
 	r.Helper()
-	err := r.store.View(r.Context(), poll.StatusCollection, func(snap *store.Snapshot) error {
+	err := r.store.View(r.Context(), device.StatusCollection, func(snap *store.Snapshot) error {
 		for entry, err := range snap.Scan(store.Range{}) {
-			var alert poll.Alert
+			var alert device.Alert
 			if err == nil {
 				err = json.Unmarshal(entry.Data(), &alert)
 			}
@@ -84,7 +85,7 @@ func TestAlertsTellASilentDeviceFromAnUnreachablePlatform(t *testing.T) {
 		pass(4 * time.Hour)
 		r.alerted("dies: online silent unreachable silent online never: silent unreachable silent works: online unreachable online")
 		for _, alert := range r.alerts() {
-			if strings.Contains(alert.Error, "502") != (alert.State == poll.Unreachable) || alert.Newest.IsZero() != (alert.Device == "never") {
+			if strings.Contains(alert.Error, "502") != (alert.State == device.Unreachable) || alert.Newest.IsZero() != (alert.Device == "never") {
 				r.Errorf("%+v", alert)
 			}
 		}
@@ -101,7 +102,7 @@ func TestSilentAfterHoldsWhateverThePolicyWouldWait(t *testing.T) {
 			pass(2 * time.Minute)
 			r.alerted("dam: online silent")
 			pass(11 * time.Minute) // until the state is stored
-			if got := r.status().States[poll.Silent]; got != 1 {
+			if got := r.status().States[device.Silent]; got != 1 {
 				r.Fatalf("status counts %d silent devices", got)
 			}
 		})

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/demo/sim"
-	"github.com/syncline/syncline/internal/source/ingest"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/source/poll"
 )
 
@@ -56,7 +56,7 @@ func (r *rig) fillAside(rows, bytes int) {
 }
 
 func TestAnUnusableRowThatKeepsChangingStopsNoReading(t *testing.T) {
-	for _, c := range []struct{ rows, bytes, room int }{{ingest.MaxAside - 3, 0, 3}, {0, ingest.MaxAsideBytes - 1, 1}} {
+	for _, c := range []struct{ rows, bytes, room int }{{job.MaxAside - 3, 0, 3}, {0, job.MaxAsideBytes - 1, 1}} {
 		inRig(t, byDevice+"devices: [a]\nsince: 1h", func(r *rig) {
 			r.fillAside(c.rows, c.bytes)
 			r.SetFault(func(w http.ResponseWriter, _ *http.Request) bool {
@@ -78,7 +78,7 @@ func TestRowsThatFoundNoRoomAsideAreFetchedAgain(t *testing.T) {
 	for _, name := range []string{"mended", "dropped"} {
 		t.Run(name, func(t *testing.T) {
 			inRig(t, settings+"values: .v", func(r *rig) {
-				r.fillAside(ingest.MaxAside-2, 0)
+				r.fillAside(job.MaxAside-2, 0)
 				r.Publish(series("a", 1, time.Hour, ago(0))...)
 				for i := range 20 {
 					r.Publish(sim.Row{Device: "a", Time: ago(time.Duration(i+1) * day), Fields: `"other":1`})

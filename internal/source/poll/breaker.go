@@ -8,17 +8,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/source/poll/fetch"
 	"github.com/syncline/syncline/internal/source/poll/schedule"
 )
 
-const (
-	// tripAfter is how many devices must fail, with no answer between them,
-	// for the platform to count as down.
-	tripAfter = 5
-	// Probes are between these apart, doubling each time.
-	firstProbe, lastProbe = 500 * time.Millisecond, 2 * time.Minute
-)
+// tripAfter is how many devices must fail, with no answer between them, for the platform to count as down.
+const tripAfter = 5
+
+var probeBackoff = job.Backoff{First: 500 * time.Millisecond, Last: 2 * time.Minute}
 
 // A breaker stops the queries to a platform that is down. Its probes are for a
 // device that is likely to work, so that broken ones cannot hold up the rest.
@@ -35,16 +33,17 @@ func (b *breaker) answered(device string) { b.failures, b.falseAlarms, b.lastAns
 
 // failed reports whether this failure opens the breaker.
 func (b *breaker) failed(now time.Time) bool {
-	if b.failures++; b.open || b.failures < tripAfter<<min(b.falseAlarms, 20) {
+	b.failures++
+	if b.open || b.failures < tripAfter<<min(b.falseAlarms, 20) {
 		return false
 	}
-	b.open, b.probes, b.probeAt = true, 0, now.Add(firstProbe)
+	b.open, b.probes, b.probeAt = true, 0, now.Add(probeBackoff.First)
 	return true
 }
 
-// hopeless reports whether a run with Once should end, given the pause that
+// shouldGiveUp reports whether a run with Once should end, given the pause that
 // the platform has asked for.
-func (b *breaker) hopeless(pause time.Duration) bool {
+func (b *breaker) shouldGiveUp(pause time.Duration) bool {
 	return b.open && b.probes >= fewAttempts || pause > longestWait
 }
 
@@ -89,24 +88,25 @@ func (r *Runner) probe(ctx context.Context, asked fetch.Query) error {
 func (r *Runner) probed(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	b, health, now := &r.breaker, &r.journal.health, time.Now()
+	b, health, now := &r.breaker, &r.health, time.Now()
 	b.probing = false
 	if err == nil {
 		if b.probes == 0 {
 			b.falseAlarms++
 		}
 		b.open, b.failures, health.DownSince = false, 0, time.Time{}
-		r.journal.saveWithin(soon)
+		r.saver.Within(soon)
 		r.log.Info("the platform answers again")
 		return
 	}
 	b.probes++
-	r.gate.heed(err, b.probes)
-	pause := doubling(firstProbe, b.probes+1, lastProbe)
+	r.throttle.pauseFor(err, b.probes)
+	pause := probeBackoff.After(b.probes + 1)
 	if budget := r.config.Budget; budget.Requests > 0 && !r.opts.Once {
 		pause = max(pause, budget.Per/time.Duration(budget.Requests))
 	}
 	b.probeAt = now.Add(pause)
+	health.Fail(now, err)
 	health.LastFailure.Error, health.LastFailure.At = err.Error(), now.UTC()
-	r.journal.saveWithin(whileIdle)
+	r.saver.Within(whileIdle)
 }

@@ -33,14 +33,7 @@ func (r *Runner) dispatch(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (r *Runner) wake() { raise(r.changed) }
-
-func raise(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
+func (r *Runner) wake() { job.Wake(r.changed) }
 
 // hasRoom lets answered queries queue for the writer, so that it is never idle
 // and small ones share a commit, but bounds their memory. It needs r.mu.
@@ -52,7 +45,7 @@ func (r *Runner) hasRoom() bool {
 
 // slots is how many queries may be making requests at once.
 func (r *Runner) slots() int {
-	return int(math.Ceil(float64(r.config.Concurrency) * r.opts.Part.Share))
+	return int(math.Ceil(float64(r.config.Concurrency) * r.opts.Part.Share.Fraction()))
 }
 
 // startDue starts all that may start now, and says when to look again.
@@ -62,10 +55,10 @@ func (r *Runner) startDue(ctx context.Context, group *errgroup.Group) (idle time
 	for r.hasRoom() && ctx.Err() == nil {
 		now := time.Now()
 		// However slow history is, it leaves a slot for live queries.
-		r.scheduler.HoldHistory(!r.opts.Once && r.fetchingHistory >= max(1, r.slots()-1))
+		r.scheduler.PauseHistory(!r.opts.Once && r.fetchingHistory >= max(1, r.slots()-1))
 		_, waiting := r.scheduler.Wake()
-		switch pause := r.gate.pause(now); {
-		case r.opts.Once && (!waiting || r.breaker.hopeless(pause)):
+		switch pause := r.throttle.pause(now); {
+		case r.opts.Once && (!waiting || r.breaker.shouldGiveUp(pause)):
 			return longestSleep, r.active == 0
 		case pause > 0:
 			return pause, false
@@ -80,7 +73,8 @@ func (r *Runner) startDue(ctx context.Context, group *errgroup.Group) (idle time
 			}
 			return max(due.Sub(now), time.Millisecond), false
 		}
-		if r.fetching++; q.Lane == schedule.History {
+		r.fetching++
+		if q.Lane == schedule.History {
 			r.fetchingHistory++
 		}
 		r.active++
@@ -112,12 +106,7 @@ func (r *Runner) pay(ctx context.Context) error {
 func (r *Runner) adjust(count *int, by int) {
 	r.mu.Lock()
 	*count += by
-	raise(r.queried)
+	job.Wake(r.queried)
 	r.mu.Unlock()
 	r.wake()
-}
-
-// doubling returns the pause after a number of failures in a row.
-func doubling(first time.Duration, failures int, most time.Duration) time.Duration {
-	return min(first<<min(max(failures-1, 0), 20), most)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/syncline/syncline/internal/source/mapping"
-	"github.com/syncline/syncline/internal/store"
 )
 
 // OldReadings are those that a source stored under one former mapping.
@@ -37,23 +36,9 @@ func (o OldReadings) Advice() string {
 	return fmt.Sprintf("Undo the change, or keep them as they are with `%s`, or mend them with: %s", o.Accept, o.Mend)
 }
 
-func (s *Source) book() mapping.Book {
-	target := s.Target
-	target.Mapping = mapping.Of(s.config.Decoding, s.Prefix)
-	return target.Book()
-}
-
-func (s *Source) readLedger(ctx context.Context) (ledger *mapping.Ledger, err error) {
-	err = s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) (err error) {
-		ledger, err = s.book().Read(snap)
-		return err
-	})
-	return ledger, err
-}
-
 // OldReadings returns what is stored under former mappings, accepted or not. It stores nothing.
 func (s *Source) OldReadings(ctx context.Context) ([]OldReadings, error) {
-	ledger, err := s.readLedger(ctx)
+	ledger, err := s.ReadLedger(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -96,11 +81,11 @@ func shellWord(text string) string {
 
 // AcceptOldReadings lets them stay as they are. Their rows are still not stored again.
 func (s *Source) AcceptOldReadings(ctx context.Context) error {
-	ledger, err := s.book().Adopt(ctx, s.config.Reach())
+	ledger, err := s.Book().Adopt(ctx, s.config.Reach())
 	if err != nil {
 		return err
 	}
-	if err := s.book().Accept(ctx); err != nil {
+	if err := s.Book().Accept(ctx); err != nil {
 		return err
 	}
 	// No replace will now bring back the rows whose old readings had to make way.
@@ -121,19 +106,19 @@ func (s *Source) refetchAround(ctx context.Context, t time.Time) error {
 }
 
 // MappingInForce reports whether the source last polled with the mapping that it has now.
-func (s *Source) MappingInForce(ctx context.Context) (bool, error) { return s.book().InForce(ctx) }
+func (s *Source) MappingInForce(ctx context.Context) (bool, error) { return s.Book().InForce(ctx) }
 
 // Recount must follow a deletion of many of the source's readings, which may have been old ones.
 func (s *Source) Recount(ctx context.Context) error {
-	_, err := s.book().Recount(ctx)
+	_, err := s.Book().Recount(ctx)
 	return err
 }
 
 // adoptMapping puts the configured mapping in force, and readies the runner to store under it.
-func (r *Runner) adoptMapping(ctx context.Context) (*mapping.Ledger, error) {
-	ledger, err := r.book().Adopt(ctx, r.config.Reach())
+func (r *Runner) adoptMapping(ctx context.Context) error {
+	ledger, err := r.Open(ctx, r.columnsOf, false)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, old := range r.oldReadings(ledger) {
 		if !old.Accepted {
@@ -143,48 +128,25 @@ func (r *Runner) adoptMapping(ctx context.Context) (*mapping.Ledger, error) {
 	for _, f := range ledger.Mixed() {
 		r.untested = r.untested || f.Verdict == mapping.Untested
 		// The devices' cursors are in the old times, and may lie past rows that were never fetched.
-		if f.Verdict == mapping.Untested && f.Mapping.MovesTimes(ledger.Present) && r.HasHistory() {
+		if f.Verdict == mapping.Untested && f.Mapping.MovesTimes(ledger.Present) && r.History {
 			if err := r.refetchAround(ctx, f.Stored.To); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	return ledger, r.useLedger(ledger)
+	return nil
 }
 
-func (r *Runner) useLedger(ledger *mapping.Ledger) (err error) {
-	r.Mapping, r.History = ledger.Present, r.HasHistory()
-	r.Reader, err = mapping.NewReader(r.config.Decoding, ledger, r.columnsOf)
-	return err
-}
-
-// newRepairer returns a runner that is not to be run, but can read and store rows as one that is.
-func (s *Source) newRepairer(
-	ctx context.Context, opts Options, dryRun bool,
-) (r *Runner, ledger *mapping.Ledger, err error) {
-	if dryRun {
-		ledger, err = s.readLedger(ctx)
-	} else {
-		ledger, err = s.book().Adopt(ctx, s.config.Reach())
-	}
+// newRepairer returns a runner that is not to be run, but can fetch and store rows as one that is.
+func (s *Source) newRepairer(ctx context.Context, opts Options, dryRun bool) (*Runner, *mapping.Ledger, error) {
+	r := s.NewRunner(opts)
+	ledger, err := r.Open(ctx, r.columnsOf, dryRun)
 	if err != nil {
-		return nil, nil, err
-	}
-	r = s.NewRunner(opts)
-	if err := r.useLedger(ledger); err != nil {
 		return nil, nil, err
 	}
 	listed, err := r.Devices(ctx)
 	r.roster = newRoster(listed, r.wantedColumns())
 	return r, ledger, err
-}
-
-// forReader returns the source whose fetcher gives the batches that the runner's Reader takes.
-func (r *Runner) forReader() *Source {
-	source := new(*r.Source)
-	source.config = new(*r.config)
-	source.config.Decoding = r.Reader.Decoding()
-	return source
 }
 
 // testMapping asks every device now, since the rows of the overlap show whether a change was a respelling.

@@ -3,10 +3,10 @@ package poll
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/source/poll/fetch"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -17,41 +17,38 @@ type storedTraits struct {
 	Request string `json:"request"`
 }
 
-// newFetcher returns a fetcher that knows what earlier ones have learned of the
-// platform, and keeps the source's secrets out of its errors.
-func (s *Source) newFetcher(ctx context.Context, opts fetch.Options) (*fetch.Fetcher, error) {
-	err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) (err error) {
-		opts.Traits, err = s.loadTraits(snap)
+// connect gives the runner a fetcher that knows what earlier ones have learned of the
+// platform, and keeps the source's secrets out of its errors. The target must be open.
+func (r *Runner) connect(ctx context.Context, opts fetch.Options) error {
+	err := r.Store.View(ctx, r.Collection, func(snap *store.Snapshot) (err error) {
+		opts.Traits, err = r.loadTraits(snap)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	opts.Secrets = s.secrets
-	opts.URL, opts.Store = s.config.URL.Reveal(), s.TokenStore
-	return fetch.New(s.Name, s.config, opts)
+	opts.Pace, opts.Transport, opts.Secrets = r.throttle.pass, r.opts.Transport, r.secrets
+	opts.URL, opts.Store = r.config.URL.Reveal(), r.TokenStore
+	opts.Trace, opts.Columns, opts.Retry = r.opts.Trace, r.columnsOf, r.retry
+	settings := *r.config
+	settings.Decoding = r.Reader.Decoding()
+	r.fetcher, err = fetch.New(r.Name, &settings, opts)
+	return err
 }
 
 func (s *Source) loadTraits(snap *store.Snapshot) (fetch.Traits, error) {
-	encoded, err := snap.Cursor(s.Cursor(traitsCursor))
-	if err != nil {
-		return fetch.Traits{}, err
-	}
-	if encoded == nil {
-		// Format 1 kept no traits, and took an answer for whole without proof.
-		for cursor, err := range snap.Cursors(store.Range{Prefix: s.Cursor(statePrefix)}) {
-			return fetch.Traits{Unproven: err == nil && len(cursor.Value) > 0 && cursor.Value[0] == 1}, err
-		}
-		return fetch.Traits{}, nil
-	}
-	var stored storedTraits
-	if err := json.Unmarshal(encoded, &stored); err != nil {
-		return fetch.Traits{}, fmt.Errorf("read what is known of the platform: %w", err)
-	}
-	if stored.Request != s.requestDigest() {
+	stored, err := job.Load[storedTraits](snap, s.Cursor(traitsCursor))
+	switch {
+	case err != nil || stored.Request == s.requestDigest():
+		return stored.Traits, err
+	case stored.Request != "":
 		return fetch.Traits{Unproven: stored.Unproven, UnprovenEmpty: stored.UnprovenEmpty}, nil
 	}
-	return stored.Traits, nil
+	// Format 1 kept no traits, and took an answer for whole without proof.
+	for cursor, err := range snap.Cursors(store.Range{Prefix: s.Cursor(statePrefix)}) {
+		return fetch.Traits{Unproven: err == nil && len(cursor.Value) > 0 && cursor.Value[0] == 1}, err
+	}
+	return fetch.Traits{}, nil
 }
 
 // requestDigest sums up the keys that bear on which rows an answer holds.
@@ -62,55 +59,41 @@ func (s *Source) requestDigest() string {
 	return fmt.Sprintf("%x", digest[:8])
 }
 
-// learnPlatform passes on what the fetcher has learned. If the platform turns out to
-// cut its answers, the history that was taken on trust is fetched again.
-func (r *Runner) learnPlatform(ctx context.Context) error {
-	r.mu.Lock()
-	traits := r.fetcher.Traits()
-	before := r.journal.traits
-	r.journal.traits = traits
-	r.scheduler.SetRanges(traits.Longest(), traits.Trusted())
-	r.scheduler.SetMostRows(time.Now(), traits.MostRows)
-	r.mu.Unlock()
-	if traits == before {
-		return nil
-	}
-	if limits := traits.Limits; limits.Rows != before.Limits.Rows && limits.Rows > 0 || before.Limits.Range == 0 && limits.Range > 0 {
-		r.log.Debug("the platform cuts its answers short, so they are asked for in parts", "rows", limits.Rows, "range", limits.Range)
-	}
-	if traits.OwesHistory() {
-		if err := r.refetchUnproven(ctx); err != nil {
-			return err
-		}
-	}
+// learnPlatform passes on what the fetcher has learned.
+func (r *Runner) learnPlatform() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	traits = r.fetcher.Traits()
-	within := whileBusy
-	if traits.Unproven != before.Unproven || traits.UnprovenEmpty != before.UnprovenEmpty {
+	traits, within := r.fetcher.Traits(), whileBusy
+	if traits == r.traits {
+		return
+	}
+	if traits.Unproven != r.traits.Unproven || traits.UnprovenEmpty != r.traits.UnprovenEmpty {
 		within = 0
 	}
-	r.journal.note(traitsCursor, encode(storedTraits{traits, r.requestDigest()}), within)
-	return nil
+	r.traits = traits
+	r.scheduler.SetRanges(traits.Longest(), traits.Trusted())
+	r.scheduler.SetMostRows(time.Now(), traits.MostRows)
+	r.setLater(traitsCursor, encode(storedTraits{traits, r.requestDigest()}), within)
 }
 
+// refetchUnproven orders the history to be fetched again that a limit may have cut before it was known.
 func (r *Runner) refetchUnproven(ctx context.Context) error {
-	r.saving.Lock()
-	defer r.saving.Unlock()
+	if !r.fetcher.Traits().OwesHistory() || !r.History {
+		return nil
+	}
 	r.mu.Lock()
 	origin := r.scheduler.Origin()
 	r.mu.Unlock()
-	if origin.IsZero() || !r.HasHistory() || !r.fetcher.Traits().OwesHistory() {
+	if origin.IsZero() {
 		return nil
 	}
-	if err := r.Control().Refetch(ctx, origin, time.Time{}); err != nil {
-		if passing(err) {
-			return nil // The next query that learns anything tries again.
-		}
-		return err
+	err := r.Control().Refetch(ctx, origin, time.Time{})
+	if isTemporary(err) {
+		return nil // The next query tries again.
+	} else if err == nil {
+		r.log.Warn("the platform cuts its answers short, so the history that was fetched before this was known is fetched again")
+		r.fetcher.Proven()
+		r.ordered.Store(true)
 	}
-	r.log.Warn("the platform cuts its answers short, so the history that was fetched before this was known is fetched again")
-	r.fetcher.Proven()
-	r.ordered = true
-	return nil
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/source/ingest"
 	"github.com/syncline/syncline/internal/source/poll"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/upkeep/keep"
@@ -20,7 +21,7 @@ func (r *rig) pruneAll() int64 {
 	report, err := keep.Collection{
 		Store: r.store, Name: "river", Keep: config.Keep{Size: 1},
 		Holds:   func(context.Context) ([]store.Claim, error) { return nil, nil },
-		Dropped: func(tx *store.Tx, entries []store.Entry) error { return poll.NotePruned(cfg, "river", tx, entries) },
+		Dropped: func(tx *store.Tx, entries []store.Entry) error { return ingest.NotePruned(cfg, "river", tx, entries) },
 	}.Prune(r.Context())
 	if err != nil {
 		r.Fatal(err)

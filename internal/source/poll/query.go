@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/job"
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/ingest"
 	"github.com/syncline/syncline/internal/source/poll/fetch"
 	"github.com/syncline/syncline/internal/source/poll/schedule"
@@ -18,7 +19,7 @@ import (
 func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query) error {
 	defer r.adjust(&r.active, -1)
 	var from time.Time
-	if r.HasHistory() {
+	if r.History {
 		from = q.From
 	}
 	in := intake{runner: r, writer: r.NewWriter(from), times: map[string][]int64{}}
@@ -36,7 +37,8 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 	}
 	r.adjust(&r.fetching, -1)
 	if err == nil {
-		err = r.learnPlatform(ctx)
+		err = r.refetchUnproven(ctx)
+		r.learnPlatform()
 	}
 	if failure != nil || err != nil {
 		return err
@@ -111,12 +113,12 @@ func (r *Runner) answer(q *schedule.Query, reply schedule.Reply) (cursors []stor
 	r.breaker.answered(q.Devices[0])
 	if q.Devices[0] == "" {
 		for name := range reply.Times {
-			r.members[strings.Clone(name)] = true
+			r.members[strings.Clone(name)] = device.Waiting
 		}
 	}
 	for _, state := range r.scheduler.Answer(q, reply) {
 		if name := statePrefix + state.Device; state.Essential {
-			delete(r.journal.unsaved, name)
+			delete(r.unsaved, name)
 			cursors = append(cursors, store.Cursor{Name: r.Cursor(name), Value: state.Data})
 		} else {
 			later = append(later, state)
@@ -133,6 +135,8 @@ func (r *Runner) takeBack(q *schedule.Query) {
 	r.scheduler.Fail(q, time.Now())
 }
 
+var storeBackoff = job.Backoff{First: 250 * time.Millisecond, Last: 5 * time.Second}
+
 // commit stores a page. While the disk is full or the store is away it waits,
 // which pauses the source without asking the platform for anything twice.
 func (r *Runner) commit(ctx context.Context, writer *ingest.Writer, page *ingest.Page, cursors []store.Cursor) error {
@@ -142,25 +146,25 @@ func (r *Runner) commit(ctx context.Context, writer *ingest.Writer, page *ingest
 			r.count(counts)
 			return nil
 		}
-		if r.opts.Once || !passing(err) {
+		if r.opts.Once || !isTemporary(err) {
 			return err
 		}
 		r.stall(err)
-		if err := job.Sleep(ctx, doubling(250*time.Millisecond, failures, 5*time.Second)); err != nil {
+		if err := storeBackoff.Wait(ctx, failures); err != nil {
 			return err
 		}
 	}
 }
 
-func passing(err error) bool {
+func isTemporary(err error) bool {
 	return errors.Is(err, store.ErrDiskFull) || errors.Is(err, store.ErrUnavailable)
 }
 
 func (r *Runner) stall(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.journal.stalled {
-		r.journal.stalled = true
+	if !r.stalled {
+		r.stalled = true
 		r.log.Error("paused until readings can be stored", "error", err)
 	}
 }
@@ -169,19 +173,19 @@ func (r *Runner) count(counts ingest.Counts) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.report.Readings += int64(counts.Readings)
-	r.report.Aside += int64(counts.Aside)
-	if counts.Aside > 0 && r.report.Aside == int64(counts.Aside) {
+	r.report.Aside += counts.Aside
+	if counts.Aside > 0 && r.report.Aside == counts.Aside {
 		r.log.Warn("rows that cannot be stored are being set aside; see why with: syncline aside " + r.Name)
 	}
-	if counts.Overflowed && !r.journal.overflowed {
-		r.journal.overflowed = true
+	if counts.Overflowed && !r.overflowed {
+		r.overflowed = true
 		r.log.Warn("there is no room to set more rows aside; see why they are with: syncline aside " + r.Name)
 	}
 	if counts.Readings > 0 {
-		r.journal.health.LastReading = time.Now().UTC()
-		r.journal.saveWithin(whileBusy)
-		if r.journal.stalled {
-			r.journal.stalled = false
+		r.health.LastReading = time.Now().UTC()
+		r.saver.Within(whileBusy)
+		if r.stalled {
+			r.stalled = false
 			r.log.Info("storing readings again")
 		}
 	}
@@ -193,7 +197,35 @@ func (r *Runner) succeed(q *schedule.Query, states []schedule.State) {
 	now := time.Now()
 	r.scheduler.Commit(q, now)
 	for _, state := range states {
-		r.journal.note(statePrefix+state.Device, state.Data, whileIdle)
+		r.setLater(statePrefix+state.Device, state.Data, whileIdle)
 	}
-	r.journal.succeeded(q, now)
+	r.noteSuccess(q, now)
+}
+
+// takeTurn waits until no other query is committing a state of these devices.
+// A device's live and history queries run side by side, and the state that one
+// stores must not speak for readings that the other has yet to commit.
+func (r *Runner) takeTurn(devices []string) (done func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := 0; i < len(devices); i++ {
+		if other := r.settling[devices[i]]; other != nil {
+			r.mu.Unlock()
+			<-other
+			r.mu.Lock()
+			i = -1
+		}
+	}
+	mine := make(chan struct{})
+	for _, name := range devices {
+		r.settling[name] = mine
+	}
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for _, name := range devices {
+			delete(r.settling, name)
+		}
+		close(mine)
+	}
 }

@@ -48,7 +48,7 @@ func (s *Source) Rename(ctx context.Context, from, to string, dryRun bool) (repo
 // checkRenamable refuses to move readings whose ids are old in more than their
 // device, since they would then pass for those of the present mapping.
 func (s *Source) checkRenamable(ctx context.Context, dryRun bool) error {
-	_, ledger, err := s.newRepairer(ctx, Options{}, dryRun)
+	ledger, err := new(s.Target).Open(ctx, nil, dryRun)
 	if err != nil {
 		return err
 	}

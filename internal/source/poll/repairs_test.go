@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/reading"
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/poll"
 	"github.com/syncline/syncline/internal/source/repair"
 	"github.com/syncline/syncline/internal/store"
@@ -229,7 +230,7 @@ func TestARetiredDeviceIsNotAskedAndIsNoProblem(t *testing.T) {
 		g.requests()
 		pass(2 * day)
 		asked, status := len(g.requests()), g.status()
-		if asked > 0 || status.States[poll.Retired] != 1 || status.Devices != 1 {
+		if asked > 0 || status.States[device.Retired] != 1 || status.Devices != 1 {
 			t.Fatalf("%d requests; %+v", asked, status)
 		}
 		if changed, err := g.source.Reinstate(g.Context(), "dam", false); !changed || err != nil {
@@ -255,9 +256,9 @@ func TestARetiredDeviceOfASourceWithoutAListRaisesNoAlert(t *testing.T) {
 			t.Fatal(err)
 		}
 		pass(day)
-		for device, want := range map[string]poll.State{"gone": poll.Online, "dead": poll.Silent} {
-			last, err := r.store.Cursor(r.Context(), poll.StatusCollection, "poll/river/state/"+device)
-			if poll.State(last) != want {
+		for device, want := range map[string]device.State{"gone": device.Online, "dead": device.Silent} {
+			last, err := r.store.Cursor(r.Context(), device.StatusCollection, "poll/river/state/"+device)
+			if device.State(last) != want {
 				t.Errorf("the last record of %s says %q: %v", device, last, err)
 			}
 		}

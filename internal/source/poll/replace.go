@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/syncline/syncline/internal/config"
-	"github.com/syncline/syncline/internal/outbound"
 	"github.com/syncline/syncline/internal/source/mapping"
 	"github.com/syncline/syncline/internal/source/poll/control"
 	"github.com/syncline/syncline/internal/source/poll/fetch"
@@ -73,15 +72,11 @@ func (s *Source) Replace(ctx context.Context, order ReplaceOrder) (report Replac
 			control.ErrInvalid, order.From.Format(time.RFC3339))
 	}
 	r := replacer{order: order}
-	r.Runner, r.ledger, err = s.newRepairer(ctx, Options{}, order.DryRun)
+	r.Runner, r.ledger, err = s.newRepairer(ctx, Options{Transport: order.Transport}, order.DryRun)
 	if err != nil {
 		return report, err
 	}
-	r.fetcher, err = r.forReader().newFetcher(ctx, fetch.Options{
-		Options: outbound.Options{Pace: r.gate.pass, Transport: order.Transport}, Retry: r.retry,
-		Columns: r.columnsOf,
-	})
-	if err != nil {
+	if err := r.connect(ctx, fetch.Options{}); err != nil {
 		return report, err
 	}
 	defer r.fetcher.Close()
@@ -155,7 +150,7 @@ func (r *replacer) replaceAll(ctx context.Context, devices []string) (report Rep
 		})
 	}
 	_ = group.Wait() // first holds the cause
-	report.Requests, report.Failed = r.gate.passed.Load(), len(devices)-done
+	report.Requests, report.Failed = r.throttle.passed.Load(), len(devices)-done
 	if report.Failed > 0 {
 		err = fmt.Errorf("%d of %d devices are not finished, so run it again: %w",
 			report.Failed, len(devices), cmp.Or(first, ctx.Err()))
@@ -187,7 +182,7 @@ func (r *replacer) replaceDevice(ctx context.Context, name string) (repair.Repla
 	}
 	for length := firstWindow; !start.After(end); {
 		next := start.Add(r.windowLength(length, period))
-		if next.After(end) || !r.HasHistory() {
+		if next.After(end) || !r.History {
 			next = end.Add(1)
 		}
 		window, err := r.fetchWindow(ctx, name, repair.Span{From: start, To: next.Add(-1)}, period, known)

@@ -25,11 +25,7 @@ func (s *Source) Retire(ctx context.Context, device string, dryRun bool) (change
 	if err := s.checkDevice(ctx, device); err != nil || dryRun {
 		return err == nil, err
 	}
-	d, listed := survey.Scheduler.Describe(device, survey.at)
-	if !listed {
-		d, _ = survey.Scheduler.DescribeMember(device, d)
-	}
-	return true, s.Control().Retire(ctx, device, control.Retirement{Newest: d.Newest})
+	return true, s.Control().Retire(ctx, device, &control.Retirement{Newest: survey.Device(device).Newest})
 }
 
 // Reinstate undoes Retire. The device goes on from where it was.
@@ -43,7 +39,7 @@ func (s *Source) Reinstate(ctx context.Context, device string, dryRun bool) (cha
 	} else if dryRun {
 		return true, nil
 	}
-	return true, s.Control().Reinstate(ctx, device)
+	return true, s.Control().Retire(ctx, device, nil)
 }
 
 // checkDevice refuses a name that is not listed and has never had a reading.
@@ -64,40 +60,26 @@ func (s *Source) checkDevice(ctx context.Context, device string) error {
 
 func (s *Source) isListed(ctx context.Context, device string) (bool, error) {
 	listed, err := s.Devices(ctx)
-	return slices.ContainsFunc(listed, func(d schedule.Device) bool { return d.Name == device }), err
+	return slices.ContainsFunc(listed, func(d schedule.Entry) bool { return d.Name == device }), err
 }
 
-func withoutRetired(listed []schedule.Device, retired control.Retired) []schedule.Device {
-	return slices.DeleteFunc(listed, func(d schedule.Device) bool {
+func withoutRetired(listed []schedule.Entry, retired control.Retired) []schedule.Entry {
+	return slices.DeleteFunc(listed, func(d schedule.Entry) bool {
 		_, gone := retired[d.Name]
 		return gone
 	})
 }
 
-// followRetired loads the devices again whenever one is retired or reinstated.
-func (r *Runner) followRetired(ctx context.Context) error {
-	watcher, err := r.Control().Watch()
-	if err != nil {
+// reloadIfRetired loads the devices again if one has been retired or reinstated.
+func (r *Runner) reloadIfRetired(ctx context.Context) error {
+	retired, err := r.retiredOfPart(ctx)
+	r.mu.Lock()
+	changed := !maps.Equal(retired, r.roster.retired)
+	r.mu.Unlock()
+	if err != nil || !changed {
 		return err
 	}
-	defer watcher.Close()
-	for {
-		retired, err := r.retiredOfPart(ctx)
-		r.mu.Lock()
-		changed := !maps.Equal(retired, r.roster.retired)
-		r.mu.Unlock()
-		if err == nil && changed {
-			err = r.loadDevices(ctx)
-		}
-		if err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-watcher.C:
-		}
-	}
+	return r.loadDevices(ctx)
 }
 
 func (r *Runner) retiredOfPart(ctx context.Context) (control.Retired, error) {

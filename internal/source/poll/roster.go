@@ -22,7 +22,7 @@ type roster struct {
 	retired control.Retired
 }
 
-func newRoster(listed []schedule.Device, wanted func(column string) bool) roster {
+func newRoster(listed []schedule.Entry, wanted func(column string) bool) roster {
 	r := roster{names: make([]string, len(listed)), devices: make(map[string]map[string]string, len(listed))}
 	for i, device := range listed {
 		r.names[i], r.devices[device.Name] = device.Name, only(device.Columns, wanted)
@@ -68,18 +68,19 @@ func (r *Runner) followDevices(ctx context.Context, listed func()) error {
 	}
 	for failures := 0; ; {
 		err := r.refreshDevices(ctx)
-		if err != nil && !passing(err) {
+		if err != nil && !isTemporary(err) {
 			return err
 		}
 		r.mu.Lock()
-		failing, empty := err != nil || r.journal.health.ListError != "", r.roster.devices == nil
+		failing, empty := err != nil || r.health.ListError != "", r.roster.devices == nil
 		r.mu.Unlock()
 		if !empty {
 			listed()
 		}
 		pause := every
-		if failures++; failing {
-			pause = doubling(time.Second, failures, min(every, lastBackoff))
+		failures++
+		if failing {
+			pause = job.Backoff{First: time.Second, Last: min(every, queryBackoff.Last)}.After(failures)
 		} else {
 			failures = 0
 		}
@@ -93,7 +94,7 @@ func (r *Runner) followDevices(ctx context.Context, listed func()) error {
 // use and the cause is kept for status; only the store's errors are returned.
 func (r *Runner) refreshDevices(ctx context.Context) error {
 	var listing []byte
-	var listed []schedule.Device
+	var listed []schedule.Entry
 	var problem error
 	if r.config.Devices.URL != "" {
 		listing, problem = r.discover(ctx, r.fetcher)
@@ -130,11 +131,11 @@ func (r *Runner) noteListProblem(problem error) {
 	if problem != nil {
 		text = problem.Error()
 	}
-	if text == r.journal.health.ListError {
+	if text == r.health.ListError {
 		return
 	}
-	r.journal.health.ListError = text
-	r.journal.saveWithin(soon)
+	r.health.ListError = text
+	r.saver.Within(soon)
 	if problem != nil && !r.opts.Once {
 		r.log.Warn("cannot list the devices", "error", problem)
 	}
@@ -142,7 +143,7 @@ func (r *Runner) noteListProblem(problem error) {
 
 // setDevices makes listed the devices that are polled. One that leaves keeps
 // its stored state, to resume from if it comes back.
-func (r *Runner) setDevices(ctx context.Context, listed []schedule.Device) error {
+func (r *Runner) setDevices(ctx context.Context, listed []schedule.Entry) error {
 	r.listing.Lock()
 	defer r.listing.Unlock()
 	retired, err := r.retiredOfPart(ctx)
@@ -151,7 +152,7 @@ func (r *Runner) setDevices(ctx context.Context, listed []schedule.Device) error
 	}
 	listed = withoutRetired(listed, retired)
 	if owns := r.opts.Part.Owns; owns != nil {
-		listed = slices.DeleteFunc(listed, func(d schedule.Device) bool { return !owns(d.Name) })
+		listed = slices.DeleteFunc(listed, func(d schedule.Entry) bool { return !owns(d.Name) })
 	}
 	last, next := r.roster, newRoster(listed, r.wantedColumns())
 	next.retired = retired

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/source/ingest"
 )
@@ -23,7 +24,9 @@ func Routes(find func(name string) (*Source, error)) rest.Feature {
 				return err
 			}
 			answer, err := handle(source, r)
-			if err != nil {
+			if errors.Is(err, job.ErrNotAside) {
+				return rest.Errorf(http.StatusNotFound, "%v", err)
+			} else if err != nil {
 				return err
 			}
 			return rest.WriteJSON(w, http.StatusOK, answer)
@@ -35,11 +38,11 @@ func Routes(find func(name string) (*Source, error)) rest.Feature {
 		route(http.MethodGet, "series", getSeries),
 		route(http.MethodGet, "aside", listAside),
 		route(http.MethodPost, "aside/retry", func(s *Source, r *rest.Request) (any, error) {
-			rows, err := s.RetryAside(r.Context())
+			rows, err := s.RetryAside(r.Context(), r.URL.Query()["id"]...)
 			return RowCount{rows}, err
 		}),
 		route(http.MethodDelete, "aside", func(s *Source, r *rest.Request) (any, error) {
-			rows, err := s.DropAside(r.Context())
+			rows, err := s.DropAside(r.Context(), r.URL.Query()["id"]...)
 			return RowCount{rows}, err
 		}),
 	}}
@@ -60,7 +63,8 @@ func listAside(s *Source, r *rest.Request) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, rows...); len(all) >= limit {
+		all = append(all, rows...)
+		if len(all) >= limit {
 			return all[:limit], nil
 		}
 	}

@@ -9,15 +9,16 @@ import (
 
 	"github.com/syncline/syncline/internal/series"
 	"github.com/syncline/syncline/internal/server/rest"
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/store"
 )
 
 type devicePage struct {
 	// Total counts the devices that match, and States those that would in each state.
-	Total   int            `json:"total"`
-	States  map[State]int  `json:"states"`
-	Devices []DeviceStatus `json:"devices"`
-	More    bool           `json:"more"`
+	Total   int                  `json:"total"`
+	States  map[device.State]int `json:"states"`
+	Devices []DeviceStatus       `json:"devices"`
+	More    bool                 `json:"more"`
 }
 
 // trim keeps the first devices by name.
@@ -34,29 +35,32 @@ func listDevices(s *Source, r *rest.Request) (any, error) {
 		return nil, err
 	}
 	query := r.URL.Query()
-	search, after, state := strings.ToLower(query.Get("search")), query.Get("after"), State(query.Get("state"))
-	if state != "" && !slices.Contains(States, state) {
-		return nil, rest.Errorf(http.StatusBadRequest, "state must be one of %v, not %.40q", States, state)
+	search, after, state := strings.ToLower(query.Get("search")), query.Get("after"), device.State(query.Get("state"))
+	if state != "" && !slices.Contains(device.States, state) {
+		return nil, rest.Errorf(http.StatusBadRequest, "state must be one of %v, not %.40q", device.States, state)
 	}
-	page := devicePage{States: map[State]int{}, Devices: []DeviceStatus{}}
-	visit := func(d DeviceStatus) {
+	page := devicePage{States: map[device.State]int{}, Devices: []DeviceStatus{}}
+	add := func(d DeviceStatus) {
 		if search != "" && !strings.Contains(strings.ToLower(d.Device), search) {
 			return
 		}
-		if page.States[d.State]++; state != "" && d.State != state {
+		page.States[d.State]++
+		if state != "" && d.State != state {
 			return
 		}
-		if page.Total++; after != "" && d.Device <= after || page.More && d.Device > page.Devices[limit-1].Device {
+		page.Total++
+		if after != "" && d.Device <= after || page.More && d.Device > page.Devices[limit-1].Device {
 			return
 		}
-		if page.Devices = append(page.Devices, d); len(page.Devices) > 2*limit {
+		page.Devices = append(page.Devices, d)
+		if len(page.Devices) > 2*limit {
 			page.trim(limit)
 		}
 	}
 	if query.Has("device") {
-		err = s.visitDevice(r.Context(), query.Get("device"), visit)
+		err = s.deviceStatus(r.Context(), query.Get("device"), add)
 	} else {
-		_, err = s.Census(r.Context(), visit)
+		_, err = s.Status(r.Context(), add)
 	}
 	page.trim(limit)
 	return page, err

@@ -5,12 +5,14 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
-	"github.com/syncline/syncline/internal/outbound"
-	"github.com/syncline/syncline/internal/source/poll/control"
+	"github.com/syncline/syncline/internal/job"
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/poll/fetch"
 	"github.com/syncline/syncline/internal/source/poll/schedule"
 )
@@ -26,41 +28,55 @@ type Options struct {
 	Transport http.RoundTripper
 }
 
-// A Part is one runner's share of a source that several divide. The zero Part is all of it.
+// A Part is the devices that one runner polls. The zero Part is all of them.
 type Part struct {
-	// Name tells the part's own stored state from that of the others.
-	Name string
-	// Owns chooses its devices. A source without a list has one, with no name.
+	// Share is the runner's part of a source that several divide, and of its rate, concurrency and budget.
+	Share job.Share
+	// Owns, if set, chooses the devices in place of Share. A source without a list has one, with no name.
 	Owns func(device string) bool
-	// Share is its fraction of the source's rate, concurrency and budget.
-	Share float64
+}
+
+// name tells the part's own stored state from that of the others.
+func (p Part) name() string {
+	if p.Share == job.Whole {
+		return ""
+	}
+	return p.Share.String()
 }
 
 // A Runner polls one source, for one call of Run.
 type Runner struct {
 	*Source
-	opts    Options
-	gate    *gate
-	fetcher *fetch.Fetcher
+	opts     Options
+	throttle *throttle
+	fetcher  *fetch.Fetcher
+	saver    *job.Saver
 	// untested is set if the run starts with a change of mapping that may be a respelling.
 	untested bool
-	// ordered is set once the run has given its own source an order. It needs saving.
-	ordered bool
-	// changed wakes the dispatcher, and queried the lookout.
-	changed, queried chan struct{}
-	// relist wakes the follower of the device list.
-	relist chan struct{}
+	// ordered is set once the run has given its own source an order.
+	ordered atomic.Bool
+	// changed wakes the dispatcher, queried the alerter, and relist the reader of the device list.
+	changed, queried, relist chan struct{}
 	// listing makes the roster have one writer at a time.
-	saving, listing sync.Mutex
+	listing    sync.Mutex
+	failureLog *rate.Limiter
 
 	mu        sync.Mutex // guards all below; never held while waiting for a write lock or the network
 	scheduler *schedule.Scheduler
 	roster    roster
 	breaker   breaker
-	journal   journal
 	report    Report
+	// health does not count this run's requests.
+	health   Health
+	failures map[string]Failure
+	// traits are the platform's as last stored.
+	traits fetch.Traits
+	// unsaved holds the cursors that wait for the saver, by their short names.
+	unsaved map[string][]byte
+	// stalled and overflowed keep each trouble to one line of the log.
+	stalled, overflowed bool
 	// members holds the devices that rows have named, where one request serves all.
-	members map[string]bool
+	members map[string]device.State
 	// fetching counts the queries that are making requests, and active those too that are being stored.
 	fetching, active int
 	// fetchingHistory counts those of the first kind that are in the history lane.
@@ -89,12 +105,16 @@ type Report struct {
 
 // NewRunner returns a runner that has yet to start.
 func (s *Source) NewRunner(opts Options) *Runner {
-	opts.Part.Share = cmp.Or(opts.Part.Share, 1)
-	// The copy takes what this run learns of the source's mappings.
+	opts.Part.Share = cmp.Or(opts.Part.Share, job.Whole)
+	if opts.Part.Share != job.Whole && opts.Part.Owns == nil {
+		opts.Part.Owns = opts.Part.Share.Owns
+	}
 	return &Runner{
-		Source: new(*s), relist: make(chan struct{}, 1), opts: opts, gate: newGate(s.config.Rate, opts.Part.Share),
-		changed: make(chan struct{}, 1), queried: make(chan struct{}, 1), members: map[string]bool{}, report: Report{Source: s.Name},
-		settling: map[string]chan struct{}{},
+		// The copy of the source is opened with this run's mapping.
+		Source: new(*s), opts: opts, throttle: newThrottle(s.config.Rate, opts.Part.Share.Fraction()),
+		changed: make(chan struct{}, 1), queried: make(chan struct{}, 1), relist: make(chan struct{}, 1),
+		failureLog: rate.NewLimiter(1, 1), report: Report{Source: s.Name},
+		unsaved: map[string][]byte{}, settling: map[string]chan struct{}{},
 	}
 }
 
@@ -103,7 +123,7 @@ func (r *Runner) Report() Report {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	report := r.report
-	report.Requests, report.Devices = r.gate.passed.Load(), len(r.roster.devices)+len(r.roster.retired)
+	report.Requests, report.Devices = r.throttle.passed.Load(), len(r.roster.devices)+len(r.roster.retired)
 	if r.scheduler != nil {
 		done, total := r.scheduler.Progress(time.Now())
 		report.Done = done / max(total, 1)
@@ -113,75 +133,55 @@ func (r *Runner) Report() Report {
 
 // Run polls until ctx ends or the store fails for good. With Once it returns
 // when it has caught up, with an error unless every device has.
-func (r *Runner) Run(ctx context.Context) error {
-	err := r.start(ctx)
-	if err != nil {
+func (r *Runner) Run(ctx context.Context) (err error) {
+	r.saver = job.NewSaver(ctx, r.log, r.save)
+	// What was learned is worth keeping even when the run is cut short.
+	defer func() { err = cmp.Or(err, r.saver.Close()) }()
+	if err := r.start(ctx); err != nil {
 		return err
 	}
 	defer r.fetcher.Close()
 	defer r.Running.add(r)()
 	if r.opts.Once {
-		err = r.catchUp(ctx)
-	} else {
-		err = r.serve(ctx)
+		return r.catchUp(ctx)
 	}
-	if ctx.Err() != nil {
-		// What was learned is worth keeping even when the run was cut short.
-		const grace = 5 * time.Second
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), grace)
-		defer cancel()
-	}
-	return cmp.Or(err, r.save(ctx))
+	return r.serve(ctx)
 }
 
 func (r *Runner) start(ctx context.Context) (err error) {
-	shared, err := r.Store.Cursor(ctx, r.Collection, r.Cursor(sharedPrefix+r.opts.Part.Name))
+	shared, err := r.Store.Cursor(ctx, r.Collection, r.Cursor(sharedPrefix+r.opts.Part.name()))
 	if err != nil {
 		return err
 	}
-	scheduler, err := r.newScheduler(r.opts.Once, shared)
+	scheduler, err := r.newScheduler(ctx, r.opts.Once, shared)
 	if err != nil {
 		return err
 	}
-	accepted, err := r.Control().Accepted(ctx)
+	scheduler.SetBudgetShare(r.opts.Part.Share.Fraction())
+	members, err := r.loadMembers(ctx)
 	if err != nil {
 		return err
 	}
-	scheduler.SetAccepted(accepted)
-	scheduler.SetBudgetShare(r.opts.Part.Share)
 	r.mu.Lock()
-	r.scheduler = scheduler
+	r.scheduler, r.members = scheduler, members
 	r.mu.Unlock()
-	if err := r.loadJournal(ctx); err != nil {
-		return err
-	}
-	ledger, err := r.adoptMapping(ctx)
-	if err != nil {
-		return err
-	}
-	if err := r.loadDevices(ctx); err != nil {
-		return err
+	for _, step := range []func(context.Context) error{r.loadHealth, r.adoptMapping, r.loadDevices} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
 	// The configuration may have been mended since rows were set aside.
-	mended, err := r.retryAside(ctx, ledger.Changed)
+	mended, err := r.retryAside(ctx)
 	if err != nil {
 		return err
 	} else if mended > 0 {
 		r.log.Info("stored rows that had been set aside", "rows", mended)
 	}
-	r.fetcher, err = r.forReader().newFetcher(ctx, fetch.Options{
-		Options: outbound.Options{Pace: r.gate.pass, Transport: r.opts.Transport},
-		Trace:   r.opts.Trace,
-		Columns: r.columnsOf,
-		Further: r.pay,
-		Retry:   r.retry,
-	})
-	return err
+	return r.connect(ctx, fetch.Options{Further: r.pay})
 }
 
-func (r *Runner) follower() control.Follower {
-	return control.Follower{Source: r.Control(), Part: r.opts.Part.Name, Steer: r.Steer}
+func (r *Runner) carryOutOrders(ctx context.Context) error {
+	return r.Control().CarryOut(ctx, r.opts.Part.Share, r.Steer)
 }
 
 func (r *Runner) catchUp(ctx context.Context) error {
@@ -190,30 +190,19 @@ func (r *Runner) catchUp(ctx context.Context) error {
 			return err
 		}
 	}
-	// Orders are for every device, so a run over only some leaves them waiting.
-	if r.opts.Part.Owns == nil && len(r.roster.names) > 0 {
-		if err := r.follower().Apply(ctx); err != nil {
+	alerter := r.newAlerter()
+	for again := true; again; again = r.ordered.Swap(false) {
+		// Orders are for every device, so a run over only some leaves them waiting.
+		if r.opts.Part.Owns == nil && len(r.roster.names) > 0 {
+			if err := r.carryOutOrders(ctx); err != nil {
+				return err
+			}
+		}
+		if err := r.dispatch(ctx); err != nil {
 			return err
 		}
 	}
-	lookout := r.newLookout()
-	group, polling := errgroup.WithContext(ctx)
-	done := make(chan struct{})
-	group.Go(func() error { return r.keepSaving(polling, done) })
-	group.Go(func() error {
-		defer close(done)
-		if err := r.dispatch(polling); err != nil || !r.ordered || r.opts.Part.Owns != nil {
-			return err
-		}
-		if err := r.follower().Apply(polling); err != nil {
-			return err
-		}
-		return r.dispatch(polling)
-	})
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if err := lookout.round(ctx); err != nil {
+	if err := alerter.Round(ctx); err != nil {
 		r.log.Warn("cannot record the devices' states", "error", err)
 	}
 	return r.shortcomings()
@@ -225,16 +214,15 @@ func (r *Runner) serve(ctx context.Context) error {
 		r.testMapping()
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	listed, lookout := make(chan struct{}), r.newLookout()
+	listed, alerter := make(chan struct{}), r.newAlerter()
 	group.Go(func() error { return r.followDevices(ctx, sync.OnceFunc(func() { close(listed) })) })
-	group.Go(func() error { return r.followRetired(ctx) })
-	group.Go(func() error { return r.keepSaving(ctx, nil) })
-	group.Go(func() error { return lookout.run(ctx) })
+	group.Go(func() error { return r.Control().Orders().Follow(ctx, r.reloadIfRetired) })
+	group.Go(func() error { return alerter.Run(ctx, r.queried) })
 	group.Go(func() error { return r.dispatch(ctx) })
 	group.Go(func() error {
 		select {
 		case <-listed:
-			return r.follower().Run(ctx)
+			return r.Control().Orders().Follow(ctx, r.carryOutOrders)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -247,12 +235,12 @@ func (r *Runner) RetryNow() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
-	for device, failure := range r.journal.failures {
+	for device, failure := range r.failures {
 		r.scheduler.RetryNow(now, device, failure.Lane)
 	}
 	r.breaker.probeAt = now
-	if r.journal.health.ListError != "" {
-		raise(r.relist)
+	if r.health.ListError != "" {
+		job.Wake(r.relist)
 	}
 	r.wake()
 }
@@ -263,12 +251,12 @@ func (r *Runner) Steer(ctx context.Context, change func(*schedule.Scheduler, tim
 	r.mu.Lock()
 	states := change(r.scheduler, time.Now())
 	for _, state := range states {
-		r.journal.note(statePrefix+state.Device, state.Data, soon)
+		r.setLater(statePrefix+state.Device, state.Data, soon)
 	}
 	r.mu.Unlock()
 	r.wake()
 	if len(states) == 0 {
 		return nil
 	}
-	return r.save(ctx)
+	return r.saver.Flush(ctx)
 }

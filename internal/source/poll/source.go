@@ -7,6 +7,7 @@
 package poll
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"strings"
@@ -35,7 +36,7 @@ const (
 // A Source is a configured platform, with the place where its readings go.
 type Source struct {
 	ingest.Target
-	// Running, if set, lets Census find the runner that this process has for the source.
+	// Running, if set, lets Status find the runner that this process has for the source.
 	Running *Running
 	// TokenStore keeps rotated refresh tokens. It is the node's store even in a dry run.
 	TokenStore *store.Store
@@ -55,12 +56,15 @@ func NewSource(cfg *config.Config, name string, st *store.Store, log *slog.Logge
 		return nil, &UnknownSourceError{Name: name, Known: cfg.Sources.Names()}
 	}
 	s := &Source{config: &settings, node: cfg.Node, secrets: cfg.FromEnvironment(), log: log.With("source", name)}
-	s.Store, s.TokenStore, s.Name = st, st, name
-	s.Collection, s.Prefix = settings.Destination(name, cfg.Node)
+	s.Target, s.TokenStore = ingest.NewTarget(cfg, name, st), st
 	var requestErr, rowsErr error
 	s.request, requestErr = settings.CompileRequest()
 	s.rows, rowsErr = settings.Compile()
-	return s, errors.Join(requestErr, rowsErr)
+	if err := errors.Join(requestErr, rowsErr); err != nil {
+		return nil, err
+	}
+	s.History = s.config.HasHistory(s.request)
+	return s, nil
 }
 
 // An UnknownSourceError is a name that the configuration lacks.
@@ -83,9 +87,6 @@ func (s *Source) Check() error {
 	return config.At(errors.Join(config.At(tlsErr, "tls"), config.At(listErr, "devices")), "sources", s.Name)
 }
 
-// HasHistory reports whether requests can ask for the past.
-func (s *Source) HasHistory() bool { return s.config.HasHistory(s.request) }
-
 // Control returns the way to give orders to the source's runners.
 func (s *Source) Control() control.Source { return control.Source{Store: s.Store, Name: s.Name} }
 
@@ -95,7 +96,7 @@ func (s *Source) ScheduleOptions() schedule.Options {
 	options.Rounding = fetch.Rounding(s.request)
 	// A request for one day or month has an end, though it does not say so.
 	stepped := options.Rounding > 0 && s.config.Window > 0
-	if !s.HasHistory() {
+	if !s.History {
 		options.Bounds = schedule.NoBounds
 	} else if !s.request.Uses(template.To) && !stepped {
 		options.Bounds = schedule.FromOnly
@@ -103,8 +104,14 @@ func (s *Source) ScheduleOptions() schedule.Options {
 	return options
 }
 
-func (s *Source) newScheduler(once bool, shared []byte) (*schedule.Scheduler, error) {
+func (s *Source) newScheduler(ctx context.Context, once bool, shared []byte) (*schedule.Scheduler, error) {
 	options := s.ScheduleOptions()
 	options.Once = once
-	return schedule.New(options, shared)
+	scheduler, err := schedule.New(options, shared)
+	if err != nil {
+		return nil, err
+	}
+	orders, err := s.Control().Orders().Read(ctx)
+	scheduler.SetAccepted(orders.Accepted)
+	return scheduler, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/demo/sim"
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/poll"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/sqlite"
@@ -63,7 +64,7 @@ func TestStatesAreLoadedInOnePass(t *testing.T) {
 		r.once()
 		tap.reads.Store(0)
 		r.once()
-		if status := r.status(); status.States[poll.Online] != 200 || tap.reads.Load() > 50 {
+		if status := r.status(); status.States[device.Online] != 200 || tap.reads.Load() > 50 {
 			t.Errorf("%d reads, status %+v", tap.reads.Load(), status)
 		}
 	})

@@ -28,7 +28,7 @@ type vendor struct {
 	RangeFault string
 	// Paging is "page", "offset", "cursor", "from zero", "skipping", "ignored" or "stuck". Pages have RowCap rows.
 	Paging string
-	// AsksLimit is set if the request has {limit}, which the platform does not heed.
+	// AsksLimit is set if the request has {limit}, which the platform does not pauseFor.
 	AsksLimit bool
 	// Sums is "left" or "right" for a platform that adds up the minutes in the window, and labels buckets so.
 	Sums string

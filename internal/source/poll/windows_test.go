@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/poll"
 )
 
@@ -78,7 +79,7 @@ func TestEachFaultCostsFewRequests(t *testing.T) {
 					t.Errorf("%d requests", report.Requests)
 				}
 				r.holdsAllOf(v)
-				if status := r.status(); status.History != 1 || status.States[poll.Online] != 1 {
+				if status := r.status(); status.History != 1 || status.States[device.Online] != 1 {
 					t.Errorf("status %+v", status)
 				}
 			})
@@ -264,7 +265,7 @@ func TestWhatIsOutOfReachIsAProblemUntilMendedOrAccepted(t *testing.T) {
 		r.onceFails("stops at 100 rows")
 		status := r.status()
 		named := strings.Contains(status.Missing, "from "+ago(20*day).UTC().Format(time.RFC3339))
-		if !named || status.Incomplete != 1 || status.History > 0.5 || status.States[poll.Silent] > 0 {
+		if !named || status.Incomplete != 1 || status.History > 0.5 || status.States[device.Silent] > 0 {
 			r.Fatalf("status %+v", status)
 		}
 	}
@@ -293,7 +294,7 @@ func TestACapThatHidesTheNewestReadingsIsNoSilence(t *testing.T) {
 	withVendor(t, vendor{Ends: "month", RowCap: 500}, "", func(r *rig, _ *vendor) {
 		r.serve(poll.Part{})
 		pass(time.Hour)
-		if status := r.status(); status.States[poll.Unreachable] != 1 || !strings.Contains(status.Missing, "500 rows") {
+		if status := r.status(); status.States[device.Unreachable] != 1 || !strings.Contains(status.Missing, "500 rows") {
 			t.Errorf("status %+v", status)
 		}
 	})

@@ -19,6 +19,7 @@ import (
 	"github.com/syncline/syncline/internal/store/storetest"
 	"github.com/syncline/syncline/internal/testkit/proc"
 	"github.com/syncline/syncline/test/e2e"
+	"github.com/syncline/syncline/internal/source/device"
 )
 
 // hostile is a name that would do harm as markup, in an address or in a line of text.
@@ -88,7 +89,7 @@ func newSite(t *testing.T) *site {
 		var status node.Status
 		s.JSON(&status, "status")
 		river := status.Sources[0]
-		return river.States[poll.Online] == 3 && river.States[poll.Silent] == 2 && river.Failing == 1 && river.Aside == 1 && status.Sinks[0].SetAside == 1
+		return river.States[device.Online] == 3 && river.States[device.Silent] == 2 && river.Failing == 1 && river.Aside == 1 && status.Sinks[0].SetAside == 1
 	})
 	return s
 }

@@ -8,14 +8,13 @@ package control
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/source/poll/schedule"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -27,6 +26,7 @@ const (
 	MaxOverrides = 256
 	MaxPatterns  = 1000
 	maxPattern   = 512
+	maxCommands  = 1000
 	// keepCommands is how long a command waits for a node to carry it out.
 	keepCommands = 30 * 24 * time.Hour
 )
@@ -43,11 +43,39 @@ type Source struct {
 	Name  string
 }
 
-// command is a stored "poll now" or, if it has a range, a refetch.
-type command struct {
+// Orders are a source's commands that wait, and what its operator has given up.
+type Orders struct {
+	// Given counts the commands.
+	Given    int64             `json:"given,omitempty"`
+	Commands []Command         `json:"commands,omitempty"`
+	Accepted schedule.Accepted `json:"accepted,omitzero"`
+}
+
+// A Command is a "poll now" or, if it has a range, a refetch.
+type Command struct {
+	Number  int64            `json:"number"`
+	At      time.Time        `json:"at"`
 	Devices []config.Pattern `json:"devices"`
 	From    time.Time        `json:"from,omitzero"`
 	To      time.Time        `json:"to,omitzero"`
+	// Done is the share of the devices for which it has been carried out.
+	Done job.Share `json:"done,omitempty"`
+}
+
+// add puts a command in the place of any that asks for the same, or has expired.
+func (o *Orders) add(c Command, now time.Time) {
+	o.Commands = slices.DeleteFunc(o.Commands, func(old Command) bool {
+		same := slices.Equal(old.Devices, c.Devices) && old.From.Equal(c.From) && old.To.Equal(c.To)
+		return same || now.Sub(old.At) > keepCommands
+	})
+	o.Given++
+	c.Number, c.At = o.Given, now.UTC()
+	o.Commands = append(o.Commands, c)
+}
+
+// Orders returns the record of the source's orders.
+func (s Source) Orders() job.Orders[Orders] {
+	return job.Orders[Orders]{Store: s.Store, Collection: collection, ID: s.Name + "/orders"}
 }
 
 // overrides is the stored form of a source's priorities, the latest first.
@@ -55,16 +83,18 @@ type overrides struct {
 	Overrides []schedule.Override `json:"overrides"`
 }
 
-func (s Source) overridesID() string   { return s.Name + "/priorities" }
-func (s Source) commandPrefix() string { return s.Name + "/commands/" }
+func (s Source) overrides() job.Orders[overrides] {
+	return job.Orders[overrides]{Store: s.Store, Collection: collection, ID: s.Name + "/priorities"}
+}
+
+func (o overrides) inForce(now time.Time) []schedule.Override {
+	return slices.DeleteFunc(append([]schedule.Override{}, o.Overrides...), func(o schedule.Override) bool { return o.Ended(now) })
+}
 
 // Priorities returns the overrides in force, in the order in which they apply.
 func (s Source) Priorities(ctx context.Context) ([]schedule.Override, error) {
-	entry, err := s.Store.Get(ctx, collection, s.overridesID())
-	if err != nil {
-		return nil, err
-	}
-	return inForce(entry, time.Now())
+	stored, err := s.overrides().Read(ctx)
+	return stored.inForce(time.Now()), err
 }
 
 // SetPriority puts an override before the others, in place of any for the same pattern.
@@ -103,7 +133,7 @@ func (s Source) ClearPriority(ctx context.Context, devices config.Pattern) error
 
 // PollNow orders a live query of the matching devices, or of all.
 func (s Source) PollNow(ctx context.Context, devices ...config.Pattern) error {
-	return s.order(ctx, command{Devices: devices})
+	return s.order(ctx, Command{Devices: devices})
 }
 
 // Refetch orders a range of the matching devices, or of all, to be fetched
@@ -118,71 +148,38 @@ func (s Source) Refetch(ctx context.Context, from, to time.Time, devices ...conf
 	case from.After(to):
 		return fmt.Errorf("%w: from, %s, must not be after to or in the future", ErrInvalid, from.Format(time.RFC3339))
 	}
-	return s.order(ctx, command{Devices: devices, From: from.UTC(), To: to.UTC()})
+	return s.order(ctx, Command{Devices: devices, From: from.UTC(), To: to.UTC()})
+}
+
+// AcceptMissing orders that readings which are out of reach until now be no problem,
+// and that answers of up to some rows be in doubt no more.
+func (s Source) AcceptMissing(ctx context.Context, rows int) error {
+	return s.Orders().Give(ctx, func(tx *store.Tx, o *Orders) error {
+		o.Accepted = schedule.Accepted{Until: tx.Now().UTC(), Rows: max(o.Accepted.Rows, rows)}
+		return nil
+	})
 }
 
 func (s Source) changePriorities(ctx context.Context, change func([]schedule.Override) ([]schedule.Override, error)) error {
-	return s.Store.Update(ctx, collection, func(tx *store.Tx) error {
-		entries, err := tx.Get(s.overridesID())
-		if err != nil {
-			return err
-		}
-		all, err := inForce(entries[0], tx.Now())
-		if err == nil {
-			all, err = change(all)
-		}
-		if err != nil {
-			return err
-		}
-		data, err := json.Marshal(overrides{all})
-		if err == nil {
-			_, err = tx.Write(store.Change{ID: s.overridesID(), Data: data})
-		}
+	return s.overrides().Give(ctx, func(tx *store.Tx, stored *overrides) (err error) {
+		stored.Overrides, err = change(stored.inForce(tx.Now()))
 		return err
 	})
 }
 
-func inForce(entry store.Entry, now time.Time) ([]schedule.Override, error) {
-	stored := overrides{[]schedule.Override{}}
-	if entry.Live() {
-		if err := json.Unmarshal(entry.Data(), &stored); err != nil {
-			return nil, fmt.Errorf("read the priorities that were set: %w", err)
-		}
-	}
-	return slices.DeleteFunc(stored.Overrides, func(o schedule.Override) bool { return o.Ended(now) }), nil
-}
-
-// order stores a command, and drops the source's oldest if they have expired.
-func (s Source) order(ctx context.Context, c command) error {
+func (s Source) order(ctx context.Context, c Command) error {
 	if len(c.Devices) == 0 {
 		c.Devices = []config.Pattern{"*"}
 	}
 	if err := CheckPatterns(c.Devices...); err != nil {
 		return err
 	}
-	data, err := json.Marshal(c)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrInvalid, err)
-	}
-	idAt := func(t time.Time) string { return s.commandPrefix() + t.UTC().Format("20060102T150405Z") }
-	var expired []string
-	err = s.Store.View(ctx, collection, func(snapshot *store.Snapshot) error {
-		for entry, err := range snapshot.Scan(store.Range{Prefix: s.commandPrefix(), To: idAt(time.Now().Add(-keepCommands))}) {
-			if err != nil {
-				return err
-			}
-			expired = append(expired, entry.ID)
+	return s.Orders().Give(ctx, func(tx *store.Tx, o *Orders) error {
+		o.add(c, tx.Now())
+		if len(o.Commands) > maxCommands {
+			return fmt.Errorf("%w: the limit of %d orders are waiting; let serve or poll --once carry them out", ErrInvalid, maxCommands)
 		}
 		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return s.Store.Update(ctx, collection, func(tx *store.Tx) error {
-		if _, err := tx.Write(store.Change{ID: idAt(tx.Now()) + "-" + rand.Text(), Data: data}); err != nil {
-			return err
-		}
-		return tx.Forget(expired...)
 	})
 }
 

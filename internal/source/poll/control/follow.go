@@ -2,8 +2,7 @@ package control
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/job"
@@ -15,107 +14,68 @@ import (
 // the states that change returned are durable.
 type Steer func(ctx context.Context, change func(s *schedule.Scheduler, now time.Time) []schedule.State) error
 
-// Follower carries a source's orders out on one scheduler, which must already
-// hold its devices.
-type Follower struct {
-	Source
-	// Part names the scheduler among several that share the source's devices.
-	Part  string
-	Steer Steer
-}
-
-// Run carries out the waiting orders and each new one, until ctx ends.
-func (f Follower) Run(ctx context.Context) error {
-	watcher, err := f.Watch()
+// CarryOut carries out the waiting orders on a scheduler that holds the devices of a share.
+// A command counts as done only once their states hold it, so a crash may repeat it but cannot lose it.
+func (s Source) CarryOut(ctx context.Context, share job.Share, steer Steer) error {
+	if err := s.adoptFormat1(ctx); err != nil {
+		return err
+	}
+	overrides, err := s.Priorities(ctx)
 	if err != nil {
 		return err
 	}
-	defer watcher.Close()
-	for {
-		if err := f.Apply(ctx); err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-watcher.C:
-		}
-	}
-}
-
-// Apply carries out the waiting orders. A command counts as done only once the
-// devices' states hold it, so a crash may repeat it but cannot lose it.
-func (f Follower) Apply(ctx context.Context) error {
-	overrides, err := f.Priorities(ctx)
+	orders, err := s.Orders().Read(ctx)
 	if err != nil {
 		return err
 	}
-	accepted, err := f.Accepted(ctx)
-	if err != nil {
-		return err
-	}
-	err = f.Steer(ctx, func(s *schedule.Scheduler, now time.Time) []schedule.State {
+	err = steer(ctx, func(s *schedule.Scheduler, now time.Time) []schedule.State {
 		s.SetOverrides(now, overrides)
-		s.SetAccepted(accepted)
+		s.SetAccepted(orders.Accepted)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	commands, head, err := f.waiting(ctx)
-	if err != nil || len(commands) == 0 {
-		return err
-	}
-	for _, c := range commands {
-		if err := f.carryOut(ctx, c); err != nil {
+	for _, c := range orders.Commands {
+		if c.Done.Covers(share) {
+			continue
+		}
+		if err := c.carryOut(ctx, steer); err != nil {
+			return err
+		}
+		if err := s.finish(ctx, c.Number, share); err != nil {
 			return err
 		}
 	}
-	return f.Store.SetCursor(ctx, collection, f.cursorName(), []byte(head.String()))
+	return nil
 }
 
-func (f Follower) cursorName() string { return f.Name + "/" + f.Part }
-
-// waiting returns the commands after the follower's cursor, and the position after them.
-func (f Follower) waiting(ctx context.Context) (commands []command, head store.Position, err error) {
-	err = f.Store.View(ctx, collection, func(snapshot *store.Snapshot) error {
-		stored, err := snapshot.Cursor(f.cursorName())
-		if err != nil {
-			return err
-		}
-		position, err := store.ParsePosition(string(stored))
-		if err != nil {
-			return err
-		}
-		// The cursor lives beside the log, so a restore takes both back together.
-		head = snapshot.Head()
-		for entry, err := range snapshot.Log(position.Seq, f.commandPrefix()) {
-			var c command
-			if err == nil {
-				err = json.Unmarshal(entry.Data(), &c)
+// finish notes that a command is done for a share, and forgets it once it is for all.
+func (s Source) finish(ctx context.Context, number int64, share job.Share) error {
+	return s.Orders().Give(ctx, func(_ *store.Tx, o *Orders) error {
+		for i := range o.Commands {
+			if c := &o.Commands[i]; c.Number == number {
+				c.Done |= share
 			}
-			if err != nil {
-				return fmt.Errorf("read the orders for %q: %w", f.Name, err)
-			}
-			commands = append(commands, c)
 		}
+		o.Commands = slices.DeleteFunc(o.Commands, func(c Command) bool { return c.Done == job.Whole })
 		return nil
 	})
-	return commands, head, err
 }
 
-func (f Follower) carryOut(ctx context.Context, c command) error {
+func (c *Command) carryOut(ctx context.Context, steer Steer) error {
 	const untilIdle = 100 * time.Millisecond
 	var left []string
-	err := f.Steer(ctx, func(s *schedule.Scheduler, now time.Time) []schedule.State {
-		if left = s.Matching(c.Devices...); c.From.IsZero() {
+	err := steer(ctx, func(s *schedule.Scheduler, now time.Time) []schedule.State {
+		left = s.Matching(c.Devices...)
+		if c.From.IsZero() {
 			s.PollNow(now, left)
 			left = nil
 		}
 		return nil
 	})
 	for err == nil && len(left) > 0 {
-		err = f.Steer(ctx, func(s *schedule.Scheduler, now time.Time) (states []schedule.State) {
+		err = steer(ctx, func(s *schedule.Scheduler, now time.Time) (states []schedule.State) {
 			states, left = s.Refetch(now, left, c.From, c.To)
 			return states
 		})
@@ -124,4 +84,44 @@ func (f Follower) carryOut(ctx context.Context, c command) error {
 		}
 	}
 	return err
+}
+
+// adoptFormat1 moves the commands of format 1 that nothing has carried out among the orders.
+// Each was a record, and each share had a cursor with its position in their log.
+func (s Source) adoptFormat1(ctx context.Context) error {
+	var ids []string
+	var waiting []Command
+	err := s.Store.View(ctx, collection, func(snap *store.Snapshot) error {
+		var done int64
+		for cursor, err := range snap.Cursors(store.Range{Prefix: s.Name + "/"}) {
+			if err != nil {
+				return err
+			}
+			position, _ := store.ParsePosition(string(cursor.Value)) // A damaged one repeats commands.
+			done = max(done, position.Seq)
+		}
+		for entry, err := range snap.Log(0, s.Name+"/commands/") {
+			var c Command
+			if err == nil {
+				c, err = job.Decode[Command](entry.ID, entry.Data())
+			}
+			if err != nil {
+				return err
+			}
+			ids = append(ids, entry.ID)
+			if entry.Seq > done {
+				waiting = append(waiting, c)
+			}
+		}
+		return nil
+	})
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	return s.Orders().Give(ctx, func(tx *store.Tx, o *Orders) error {
+		for _, c := range waiting {
+			o.add(c, tx.Now())
+		}
+		return tx.Forget(ids...)
+	})
 }

@@ -94,7 +94,7 @@ func pollNow(find Find, w http.ResponseWriter, r *rest.Request) error {
 }
 
 func refetch(find Find, w http.ResponseWriter, r *rest.Request) error {
-	var body command
+	var body Command
 	if err := r.ReadJSON(&body); err != nil {
 		return err
 	}

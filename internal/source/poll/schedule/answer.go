@@ -130,7 +130,7 @@ func (s *Scheduler) read(d *device, q *Query, reply Reply) (all, paced []float64
 		}
 	}
 	slices.Sort(all)
-	paced = d.crowd.observe(members, sighting{q.at, d.period, s.lookback, !d.backfilled, func(skipped span) {
+	paced = d.members.observe(members, occasion{q.at, d.period, s.lookback, !d.backfilled, func(skipped span) {
 		s.skip(d, q, skipped)
 		d.gaps.add(gap{skipped, q.at, q.at, true}, q.at)
 	}})

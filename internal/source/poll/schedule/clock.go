@@ -46,7 +46,7 @@ func (s *Scheduler) rewind(d *device, now float64) {
 	learned := s.unpack(d)
 	learned.Rewind(now)
 	d.learned = learned.Pack()
-	d.crowd.rewind(now)
+	d.members.rewind(now)
 	d.forced = true
 	d.cursor = min(d.cursor, now)
 	if d.origin > now {

@@ -24,9 +24,9 @@ func (s *Scheduler) SetBudgetShare(share float64) {
 	s.budget.allow(s.settings.Budget, share)
 }
 
-// HoldHistory keeps history queries from starting, while the room that is left
+// PauseHistory keeps history queries from starting, while the room that is left
 // for queries is to stay free for live ones.
-func (s *Scheduler) HoldHistory(held bool) { s.historyHeld = held }
+func (s *Scheduler) PauseHistory(paused bool) { s.historyPaused = paused }
 
 // BudgetReady returns when the budget next allows a request.
 func (s *Scheduler) BudgetReady() time.Time { return instant(s.budget.readyAt()) }
@@ -66,11 +66,11 @@ func (s *Scheduler) Refetch(now time.Time, devices []string, from, to time.Time)
 		switch d := s.devices[name]; {
 		case d == nil:
 		case d.busy():
-			d.held, busy = true, append(busy, name)
+			d.awaitsRefetch, busy = true, append(busy, name)
 			d.live.leave()
 			d.history.leave()
 		default:
-			d.held = false
+			d.awaitsRefetch = false
 			d.backlog = d.backlog.with(span{seconds(from), max(min(seconds(to), seconds(now)), seconds(from)+policy.Tick)}, 0)
 			s.plan(d, seconds(now))
 			states = append(states, d.stored(true))

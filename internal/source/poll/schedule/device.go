@@ -3,25 +3,12 @@ package schedule
 import (
 	"cmp"
 	"hash/fnv"
-	"time"
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/source/poll/grid"
 	"github.com/syncline/syncline/internal/source/poll/policy"
 	"github.com/syncline/syncline/internal/source/poll/statecodec"
 )
-
-// Device is one entry of a source's device list. A source without a list has a
-// single device, whose name is empty.
-type Device struct {
-	Name string
-	// Period is the device's own reporting period; zero means the source's.
-	Period time.Duration
-	// Since, if it is earlier than the source's, is where its backfill starts.
-	Since time.Time
-	// Columns are the other columns of the list, for priorities to match.
-	Columns map[string]string
-}
 
 // state is what a device stores. Its slices are replaced and never changed in
 // place, so a plain copy is a snapshot.
@@ -41,9 +28,9 @@ type state struct {
 	// that some could pass unseen between two queries.
 	latestOnly bool
 	// swept holds when each of the sweeps was last made.
-	swept [len(sweeps)]float64
-	gaps  gaps
-	crowd crowd
+	swept   [len(sweeps)]float64
+	gaps    gaps
+	members members
 	// missing is nil unless some history is out of reach.
 	missing *missing
 }
@@ -60,7 +47,7 @@ func (s *state) fields(c *statecodec.Codec) {
 		c.Time(&s.swept[i])
 	}
 	s.gaps.fields(c)
-	s.crowd.fields(c)
+	s.members.fields(c)
 	if c.Has(2) {
 		missingFields(&s.missing, c)
 	}
@@ -81,8 +68,8 @@ type device struct {
 	reason            policy.Reason
 	// forced is set from "poll now" until a live query is made.
 	forced bool
-	// held is set while a refetch waits for the queries in flight.
-	held bool
+	// awaitsRefetch is set while a refetch waits for the queries in flight.
+	awaitsRefetch bool
 	// caughtUp is set once a live query has succeeded in this run.
 	caughtUp bool
 	// doubtRetried is set once a new reading has led to a range in doubt being asked for again.

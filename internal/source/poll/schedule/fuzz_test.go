@@ -25,7 +25,7 @@ func FuzzStoredState(f *testing.F) {
 			if err != nil {
 				return nil, err
 			}
-			return s, s.Add(now, schedule.Device{Name: "a"}, device)
+			return s, s.Add(now, schedule.Entry{Name: "a"}, device)
 		}
 		s, err := open()
 		if err != nil {
@@ -52,9 +52,9 @@ func FuzzReplies(f *testing.F) {
 	f.Add([]byte{1, 10, 1, 10, 0, 0, 1, 10, 200, 40, 0, 0, 3, 0}, false)
 	f.Add([]byte{1, 0, 2, 0, 0, 0, 255, 38, 9, 22}, true)
 	options := schedule.Options{Settings: settings(f, "")}
-	f.Fuzz(func(t *testing.T, script []byte, crowd bool) {
-		now, listed := monday, schedule.Device{Name: "a"}
-		if crowd {
+	f.Fuzz(func(t *testing.T, script []byte, members bool) {
+		now, listed := monday, schedule.Entry{Name: "a"}
+		if members {
 			listed.Name = ""
 		}
 		var device, source []byte

@@ -64,7 +64,7 @@ func (s *Scheduler) gapDue(d *device, one gap, now float64) (due, alone bool) {
 
 // requestsWorth is the length of history whose rows cost as much as a request.
 func (s *Scheduler) requestsWorth(d *device) float64 {
-	return s.download.rowsPerRequest() * d.spacing() / float64(max(1, len(d.crowd.members)))
+	return s.download.rowsPerRequest() * d.spacing() / float64(max(1, len(d.members.all)))
 }
 
 // settleLooks marks the looks that a live query has made, and leaves the others

@@ -221,7 +221,7 @@ func TestNoReadingIsLost(t *testing.T) {
 			}
 			switch random.IntN(5) {
 			case 0:
-				w.devices = []schedule.Device{{}}
+				w.devices = []schedule.Entry{{}}
 			case 1, 2:
 				w.options.Batch = 2
 			}

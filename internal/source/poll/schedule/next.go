@@ -45,7 +45,7 @@ func (s *Scheduler) Next(at time.Time) *Query {
 func (s *Scheduler) Wake() (time.Time, bool) {
 	due := math.Inf(1)
 	lanes := s.live[:]
-	if !s.historyHeld {
+	if !s.historyPaused {
 		lanes = append(lanes, s.history)
 	}
 	for _, q := range lanes {
@@ -84,7 +84,7 @@ func (s *Scheduler) dueLive(now float64) (chosen *place) {
 func (s *Scheduler) historyGoesNext(now float64, liveIsDue bool) bool {
 	const patience, oneIn = 600, 10
 	switch {
-	case s.historyHeld:
+	case s.historyPaused:
 		return false
 	case s.history.dueBy(now) == nil:
 		// A device leaves the history lane for as long as its live query takes.

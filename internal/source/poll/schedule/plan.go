@@ -20,7 +20,7 @@ const (
 // plan puts a device into the lanes in which it has something to ask.
 func (s *Scheduler) plan(d *device, now float64) {
 	d.priority = s.priorities.of(d)
-	if d.held || d.live.inFlight || d.history.inFlight && s.once {
+	if d.awaitsRefetch || d.live.inFlight || d.history.inFlight && s.once {
 		return
 	}
 	if d.learned.Asked > now+clockJitter && !s.clockUnset() {
@@ -109,7 +109,7 @@ func (s *Scheduler) ceiling(d *device) (float64, policy.Reason) {
 	limit, period := s.maxLag(d), d.spacing()/d.priority.Urgency()
 	switch {
 	case !s.adaptive:
-	case len(d.crowd.members) > 1 && period/4 < limit:
+	case len(d.members.all) > 1 && period/4 < limit:
 		return max(period/4, min(limit, shortest)), serving
 	case d.latestOnly && period/2 < limit:
 		return max(period/2, min(limit, shortest)), keepingUp

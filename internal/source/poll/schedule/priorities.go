@@ -33,7 +33,7 @@ type priorities struct {
 }
 
 // matching returns a bit for each rule that names the device.
-func (p *priorities) matching(d Device) (rules uint64) {
+func (p *priorities) matching(d Entry) (rules uint64) {
 	for i := range p.rules {
 		if p.rules[i].Matches(d.Name, d.Columns) {
 			rules |= 1 << i

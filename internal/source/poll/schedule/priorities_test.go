@@ -35,7 +35,7 @@ func TestRulesChooseByDeviceColumnAndTime(t *testing.T) {
 	w := newWorld(t, `priorities: [
 		{where: {Risk: [a, b*]}, season: nov 15 - mar 3, priority: critical, timezone: UTC},
 		{devices: [dam-?], days: mon-tue, hours: 22:00-06:00, timezone: Asia/Shanghai, priority: high}]`)
-	w.devices = []schedule.Device{
+	w.devices = []schedule.Entry{
 		{Name: "dam-1"}, {Name: "dam-10"},
 		{Name: "slope", Columns: map[string]string{"risk": "B2", "Priority": " Low"}},
 	}

@@ -18,9 +18,13 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/format/timetext"
+	list "github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/poll/policy"
 	"github.com/syncline/syncline/internal/source/poll/statecodec"
 )
+
+// An Entry is a device as its list has it.
+type Entry = list.Entry
 
 // Bounds says which ends of a window a source's request can express.
 type Bounds int
@@ -79,7 +83,7 @@ type Scheduler struct {
 	// clock is the time that was last passed in.
 	clock             float64
 	historyWaitsSince float64
-	historyHeld       bool
+	historyPaused     bool
 	livesInARow       int
 	livesInFlight     int
 	staggered         int
@@ -144,7 +148,7 @@ func (s *Scheduler) fields(c *statecodec.Codec) {
 // Add starts to schedule a device. stored is the Data of its last State, or
 // nil, and must not change afterwards. For a device that is already known, it
 // only updates the description.
-func (s *Scheduler) Add(at time.Time, listed Device, stored []byte) error {
+func (s *Scheduler) Add(at time.Time, listed Entry, stored []byte) error {
 	now := seconds(at)
 	s.tick(now)
 	priority, err := config.ListedPriority(listed.Columns)

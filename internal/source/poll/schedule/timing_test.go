@@ -121,7 +121,7 @@ func TestSeveralDevicesShareARequest(t *testing.T) {
 func TestDevicesComeAndGoWhileItRuns(t *testing.T) {
 	w := newWorld(t, "policy: fixed", "a")
 	w.runUntil(90 * time.Minute)
-	if err := w.Add(w.clock(), schedule.Device{Name: "b"}, nil); err != nil {
+	if err := w.Add(w.clock(), schedule.Entry{Name: "b"}, nil); err != nil {
 		t.Fatal(err)
 	}
 	inFlight := w.Next(w.clock())

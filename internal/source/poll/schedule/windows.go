@@ -53,7 +53,7 @@ func (s *Scheduler) resume(d *device, now float64) float64 {
 	if s.once {
 		since = now - s.lookback
 	}
-	cursor := d.crowd.cursor(since, d.cursor)
+	cursor := d.members.cursor(since, d.cursor)
 	return min(max(d.origin, cursor-s.overlap.Seconds(d.spacing())), now)
 }
 

@@ -31,7 +31,7 @@ type asked struct {
 type world struct {
 	t       testing.TB
 	options schedule.Options
-	devices []schedule.Device
+	devices []schedule.Entry
 	*schedule.Scheduler
 
 	rows    []*row
@@ -58,7 +58,7 @@ func settings(t testing.TB, keys string) config.Schedule {
 func newWorld(t testing.TB, keys string, devices ...string) *world {
 	w := &world{t: t, options: schedule.Options{Settings: settings(t, keys)}, states: map[string][]byte{}}
 	for _, name := range devices {
-		w.devices = append(w.devices, schedule.Device{Name: name})
+		w.devices = append(w.devices, schedule.Entry{Name: name})
 	}
 	return w
 }

@@ -19,7 +19,7 @@ import (
 type Options struct {
 	schedule.Options
 	// Devices holds what a device list says about the trace's devices, by name.
-	Devices map[string]schedule.Device
+	Devices map[string]schedule.Entry
 	// OnQuery, if set, is told of each query in order.
 	OnQuery func(at time.Time, q *schedule.Query) error
 }

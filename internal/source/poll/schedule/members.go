@@ -9,15 +9,15 @@ import (
 	"github.com/syncline/syncline/internal/source/poll/statecodec"
 )
 
-// maxCrowd bounds the cursors of a crowd. Past it, those heard longest ago go.
-const maxCrowd = 100_000
+// maxMembers bounds the cursors of members. Past it, those heard longest ago go.
+const maxMembers = 100_000
 
-// crowd holds a cursor for each of the devices that one request serves, where
+// members hold a cursor for each of the devices that one request serves, where
 // the platform cannot be asked for them one by one. The policy follows one of
 // them, the pacer, since their readings taken together have no period.
-type crowd struct {
-	members []member // ascending by key
-	pacer   uint64
+type members struct {
+	all   []member // ascending by key
+	pacer uint64
 }
 
 type member struct {
@@ -31,8 +31,8 @@ type member struct {
 }
 
 // cursor returns the oldest cursor of the members heard from since then.
-func (c *crowd) cursor(since, otherwise float64) float64 {
-	for _, m := range c.members {
+func (c *members) cursor(since, otherwise float64) float64 {
+	for _, m := range c.all {
 		if m.heard >= since {
 			otherwise = min(otherwise, m.newest)
 		}
@@ -57,12 +57,14 @@ func (s *Scheduler) DescribeMember(name string, all Description) (Description, S
 	if d == nil || name == "" {
 		return all, Unknown
 	}
-	i, found := findMember(d.crowd.members, hash(name))
+	i, found := findMember(d.members.all, hash(name))
 	if !found {
 		return all, Unknown
 	}
-	m := d.crowd.members[i]
-	if all.Newest, all.Step = instant(m.newest), max(all.Step, duration(float64(m.interval))); !m.repeats {
+	m := d.members.all[i]
+	all.Newest, all.Period = instant(m.newest), duration(float64(m.interval))
+	all.Step = max(all.Step, all.Period)
+	if !m.repeats {
 		return all, Newcomer
 	}
 	return all, Regular
@@ -72,8 +74,8 @@ func findMember(members []member, key uint64) (at int, found bool) {
 	return slices.BinarySearchFunc(members, key, func(m member, key uint64) int { return cmp.Compare(m.key, key) })
 }
 
-// sighting is the circumstances of a reply.
-type sighting struct {
+// occasion is the circumstances of a reply.
+type occasion struct {
 	now, period, lookback float64
 	// backfill is set while rows behind a cursor are being seen for the first time.
 	backfill bool
@@ -83,40 +85,40 @@ type sighting struct {
 
 // observe advances the cursors past each member's ascending times, and returns
 // the pacer's.
-func (c *crowd) observe(reply map[uint64][]float64, s sighting) []float64 {
+func (c *members) observe(reply map[uint64][]float64, s occasion) []float64 {
 	const behind = 3 // intervals
-	members, known := slices.Clone(c.members), len(c.members)
+	all, known := slices.Clone(c.all), len(c.all)
 	var busiest uint64
 	newest := policy.Never
 	for _, key := range slices.Sorted(maps.Keys(reply)) {
 		times := reply[key]
-		i, found := findMember(members[:known], key)
+		i, found := findMember(all[:known], key)
 		if !found {
-			i, members = len(members), append(members, member{key: key, newest: policy.Never, interval: float32(s.period)})
+			i, all = len(all), append(all, member{key: key, newest: policy.Never, interval: float32(s.period)})
 		}
-		members[i].observe(times, s)
-		newest = max(newest, members[i].newest)
+		all[i].observe(times, s)
+		newest = max(newest, all[i].newest)
 		if len(times) > len(reply[busiest]) {
 			busiest = key
 		}
 	}
 	// A name that came only once is more likely an event than a device.
-	members = slices.DeleteFunc(members, func(m member) bool { return !m.repeats && s.now-m.heard > s.lookback })
-	if len(members) > maxCrowd {
-		slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(b.heard, a.heard) })
-		members = members[:maxCrowd]
+	all = slices.DeleteFunc(all, func(m member) bool { return !m.repeats && s.now-m.heard > s.lookback })
+	if len(all) > maxMembers {
+		slices.SortStableFunc(all, func(a, b member) int { return cmp.Compare(b.heard, a.heard) })
+		all = all[:maxMembers]
 	}
-	slices.SortFunc(members, func(a, b member) int { return cmp.Compare(a.key, b.key) })
-	c.members = members
+	slices.SortFunc(all, func(a, b member) int { return cmp.Compare(a.key, b.key) })
+	c.all = all
 
-	i := slices.IndexFunc(members, func(m member) bool { return m.key == c.pacer })
-	if len(reply) > 0 && (i < 0 || newest-members[i].newest > behind*float64(members[i].interval)) {
+	i := slices.IndexFunc(all, func(m member) bool { return m.key == c.pacer })
+	if len(reply) > 0 && (i < 0 || newest-all[i].newest > behind*float64(all[i].interval)) {
 		c.pacer = busiest
 	}
 	return reply[c.pacer]
 }
 
-func (m *member) observe(times []float64, s sighting) {
+func (m *member) observe(times []float64, s occasion) {
 	const slower = 1.25
 	check := func(from, to float64) {
 		if to-from > gapAfter*float64(m.interval) {
@@ -141,17 +143,17 @@ func (m *member) observe(times []float64, s sighting) {
 	}
 }
 
-func (c *crowd) rewind(now float64) {
-	c.members = slices.Clone(c.members)
-	for i := range c.members {
-		m := &c.members[i]
+func (c *members) rewind(now float64) {
+	c.all = slices.Clone(c.all)
+	for i := range c.all {
+		m := &c.all[i]
 		m.newest, m.heard = min(m.newest, now), min(m.heard, now)
 	}
 }
 
-func (c *crowd) fields(codec *statecodec.Codec) {
+func (c *members) fields(codec *statecodec.Codec) {
 	codec.Uint64(&c.pacer)
-	statecodec.List(codec, &c.members, maxCrowd, func(m *member, codec *statecodec.Codec) {
+	statecodec.List(codec, &c.all, maxMembers, func(m *member, codec *statecodec.Codec) {
 		codec.Uint64(&m.key)
 		codec.Time(&m.newest)
 		codec.Time(&m.heard)
