@@ -11,21 +11,21 @@ const (
 	usualDevices = 1000
 )
 
-// job is how an operation's work grows when the size does tenfold.
-type job float64
+// A workload is how an operation's work grows when the size does tenfold.
+type workload float64
 
 const (
-	flat   job = 1
-	linear job = 10
+	flat   workload = 1
+	linear workload = 10
 )
 
 // An operation is a command line or a request ("GET /PATH [+HEADER:VALUE] [BODY]"), whose
 // output must hold a text so many times. What follows " # " in the line is a remark.
 type operation struct {
-	job   job
-	line  string
-	text  string
-	times int
+	workload workload
+	line     string
+	text     string
+	times    int
 }
 
 // some stands for any number of times but none.

@@ -15,8 +15,8 @@ func init() { registerSweepOnBothStores("api", usualRecords, sweepAPI) }
 func sweepAPI(s *sweep) {
 	n, page := s.newNode(""), min(s.size, 100)
 	n.serve(flat)
-	n.timeServer(operation{job: linear, line: "PUT /river/transactions # all, by 1,000"}, n.putAll)
-	n.timeServer(operation{job: linear, line: "GET /river/records # all, by the Go client"}, n.getAll)
+	n.timeServer(operation{workload: linear, line: "PUT /river/transactions # all, by 1,000"}, n.putAll)
+	n.timeServer(operation{workload: linear, line: "GET /river/records # all, by the Go client"}, n.getAll)
 	n.time([]operation{
 		{flat, "login", "http://", 1},
 		{flat, "GET /-/healthy", "200 OK", 1},

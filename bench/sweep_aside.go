@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/syncline/syncline/internal/job"
-	"github.com/syncline/syncline/internal/source/ingest"
 )
 
 func init() { registerSweep("aside", usualRecords/10, sweepAside) }

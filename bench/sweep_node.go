@@ -50,7 +50,7 @@ func (n *sweptNode) attempt(line string) {
 }
 
 // serve starts the node, and times that until it has settled.
-func (n *sweptNode) serve(work job) {
+func (n *sweptNode) serve(work workload) {
 	n.token = n.prepare("token create sweep --admin")
 	n.step(func() (err error) {
 		began := time.Now()
@@ -59,7 +59,7 @@ func (n *sweptNode) serve(work job) {
 		}
 		settled := awaitIdle(n.server)
 		peak, _ := n.server.PeakMemory() // known on Linux only
-		n.costs.add(operation{job: work, line: "serve # start-up"}, cost{settled.Sub(began), cpuSoFar(n.server), peak})
+		n.costs.add(operation{workload: work, line: "serve # start-up"}, cost{settled.Sub(began), cpuSoFar(n.server), peak})
 		return nil
 	})
 }

@@ -14,7 +14,7 @@ import (
 
 // A view is an address within the status page, and a text that shows once it is drawn.
 type view struct {
-	job           job
+	workload      workload
 	address, text string
 }
 
@@ -29,7 +29,7 @@ func (n *sweptNode) timeViews(views []view) {
 	login := regexp.MustCompile(`#login=\S+`).FindString(n.prepare("login"))
 	n.step(func() error { return show(tab, n.url+"/"+login, "Sign out") })
 	for _, v := range views {
-		n.timeServer(operation{job: v.job, line: "the page, " + v.address}, func() error { return show(tab, n.url+"/"+v.address, v.text) })
+		n.timeServer(operation{workload: v.workload, line: "the page, " + v.address}, func() error { return show(tab, n.url+"/"+v.address, v.text) })
 	}
 }
 

@@ -53,14 +53,14 @@ func (g *growth) print() {
 			fmt.Printf(" |%9.1f %8.1f %3.0f", c.wall.Seconds()*1000, c.cpu.Seconds()*1000, mebibytes(c.peak))
 		}
 		if len(costs) == len(g.sizes) {
-			fmt.Print(" | ", op.job.judge(costs[len(costs)-2], costs[len(costs)-1]))
+			fmt.Print(" | ", op.workload.judge(costs[len(costs)-2], costs[len(costs)-1]))
 		}
 		fmt.Println()
 	}
 }
 
 // judge looks at wall time as well, since a database server's work shows only there.
-func (j job) judge(usual, tenfold cost) string {
+func (j workload) judge(usual, tenfold cost) string {
 	var outgrown []string
 	check := func(what string, usual, tenfold, noise int64) {
 		if float64(tenfold-noise) > float64(usual)*float64(j)*leeway {
@@ -70,7 +70,7 @@ func (j job) judge(usual, tenfold cost) string {
 	check("wall", int64(usual.wall), int64(tenfold.wall), int64(timeNoise))
 	check("CPU", int64(usual.cpu), int64(tenfold.cpu), int64(timeNoise))
 	check("memory", max(usual.peak, 1<<20), tenfold.peak, memoryNoise)
-	return map[job]string{flat: "flat: ", linear: "linear: "}[j] + verdict(outgrown == nil) + strings.Join(outgrown, ",")
+	return map[workload]string{flat: "flat: ", linear: "linear: "}[j] + verdict(outgrown == nil) + strings.Join(outgrown, ",")
 }
 
 // cpuSoFar adds up a running program's threads, to the nanosecond. It needs Linux.

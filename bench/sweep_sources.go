@@ -73,7 +73,7 @@ func sweepFormats(s *sweep) {
 			return err // init refuses a larger one
 		}
 		spent, err := files.command([]string{"init", url + "/json"}, &tally{})
-		s.costs.add(operation{job: linear, line: "init URL"}, spent)
+		s.costs.add(operation{workload: linear, line: "init URL"}, spent)
 		return err
 	})
 }

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -34,7 +35,7 @@ func InstantID(id string) string { return rowNumber.ReplaceAllString(id, "") }
 // query, it undoes users' edits and deletes, and moves what former mappings stored.
 // The page is from a window that starts at from.
 func (t Target) Overwrite(
-	tx *store.Tx, ledger *mapping.Ledger, page *Page, from time.Time,
+	ctx context.Context, tx *store.Tx, ledger *mapping.Ledger, page *Page, from time.Time,
 ) (done Overwritten, err error) {
 	w := t.NewWriter(from)
 	rows, err := w.withoutPruned(tx, page.rows)

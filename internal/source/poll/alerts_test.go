@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/demo/sim"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/source/poll"
 	"github.com/syncline/syncline/internal/store"
@@ -130,7 +131,7 @@ func TestNodesThatDivideASourceRecordEachChangeOnce(t *testing.T) {
 		r.reports("b", -3*time.Hour, 4*time.Hour)
 		on := func(node string, devices ...string) (stop func()) {
 			r.source = r.sourceOf("node: "+node+"\nsources:\n  river:"+strings.ReplaceAll(byDevice+"devices: [a, b]\nperiod: 10m", "\n", "\n    "), "river")
-			stop = r.serve(poll.Part{Name: node, Owns: func(device string) bool { return slices.Contains(devices, device) }})
+			stop = r.serve(poll.Part{Share: job.Share(1) << (node[1] - '0'), Owns: func(device string) bool { return slices.Contains(devices, device) }})
 			pass(time.Second)
 			return stop
 		}

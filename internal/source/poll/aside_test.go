@@ -66,7 +66,7 @@ func TestAnUnusableRowThatKeepsChangingStopsNoReading(t *testing.T) {
 			r.serve(poll.Part{})
 			pass(12*time.Hour + 59*time.Minute)
 			status := r.status()
-			if len(r.stored()) != 13 || status.Failing != 0 || status.Aside != c.rows+c.room || status.AsideOverflow.IsZero() {
+			if len(r.stored()) != 13 || status.Failing != 0 || int(status.Aside) != c.rows+c.room || status.AsideOverflow.IsZero() {
 				t.Errorf("stored %d readings, status %+v", len(r.stored()), status)
 			}
 		})

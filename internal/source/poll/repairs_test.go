@@ -256,10 +256,10 @@ func TestARetiredDeviceOfASourceWithoutAListRaisesNoAlert(t *testing.T) {
 			t.Fatal(err)
 		}
 		pass(day)
-		for device, want := range map[string]device.State{"gone": device.Online, "dead": device.Silent} {
-			last, err := r.store.Cursor(r.Context(), device.StatusCollection, "poll/river/state/"+device)
+		for name, want := range map[string]device.State{"gone": device.Online, "dead": device.Silent} {
+			last, err := r.store.Cursor(r.Context(), device.StatusCollection, "poll/river/state/"+name)
 			if device.State(last) != want {
-				t.Errorf("the last record of %s says %q: %v", device, last, err)
+				t.Errorf("the last record of %s says %q: %v", name, last, err)
 			}
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/demo/sim"
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/source/poll"
 )
 
@@ -214,8 +215,8 @@ func TestPartsDivideDevicesAndRate(t *testing.T) {
 	names := sim.Names("d", 20)
 	inRig(t, byDevice+listOf(names)+"since: 3h\nrate: 2/s", func(r *rig) {
 		r.fleet(names)
-		for _, low := range []bool{true, false} {
-			r.serve(poll.Part{Name: fmt.Sprint(low), Share: 0.5, Owns: func(device string) bool { return (len(device) == 2) == low }})
+		for low, half := range map[bool]job.Share{true: 0xfff, false: 0xfff000} {
+			r.serve(poll.Part{Share: half, Owns: func(device string) bool { return (len(device) == 2) == low }})
 		}
 		pass(4500 * time.Millisecond)
 		if r.Requests() != 10 {

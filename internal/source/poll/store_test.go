@@ -124,7 +124,7 @@ func TestAPartThatHasGoneLeavesNoListError(t *testing.T) {
 	inRig(t, discovered, func(r *rig) {
 		r.fleet([]string{"a"})
 		r.failWith(http.StatusNotFound, always)
-		stop := r.serve(poll.Part{Name: "half"})
+		stop := r.serve(poll.Part{Share: 0xfff})
 		pass(time.Minute)
 		if stop(); r.status().ListError == "" {
 			t.Fatal("the listing did not fail")

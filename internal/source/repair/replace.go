@@ -136,7 +136,7 @@ func (r *Replacement) store(
 		}
 		var done ingest.Overwritten
 		err := r.update(ctx, func(tx *store.Tx) (err error) {
-			done, err = r.Target.Overwrite(tx, r.Ledger, page, w.From)
+			done, err = r.Target.Overwrite(ctx, tx, r.Ledger, page, w.From)
 			return err
 		})
 		if err != nil {
