@@ -20,7 +20,7 @@ import (
 
 // simulatedEdge speaks the real protocol on connections of its own, but keeps no store.
 type simulatedEdge struct {
-	link   *auth.Link
+	link   *auth.Endpoint
 	prefix string
 	hello  wire.Hello
 

@@ -93,7 +93,7 @@ func logBatch(readings []sampleReading) []byte {
 	return fmt.Appendf(nil, `{"entries":[%s]}`, bytes.Join(entries, []byte(",")))
 }
 
-func putLog(link *auth.Link, body []byte) error {
+func putLog(link *auth.Endpoint, body []byte) error {
 	request, err := http.NewRequest(http.MethodPut, link.URL+"/readings/transactions", bytes.NewReader(body))
 	if err != nil {
 		return err

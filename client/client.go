@@ -31,7 +31,7 @@ type Options = auth.DialOptions
 
 // A Client talks to one node. It is safe for concurrent use.
 type Client struct {
-	endpoint *auth.Link
+	endpoint *auth.Endpoint
 }
 
 // New returns a client of the node at nodeURL. Over TLS it trusts the key that

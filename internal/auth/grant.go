@@ -6,7 +6,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/record"
 )
 
 // AnyCollection in a rule stands for every collection, present and future.
@@ -50,7 +50,7 @@ func ParseRule(text string) (Rule, error) {
 		return Rule{}, fmt.Errorf("rule %q: write COLLECTION:MODE[:PREFIX] with the mode r, w or rw, as in readings:rw:gw-1/", text)
 	}
 	if collection != AnyCollection {
-		if err := store.CheckName(collection); err != nil {
+		if err := record.CheckCollection(collection); err != nil {
 			return Rule{}, fmt.Errorf("rule %q: %w", text, err)
 		}
 	}
@@ -90,7 +90,7 @@ func (g Grant) Writable(collection string) Scope {
 }
 
 func (g Grant) scope(collection string, allows func(Rule) bool) Scope {
-	if store.CheckName(collection) != nil {
+	if record.CheckCollection(collection) != nil {
 		return nil
 	}
 	if g.Admin {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/format/timetext"
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/upkeep/transfer"
 )
 
@@ -37,7 +37,7 @@ func argsFrom(least int) cobra.PositionalArgs { return argsBetween(least, math.M
 
 // collectionArgs is exactArgs where the first argument names a collection.
 func collectionArgs(count int) cobra.PositionalArgs {
-	return cobra.MatchAll(exactArgs(count), func(_ *cobra.Command, args []string) error { return store.CheckName(args[0]) })
+	return cobra.MatchAll(exactArgs(count), func(_ *cobra.Command, args []string) error { return record.CheckCollection(args[0]) })
 }
 
 // jsonFlag adds the --json flag of a report.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/upkeep/backup"
 )
@@ -151,7 +152,7 @@ func describeBackup(manifest *backup.Manifest) string {
 	var records, bytes int64
 	for _, c := range manifest.Collections {
 		bytes += c.Bytes
-		if !store.IsSystem(c.Name) {
+		if !record.IsSystem(c.Name) {
 			collections, records = collections+1, records+c.Records
 		}
 	}

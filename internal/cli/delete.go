@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/source/repair"
-	"github.com/syncline/syncline/internal/store"
 )
 
 // deleteFlags choose many records.
@@ -61,7 +61,7 @@ func checkDeleteArgs(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("--%s is empty", name)
 		}
 	}
-	return store.CheckName(args[0])
+	return record.CheckCollection(args[0])
 }
 
 func (f *deleteFlags) selection(cmd *cobra.Command) (s repair.Selection, err error) {

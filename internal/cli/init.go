@@ -12,8 +12,8 @@ import (
 
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/reading"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/source/draft"
-	"github.com/syncline/syncline/internal/store"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -36,7 +36,7 @@ devices in the URL become placeholders, and keys become environment variables.`,
 				request.Headers[strings.TrimSpace(name)] = strings.TrimSpace(value)
 			}
 			if request.Name != "" {
-				return store.CheckName(request.Name)
+				return record.CheckCollection(request.Name)
 			}
 			return nil
 		}),

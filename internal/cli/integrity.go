@@ -14,6 +14,7 @@ import (
 	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/sqlite"
 )
@@ -87,7 +88,7 @@ func (a *app) repairAdvice(n *node.Node, name string) string {
 	then := "peers and sources then refill what they still have"
 	if name == keyring.Collection {
 		then = "every token must then be made anew"
-	} else if store.IsSystem(name) {
+	} else if record.IsSystem(name) {
 		then = "the node then starts its notes afresh"
 	}
 	return fmt.Sprintf("%s With no backup, stop serve and move %s* elsewhere; %s.", advice, filepath.Join(string(n.Config.Data), sqlite.FileName(name)), then)
@@ -97,7 +98,7 @@ func (a *app) printIntegrity(report *integrityReport) {
 	var names []string
 	var records int64
 	for _, c := range report.Sound {
-		if !store.IsSystem(c.Name) {
+		if !record.IsSystem(c.Name) {
 			names, records = append(names, c.Name), records+c.Records
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/record"
 )
 
 // linkFlags say how to reach a peer, and what to cover.
@@ -37,7 +37,7 @@ func (f *linkFlags) add(cmd *cobra.Command) {
 func linkArgs(_ *cobra.Command, args []string) error {
 	var errs []error
 	for _, name := range args[min(1, len(args)):] {
-		errs = append(errs, store.CheckName(name))
+		errs = append(errs, record.CheckCollection(name))
 	}
 	return errors.Join(errs...)
 }

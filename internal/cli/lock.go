@@ -18,7 +18,7 @@ import (
 	"github.com/syncline/syncline/filelock"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/record"
 )
 
 // Exit codes of lock, beside the command's own. They are those of sysexits.h and of shells.
@@ -52,7 +52,7 @@ or 75 if the wait timed out.`,
 			}
 			var errs []error
 			for name := range modes {
-				errs = append(errs, store.CheckName(name))
+				errs = append(errs, record.CheckCollection(name))
 			}
 			return errors.Join(errs...)
 		},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/node"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/gate"
 )
@@ -61,7 +62,7 @@ func (a *app) copyCollections(ctx context.Context, to, from *store.Store, names 
 	defer progress.Start(a.stderr, func() string { return "copied " + counted(copied.Load(), "record") })()
 	for _, name := range names {
 		err := from.CopyTo(ctx, to, name, func(rows int) {
-			if !store.IsSystem(name) {
+			if !record.IsSystem(name) {
 				copied.Add(int64(rows))
 			}
 		})

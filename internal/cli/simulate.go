@@ -15,8 +15,8 @@ import (
 
 	"github.com/syncline/syncline/internal/cli/progress"
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/source/poll/simulate"
-	"github.com/syncline/syncline/internal/store"
 )
 
 func (a *app) simulateCommand() *cobra.Command {
@@ -49,7 +49,7 @@ device, measured_at and available_at.`,
 
 func (a *app) readTrace(cmd *cobra.Command, flags *simulateFlags) (simulate.Trace, error) {
 	if flags.collection != "" {
-		if err := store.CheckName(flags.collection); err != nil {
+		if err := record.CheckCollection(flags.collection); err != nil {
 			return nil, withExitCode(exitUsage, err)
 		}
 		n, err := a.node()

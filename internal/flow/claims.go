@@ -9,9 +9,9 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// Holds claims, for each flow that reads a collection, the records that a service
+// Claims returns, for each flow that reads a collection, a claim on the records that a service
 // has not been given yet, that are deferred, or that are within its window.
-func (r *Runner) Holds(ctx context.Context, collection string) (holds []store.Claim, err error) {
+func (r *Runner) Claims(ctx context.Context, collection string) (claims []store.Claim, err error) {
 	type unread struct {
 		after  int64
 		prefix string
@@ -46,9 +46,9 @@ func (r *Runner) Holds(ctx context.Context, collection string) (holds []store.Cl
 		if err != nil {
 			return nil, err
 		}
-		holds = append(holds, store.Claim{By: "flow " + f.Name, Needs: func(e *store.Entry) bool {
+		claims = append(claims, store.Claim{By: "flow " + f.Name, Needs: func(e *store.Entry) bool {
 			return ahead[e.ID] || slices.ContainsFunc(parts, func(u unread) bool { return e.Seq > u.after && strings.HasPrefix(e.ID, u.prefix) })
 		}})
 	}
-	return holds, nil
+	return claims, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/syncline/syncline/internal/flow/plan"
 	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/outbound"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -54,7 +55,7 @@ func compileAll(cfg *config.Config, tokens *store.Store) ([]*Flow, error) {
 }
 
 func compile(cfg *config.Config, tokens *store.Store, name string, settings config.Flow) (*Flow, error) {
-	if err := store.CheckName(config.Analyze.Table(name)); err != nil {
+	if err := record.CheckCollection(config.Analyze.Table(name)); err != nil {
 		return nil, fmt.Errorf("a flow's name starts the names of its tables, and %w", err)
 	}
 	graph, err := newGraph(name, settings.Services)

@@ -176,12 +176,12 @@ func TestLargeOutputPassesWholeAndInOrder(t *testing.T) {
 
 // held lists the records of a collection that the flow keeps from being pruned.
 func (r *rig) held(collection string) (ids []string) {
-	holds, err := r.runner.Holds(context.Background(), collection)
+	claims, err := r.runner.Claims(context.Background(), collection)
 	r.check(err)
 	r.check(r.store.View(context.Background(), collection, func(snap *store.Snapshot) error {
 		for entry, err := range snap.Log(0, "") {
 			r.check(err)
-			if holds[0].Needs(&entry) {
+			if claims[0].Needs(&entry) {
 				ids = append(ids, entry.ID)
 			}
 		}

@@ -52,7 +52,7 @@ func Decode[T any](name string, encoded []byte) (value T, err error) {
 		return value, nil
 	}
 	if err := json.Unmarshal(encoded, &value); err != nil {
-		return value, fmt.Errorf("the stored state %q is damaged: %w", name, err)
+		return value, fmt.Errorf("the stored state %q is %w: %w", name, store.ErrDamaged, err)
 	}
 	return value, nil
 }

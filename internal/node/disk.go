@@ -54,7 +54,7 @@ func (n *Node) Kept(ctx context.Context) (kept []keep.Collection, err error) {
 		if limit := n.Config.Collection(name).Keep; !limit.IsZero() {
 			kept = append(kept, keep.Collection{
 				Store: n.Store, Name: name, Keep: limit,
-				Holds:   func(ctx context.Context) ([]store.Claim, error) { return n.claims(ctx, name) },
+				Claims:  func(ctx context.Context) ([]store.Claim, error) { return n.claims(ctx, name) },
 				Dropped: func(tx *store.Tx, entries []store.Entry) error { return ingest.NotePruned(n.Config, name, tx, entries) },
 			})
 		}
@@ -68,7 +68,7 @@ func (n *Node) claims(ctx context.Context, collection string) ([]store.Claim, er
 	if err != nil {
 		return nil, err
 	}
-	byFlows, flowErr := flows.Holds(ctx, collection)
+	byFlows, flowErr := flows.Claims(ctx, collection)
 	byPeers, peerErr := peer.Claims(ctx, n.Store, n.configuredPeers(), collection)
 	byEdges, edgeErr := hub.Claims(ctx, n.Store, n.Tokens, collection, n.Config.Collection(collection).KeepIgnores)
 	claims, errs := slices.Concat(byPeers, byEdges, byFlows), []error{flowErr, peerErr, edgeErr}
@@ -76,7 +76,7 @@ func (n *Node) claims(ctx context.Context, collection string) ([]store.Claim, er
 		s, err := n.Sink(name)
 		if err == nil && s.Collection == collection {
 			var claim store.Claim
-			claim, err = s.Hold(ctx)
+			claim, err = s.Claim(ctx)
 			claims = append(claims, claim)
 		}
 		errs = append(errs, err)

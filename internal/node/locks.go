@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/syncline/syncline/filelock"
-	"github.com/syncline/syncline/internal/store"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store/sqlite"
 )
 
@@ -34,7 +34,7 @@ func (n *Node) locks() []LockStatus {
 	files, _ := os.ReadDir(dir) // there may be no data yet
 	var paths []string
 	for _, file := range files {
-		if name, ok := strings.CutSuffix(file.Name(), ".lock"); ok && !store.IsSystem(name) {
+		if name, ok := strings.CutSuffix(file.Name(), ".lock"); ok && !record.IsSystem(name) {
 			paths = append(paths, sqlite.LockPath(dir, name))
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // prunes drops all that may go, and checks how much that was and who held the rest.
 func (n node) prunes(dropped int64, heldBy string, configured ...peer.Settings) {
 	n.t.Helper()
-	all := keep.Collection{Store: n.Store, Name: c, Keep: config.Keep{Size: 1}, Holds: func(ctx context.Context) ([]store.Claim, error) {
+	all := keep.Collection{Store: n.Store, Name: c, Keep: config.Keep{Size: 1}, Claims: func(ctx context.Context) ([]store.Claim, error) {
 		return slices.Concat(
 			must[[]store.Claim](n.t)(peer.Claims(ctx, n.Store, configured, c)),
 			must[[]store.Claim](n.t)(hub.Claims(ctx, n.Store, n.Tokens, c, []string{"dashboard"}))), nil
@@ -213,8 +213,8 @@ func TestAStoreThatIsGoneCanBeReleased(t *testing.T) {
 	center.put("a", `{}`)
 	edge.sync(settings)
 	gone := strings.TrimPrefix(center.heldFor(), "edge ")
-	if holds := must[[]store.Claim](t)(hub.Claims(t.Context(), center.Store, center.Tokens, c, []string{gone})); len(holds) != 1 || holds[0].By == "edge "+gone {
-		t.Errorf("without %s, the holds are %v", gone, holds)
+	if claims := must[[]store.Claim](t)(hub.Claims(t.Context(), center.Store, center.Tokens, c, []string{gone})); len(claims) != 1 || claims[0].By == "edge "+gone {
+		t.Errorf("without %s, the holds are %v", gone, claims)
 	}
 
 	if err := center.Tokens.Revoke(t.Context(), "edge"); err != nil {

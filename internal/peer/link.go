@@ -40,7 +40,7 @@ type Settings struct {
 type Link struct {
 	settings Settings
 	store    *store.Store
-	remote   *auth.Link
+	remote   *auth.Endpoint
 	log      *slog.Logger
 	// tag marks this link's pushes on the peer; see wire.Hello.
 	tag    uint64

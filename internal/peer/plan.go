@@ -10,6 +10,7 @@ import (
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/feed"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -54,7 +55,7 @@ func (s Selection) routes(grant auth.Grant, existing []string) (routes []route, 
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		choice, chosen := s.Find(name)
-		if !chosen || store.CheckName(name) != nil {
+		if !chosen || record.CheckCollection(name) != nil {
 			continue
 		}
 		r, verb := route{name: name}, "read or write"

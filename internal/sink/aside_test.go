@@ -54,7 +54,7 @@ func TestEveryRecordOfALongListIsClaimed(t *testing.T) {
 	r.Put("a", good, "z", good)
 	storeFormat1List(t, r, 12_000)
 	r.Deliver()
-	claim, err := r.Hold(t.Context())
+	claim, err := r.Claim(t.Context())
 	sinktest.Must(t, err)
 	for id, want := range map[string]bool{"a": false, "old/000000": true, "old/011999": true, "z": false} {
 		sinktest.Equal(t, claim.Needs(&store.Entry{ID: id, Seq: 1}), want)

@@ -7,8 +7,8 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// Hold claims the records that the sink has yet to deliver, or has set aside.
-func (s *Sink) Hold(ctx context.Context) (store.Claim, error) {
+// Claim claims the records that the sink has yet to deliver, or has set aside.
+func (s *Sink) Claim(ctx context.Context) (store.Claim, error) {
 	// The position is read first, since a record is set aside before the position passes it.
 	delivered, err := s.Delivered(ctx)
 	if err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/format/timetext"
 	"github.com/syncline/syncline/internal/job"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -114,7 +115,7 @@ type Spec struct {
 
 // NewSpec reads the common keys of the sink called name.
 func NewSpec(name, node string, cfg config.Sink) (Spec, error) {
-	if store.CheckName(name) != nil {
+	if record.CheckCollection(name) != nil {
 		return Spec{}, errors.New("a sink's name takes a-z, 0-9, - and _, starting with a letter or digit")
 	}
 	spec := Spec{

@@ -69,7 +69,7 @@ type intake struct {
 }
 
 func (s *Store) intake(ctx context.Context, collection string) *intake {
-	if IsSystem(collection) || ctx.Value(reserveKey{}) != nil {
+	if record.IsSystem(collection) || ctx.Value(reserveKey{}) != nil {
 		return nil
 	}
 	return &intake{backend: s.backend}

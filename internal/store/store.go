@@ -16,13 +16,6 @@ import (
 	"github.com/syncline/syncline/internal/record"
 )
 
-// CheckName is record.CheckCollection. Store's methods also accept system
-// collections, so every name that comes from outside must be checked.
-func CheckName(name string) error { return record.CheckCollection(name) }
-
-// IsSystem is record.IsSystem.
-func IsSystem(name string) bool { return record.IsSystem(name) }
-
 // Rules are what a node is configured to apply to its writes to a collection.
 type Rules struct {
 	Priority int32
@@ -97,7 +90,7 @@ func (s *Store) Rules(collection string) Rules { return s.options.Rules(collecti
 // Collections lists, in byte order, the users' collections that have had a record.
 func (s *Store) Collections(ctx context.Context) ([]string, error) {
 	names, err := s.backend.Collections(ctx)
-	return slices.DeleteFunc(names, func(name string) bool { return IsSystem(name) || s.unwritten(ctx, name) }), err
+	return slices.DeleteFunc(names, func(name string) bool { return record.IsSystem(name) || s.unwritten(ctx, name) }), err
 }
 
 // unwritten reports whether a collection exists only because of a refused write or
@@ -125,4 +118,4 @@ func (s *Store) ReadLock(ctx context.Context, collections ...string) (release fu
 	return s.backend.ReadLock(ctx, slices.Compact(slices.Sorted(slices.Values(collections))))
 }
 
-func checkAnyName(name string) error { return CheckName(strings.TrimPrefix(name, "_")) }
+func checkAnyName(name string) error { return record.CheckCollection(strings.TrimPrefix(name, "_")) }

@@ -3,6 +3,8 @@ package store
 import (
 	"slices"
 	"sync"
+
+	"github.com/syncline/syncline/internal/record"
 )
 
 // Watcher tells when records have changed. Start it before reading, so that no
@@ -57,7 +59,7 @@ func (all *watchers) wake(collection string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for _, w := range all.list {
-		if collection == "" || len(w.collections) == 0 && !IsSystem(collection) || slices.Contains(w.collections, collection) {
+		if collection == "" || len(w.collections) == 0 && !record.IsSystem(collection) || slices.Contains(w.collections, collection) {
 			select {
 			case w.signal <- struct{}{}:
 			default:

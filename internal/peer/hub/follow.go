@@ -21,7 +21,7 @@ const worthTelling = 10_000
 // waitForChanges keeps the reply open, with a beat now and then, until it has sent
 // records. The caller's next request then acknowledges them.
 func (x *exchange) waitForChanges(ctx context.Context, pulls []*topic) error {
-	until := time.Now().Add(wire.MaxHold).UTC()
+	until := time.Now().Add(wire.MaxWait).UTC()
 	x.note(func(v *edgeState) { v.WaitsUntil = until })
 	err := x.beatUntil(ctx, pulls, until)
 	if err != nil {

@@ -23,7 +23,7 @@ import (
 type caller struct {
 	*peertest.Node
 	t     *testing.T
-	link  *auth.Link
+	link  *auth.Endpoint
 	terms string
 }
 

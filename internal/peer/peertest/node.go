@@ -72,7 +72,7 @@ func NewNode(t testing.TB, open Opener) *Node {
 
 func (n *Node) start(backend store.Backend) {
 	st := store.New(backend, store.Options{Rules: func(collection string) store.Rules {
-		if store.IsSystem(collection) {
+		if record.IsSystem(collection) {
 			return store.DefaultRules
 		}
 		return *n.rules.Load()

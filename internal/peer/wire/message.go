@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/syncline/syncline/internal/auth"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -21,8 +22,8 @@ const (
 	maxLabel          = 255
 )
 
-// MaxHold is how long a reply waits for changes before it ends without any.
-const MaxHold = time.Hour
+// MaxWait is how long a reply waits for changes before it ends without any.
+const MaxWait = time.Hour
 
 // The range that the time between beats is kept to.
 const (
@@ -172,7 +173,7 @@ func (h *Hello) Check() error {
 	}
 	named := make(map[string]bool, len(h.Topics))
 	for _, topic := range h.Topics {
-		if err := store.CheckName(topic.Collection); err != nil || named[topic.Collection] {
+		if err := record.CheckCollection(topic.Collection); err != nil || named[topic.Collection] {
 			return fmt.Errorf("%w: collection %.120q is invalid or named twice", ErrMalformed, topic.Collection)
 		}
 		named[topic.Collection] = true

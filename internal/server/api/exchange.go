@@ -9,7 +9,6 @@ import (
 	"github.com/syncline/syncline/internal/auth"
 	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/server/rest"
-	"github.com/syncline/syncline/internal/store"
 )
 
 // serve carries one request through admission, its handler and, should either
@@ -85,7 +84,7 @@ func authorize(access rest.Access, r *rest.Request) error {
 		return nil
 	}
 	r.Collection = r.PathValue("collection")
-	if err := store.CheckName(r.Collection); err != nil {
+	if err := record.CheckCollection(r.Collection); err != nil {
 		return rest.Errorf(http.StatusNotFound, "%v", err)
 	}
 	verb, scope := "read", r.Grant.Readable

@@ -20,7 +20,7 @@ func (r *rig) pruneAll() int64 {
 	cfg := &config.Config{Sources: config.Named[config.Source]{{Name: "river"}}}
 	report, err := keep.Collection{
 		Store: r.store, Name: "river", Keep: config.Keep{Size: 1},
-		Holds:   func(context.Context) ([]store.Claim, error) { return nil, nil },
+		Claims:  func(context.Context) ([]store.Claim, error) { return nil, nil },
 		Dropped: func(tx *store.Tx, entries []store.Entry) error { return ingest.NotePruned(cfg, "river", tx, entries) },
 	}.Prune(r.Context())
 	if err != nil {

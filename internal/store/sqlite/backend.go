@@ -19,6 +19,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"github.com/syncline/syncline/filelock"
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/inherit"
 )
@@ -75,7 +76,7 @@ func (b *Backend) Collections(context.Context) ([]string, error) {
 	var names []string
 	for _, file := range files {
 		name, ok := strings.CutSuffix(file.Name(), ".db")
-		if ok && store.CheckName(strings.TrimPrefix(name, "_")) == nil && isOurs(filepath.Join(b.dir, file.Name())) {
+		if ok && record.CheckCollection(strings.TrimPrefix(name, "_")) == nil && isOurs(filepath.Join(b.dir, file.Name())) {
 			names = append(names, name)
 		}
 	}

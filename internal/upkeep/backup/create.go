@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/sqlite"
 	"github.com/syncline/syncline/internal/version"
@@ -91,8 +92,8 @@ func reserve(dir string) error {
 // systemFirst orders the snapshots so that the node's notes of what it has done
 // are never ahead of the records. A restored node then repeats work, and skips none.
 func systemFirst(names []string) []string {
-	users := slices.DeleteFunc(slices.Clone(names), store.IsSystem)
-	return append(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !store.IsSystem(name) }), users...)
+	users := slices.DeleteFunc(slices.Clone(names), record.IsSystem)
+	return append(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !record.IsSystem(name) }), users...)
 }
 
 func (n Node) copyOut(ctx context.Context, dir, name string) (c Collection, err error) {
@@ -122,7 +123,7 @@ func checkSettled(dir, name string) error {
 }
 
 func (n Node) counter(collection string) func(int) {
-	if store.IsSystem(collection) {
+	if record.IsSystem(collection) {
 		return func(int) {}
 	}
 	return n.Copied

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline/syncline/internal/record"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/inherit"
 	"github.com/syncline/syncline/internal/store/sqlite"
@@ -79,7 +80,7 @@ func readManifest(dir string) (*Manifest, error) {
 		err = errors.New("it lists no collections")
 	}
 	for _, c := range manifest.Collections {
-		err = errors.Join(err, store.CheckName(strings.TrimPrefix(c.Name, "_")))
+		err = errors.Join(err, record.CheckCollection(strings.TrimPrefix(c.Name, "_")))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is %w: %w", path, store.ErrDamaged, err)

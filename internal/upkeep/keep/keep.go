@@ -25,8 +25,8 @@ type Collection struct {
 	Store *store.Store
 	Name  string
 	Keep  config.Keep
-	// Holds returns the claims of all its readers as they stand.
-	Holds func(context.Context) ([]store.Claim, error)
+	// Claims returns the claims of all its readers as they stand.
+	Claims func(context.Context) ([]store.Claim, error)
 	// Dropped, if set, may note what is being pruned, in the same transaction.
 	Dropped func(*store.Tx, []store.Entry) error
 }

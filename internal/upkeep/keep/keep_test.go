@@ -27,16 +27,16 @@ var (
 type rig struct {
 	*testing.T
 	keep.Collection
-	dir   string
-	now   time.Time
-	holds []store.Claim
+	dir    string
+	now    time.Time
+	claims []store.Claim
 }
 
 func newRig(t *testing.T, limit config.Keep) *rig {
 	r := &rig{T: t, dir: t.TempDir(), now: today}
 	r.Collection = keep.Collection{
 		Store: storetest.OpenDir(t, r.dir, store.Options{Now: func() time.Time { return r.now }}), Name: "readings", Keep: limit,
-		Holds: func(context.Context) ([]store.Claim, error) { return r.holds, nil },
+		Claims: func(context.Context) ([]store.Claim, error) { return r.claims, nil },
 	}
 	return r
 }
@@ -128,10 +128,10 @@ func TestANewKeepGoesByWhenRecordsWereStored(t *testing.T) {
 
 func TestALongerKeepSparesWhatWasHeld(t *testing.T) {
 	r := newRig(t, config.Keep{Age: 2 * day})
-	r.holds = []store.Claim{{By: "sink s", Needs: func(*store.Entry) bool { return true }}}
+	r.claims = []store.Claim{{By: "sink s", Needs: func(*store.Entry) bool { return true }}}
 	r.put("a")
 	r.run(3 * day)
-	r.holds, r.Keep.Age = nil, 10*day
+	r.claims, r.Keep.Age = nil, 10*day
 	r.run(6 * day)
 	r.has("a")
 }
@@ -186,7 +186,7 @@ func TestASizeKeepsTheNewestAndShrinksTheFile(t *testing.T) {
 	r := newRig(t, config.Keep{Size: size})
 	r.fill("dead/", 100)
 	r.fill("r/", 12_000)
-	r.holds = []store.Claim{
+	r.claims = []store.Claim{
 		{By: "sink up-to-date", Needs: func(*store.Entry) bool { return false }},
 		{By: "edge dead", Needs: func(e *store.Entry) bool { return strings.HasPrefix(e.ID, "dead/") }},
 	}
@@ -202,7 +202,7 @@ func TestASizeKeepsTheNewestAndShrinksTheFile(t *testing.T) {
 	if err != nil || len(survey.ClaimedBy) != 1 || survey.ClaimedBy[0].By != "edge dead" || r.prune().Dropped > 0 {
 		t.Fatalf("held by %+v: %v", survey.ClaimedBy, err)
 	}
-	r.holds = nil
+	r.claims = nil
 	if dropped := r.prune().Dropped; dropped < 90 || dropped > 110 || strings.HasPrefix(r.ids()[10], "dead/") {
 		t.Fatalf("%d dropped once they were received", dropped)
 	}

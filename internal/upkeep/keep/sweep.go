@@ -60,7 +60,7 @@ func (c Collection) begin(ctx context.Context, dated bool) (*sweep, error) {
 		return err
 	})
 	if err == nil && !s.done() {
-		s.claims, err = c.Holds(ctx)
+		s.claims, err = c.Claims(ctx)
 		s.claimed = make([]Claimed, len(s.claims))
 	}
 	return s, err

@@ -14,12 +14,11 @@ import (
 	"github.com/syncline/syncline/internal/demo/sim"
 	"github.com/syncline/syncline/internal/node"
 	"github.com/syncline/syncline/internal/record"
-	"github.com/syncline/syncline/internal/source/poll"
+	"github.com/syncline/syncline/internal/source/device"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/storetest"
 	"github.com/syncline/syncline/internal/testkit/proc"
 	"github.com/syncline/syncline/test/e2e"
-	"github.com/syncline/syncline/internal/source/device"
 )
 
 // hostile is a name that would do harm as markup, in an address or in a line of text.

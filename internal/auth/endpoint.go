@@ -31,7 +31,7 @@ var (
 	ErrUntrusted = errors.New("the server is not the node that issued this token, and no trusted authority vouches for it")
 )
 
-// DialOptions adjust how a Link reaches its node.
+// DialOptions adjust how an Endpoint reaches its node.
 type DialOptions struct {
 	// InsecureHTTP allows http:// to other machines.
 	InsecureHTTP bool
@@ -42,8 +42,8 @@ type DialOptions struct {
 	Fingerprints [][sha256.Size]byte
 }
 
-// A Link is the way to one node.
-type Link struct {
+// An Endpoint is the way to one node.
+type Endpoint struct {
 	// URL is the node's base URL, without a final slash.
 	URL string
 	// Client adds the token to each request and follows no redirect. Only
@@ -54,7 +54,7 @@ type Link struct {
 // Dial prepares a link to the node at rawURL; the first request connects.
 // Over TLS, the server must hold the key that the token pins, or else a
 // certificate for its name from a trusted authority.
-func Dial(rawURL, text string, options DialOptions) (*Link, error) {
+func Dial(rawURL, text string, options DialOptions) (*Endpoint, error) {
 	u, err := url.Parse(strings.TrimRight(strings.TrimSpace(rawURL), "/"))
 	switch {
 	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https"):
@@ -83,7 +83,7 @@ func Dial(rawURL, text string, options DialOptions) (*Link, error) {
 		// Lets a proxy refuse a large body before it is sent.
 		ExpectContinueTimeout: 3 * time.Second,
 	}
-	return &Link{URL: u.String(), Client: &http.Client{
+	return &Endpoint{URL: u.String(), Client: &http.Client{
 		Transport:     &bearer{Transport: transport, token: t, origin: u},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
