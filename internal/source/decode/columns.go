@@ -1,8 +1,6 @@
 package decode
 
 import (
-	"bytes"
-
 	"github.com/syncline/syncline/internal/format/jq"
 )
 
@@ -19,16 +17,15 @@ func (d *Decoder) columnsJSON(device string) []byte {
 	object := []byte("{")
 	if d.readsColumns && d.listed != nil {
 		for name, value := range d.listed(device) {
-			object = append(jq.AppendQuote(object, name), ':')
-			object = append(jq.AppendQuote(object, value), ',')
+			object = jq.AppendMember(object, name, jq.Quote(value))
 		}
 	}
-	return append(bytes.TrimSuffix(object, []byte(",")), '}')
+	return append(object, '}')
 }
 
-// isAlias reports whether a row's device is not in the list, but named after the
-// one asked for, as by $columns.name. Its columns are then those of that one.
-func (d *Decoder) isAlias(device string) bool {
+// isDerived reports whether a row's device is not in the list, but named after the
+// device asked for, as by $columns.name. It then has that device's columns.
+func (d *Decoder) isDerived(device string) bool {
 	derived := d.readsColumns && d.listed != nil && (d.device.Uses("columns") || d.device.Uses("device"))
 	return derived && d.listed(device) == nil
 }

@@ -3,6 +3,8 @@ package decode
 import (
 	"context"
 	"time"
+
+	"github.com/syncline/syncline/internal/reading"
 )
 
 // Contents are the rows of one response. Those of a small one are decoded once
@@ -12,6 +14,10 @@ type Contents struct {
 	doc     *Document
 	asked   string
 	rows    int
+	// repeats is set if a row's local time occurs twice. moved has those of the
+	// second pass, by their number among such rows.
+	repeats bool
+	moved   map[int]bool
 	batch   Batch    // of a small response
 	outline *outline // of a large one, or else nil
 }
@@ -23,36 +29,56 @@ type Contents struct {
 // A document of another shape than records expects is an error, never empty contents.
 func (d *Decoder) Read(ctx context.Context, doc *Document, asked string, from time.Time) (c Contents, err error) {
 	c = Contents{decoder: d, doc: doc, asked: asked}
-	if doc.lines == nil && doc.size() <= d.sizes.large {
-		c.batch, err = d.gather(ctx, doc, asked, from)
-		c.rows = c.batch.Len()
-		return c, err
+	load := c.gather
+	if doc.lines != nil || doc.size() > d.sizes.large {
+		c.outline, load = &outline{times: make([]int64, 0, doc.likelyRows())}, c.makeOutline
 	}
-	c.outline = &outline{times: make([]int64, 0, doc.likelyRows())}
-	repeats, err := c.survey(ctx)
-	if err != nil || !repeats {
-		return c, err
+	err = c.read(ctx, from, load)
+	return c, err
+}
+
+// read calls load, and again if it has had to place the times of a repeated hour.
+func (c *Contents) read(ctx context.Context, from time.Time, load func(context.Context) error) error {
+	if err := load(ctx); err != nil || !c.repeats {
+		return err
 	}
-	var hours repeatedHours
-	err = d.scan(ctx, doc, asked, func(row *mapped) error {
-		if row.rejected == nil {
-			hours.note(&row.Reading, row.later)
+	hours := repeatedHours{all: map[series]*seriesRows{}}
+	if err := c.scan(ctx, hours.note); err != nil {
+		return err
+	}
+	c.moved = hours.place(from)
+	return load(ctx)
+}
+
+// scan is the decoder's scan, with the times of a repeated hour in their place.
+func (c *Contents) scan(ctx context.Context, visit func(*mapped) error) error {
+	ambiguous := 0
+	return c.decoder.scan(ctx, c.doc, c.asked, func(row *mapped) error {
+		if row.isAmbiguous() {
+			if c.moved[ambiguous] {
+				row.Time = row.later
+			}
+			ambiguous, c.repeats = ambiguous+1, true
 		}
+		return visit(row)
+	})
+}
+
+func (c *Contents) gather(ctx context.Context) error {
+	c.batch, c.rows = Batch{}, 0
+	return c.scan(ctx, func(row *mapped) error {
+		if c.batch.Readings == nil && row.rejected == nil {
+			likely := c.doc.size() / row.size
+			c.batch.Readings = make([]reading.Reading, 0, min(likely+likely/16+1, 4096))
+		}
+		c.batch.add(row)
+		c.rows++
 		return nil
 	})
-	if err != nil {
-		return c, err
-	}
-	c.outline.moved = hours.place(from)
-	_, err = c.survey(ctx)
-	return c, err
 }
 
 // Len returns the number of rows, usable or not.
 func (c *Contents) Len() int { return c.rows }
-
-// IsLarge reports whether the rows come in several parts.
-func (c *Contents) IsLarge() bool { return c.outline != nil }
 
 // Oldest returns the time of a large response's oldest reading, or else zero.
 func (c *Contents) Oldest() time.Time {
@@ -68,11 +94,10 @@ func (c *Contents) Each(ctx context.Context, visit func(Batch)) error {
 		visit(c.batch)
 		return nil
 	}
-	_, err := c.stretches(ctx, func(stretch Batch) error {
+	return c.stretches(ctx, func(stretch Batch) error {
 		visit(stretch)
 		return nil
 	})
-	return err
 }
 
 // Parts hands over all rows, in one or more parts that share no id. The caller

@@ -28,7 +28,7 @@ func (r response) batch() (decode.Batch, error) {
 	if err != nil {
 		return decode.Batch{}, err
 	}
-	doc, err := d.Parse([]byte(r.body), r.contentType)
+	doc, _, err := d.Parse([]byte(r.body), r.contentType)
 	if err != nil {
 		return decode.Batch{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"mime"
 	"regexp"
 	"strings"
@@ -26,32 +27,24 @@ var (
 	xmlEncoding = regexp.MustCompile(`^<\?xml[^>]*encoding\s*=\s*["']([\w-]+)`)
 )
 
-// Parse returns a response as compact JSON, of any size. NDJSON and CSV become
-// an array of rows, and an empty response is null.
-func (d *Decoder) Parse(body []byte, contentType string) ([]byte, error) {
-	json, _, err := d.Detect(body, contentType)
-	return json, err
-}
-
-// Detect is Parse that also names the response's format.
-func (d *Decoder) Detect(body []byte, contentType string) (json []byte, format string, err error) {
-	doc, format, err := d.open(bytes.Clone(body), contentType)
-	if err == nil {
-		json, err = doc.whole()
+// Parse returns a response whole, as compact JSON, and names its format, even if it
+// is malformed. NDJSON and CSV become an array of rows, and an empty response is null.
+func (d *Decoder) Parse(body []byte, contentType string) (json []byte, format string, err error) {
+	whole := *d
+	whole.sizes.large = math.MaxInt
+	doc, err := whole.Open(bytes.Clone(body), contentType)
+	if doc == nil {
+		return nil, "", err
 	}
-	return json, format, err
+	return doc.json, doc.format, err
 }
 
 // Open is Parse that takes little memory. The document takes over the body, and may overwrite it.
 func (d *Decoder) Open(body []byte, contentType string) (*Document, error) {
-	doc, _, err := d.open(body, contentType)
-	return doc, err
-}
-
-func (d *Decoder) open(body []byte, contentType string) (doc *Document, format string, err error) {
 	mediaType, parameters, _ := mime.ParseMediaType(contentType) // a malformed type says nothing
-	if body, err = d.unpack(body); err != nil {
-		return nil, "", err
+	body, err := d.unpack(body)
+	if err != nil {
+		return nil, err
 	}
 	charset := parameters["charset"]
 	if charset != "" && !strings.EqualFold(charset, "utf-8") && d.isUTF8JSON(body, mediaType) {
@@ -59,31 +52,31 @@ func (d *Decoder) open(body []byte, contentType string) (doc *Document, format s
 	}
 	text, err := d.utf8Text(body, charset)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	trimmed := bytes.TrimSpace(text)
 	switch {
 	case len(trimmed) == 0:
-		return &Document{json: []byte(noContent)}, config.FormatJSON, nil
+		return &Document{json: []byte(noContent), format: config.FormatJSON}, nil
 	case trimmed[0] == '<' && htmlStart.Match(trimmed[:min(len(trimmed), 1024)]):
-		return nil, "", htmlError(trimmed)
+		return nil, htmlError(trimmed)
 	case !utf8.Valid(text):
-		return nil, "", errors.New("the response is not UTF-8 and names no other charset: set encoding, such as gbk or windows-1252, or utf-8 to replace the bad bytes")
+		return nil, errors.New("the response is not UTF-8 and names no other charset: set encoding, such as gbk or windows-1252, or utf-8 to replace the bad bytes")
 	}
-	doc, format = &Document{}, d.formatOf(trimmed, mediaType)
-	switch format {
+	doc := &Document{format: d.formatOf(trimmed, mediaType)}
+	switch doc.format {
 	case config.FormatNDJSON:
-		doc, err = d.fromLines(text, fromNDJSON)
+		err = d.fromLines(doc, text, fromNDJSON)
 	case config.FormatJSONP:
 		doc.json, err = fromJSONP(trimmed)
 	case config.FormatCSV:
-		doc, err = d.fromLines(text, d.fromCSV)
+		err = d.fromLines(doc, text, d.fromCSV)
 	case config.FormatXML:
 		doc.json, err = fromXML(text, d.lists)
 	default:
 		doc.json, err = fromJSON(text)
 	}
-	return doc, format, err
+	return doc, err
 }
 
 // isUTF8JSON recognises JSON for which a header's charset is to be ignored, since
@@ -108,7 +101,8 @@ func (d *Decoder) utf8Text(body []byte, charset string) ([]byte, error) {
 	}
 	if from == nil && charset != "" {
 		var err error
-		if from, err = htmlindex.Get(charset); err != nil {
+		from, err = htmlindex.Get(charset)
+		if err != nil {
 			return nil, fmt.Errorf("the response is in the unknown charset %.40q: set encoding", charset)
 		}
 	}

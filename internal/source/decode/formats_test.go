@@ -110,10 +110,10 @@ func TestUnpackingStopsAtTheLimit(t *testing.T) {
 	}
 	text := "[" + strings.Repeat(" ", 998) + "]"
 	for _, body := range []string{gzipped(text), zipped("a", text)} {
-		if doc, err := d.WithLimit(1000).Parse([]byte(body), ""); string(doc) != "[]" {
+		if doc, _, err := d.WithLimit(1000).Parse([]byte(body), ""); string(doc) != "[]" {
 			t.Errorf("at the limit: %s, %v", doc, err)
 		}
-		if _, err := d.WithLimit(999).Parse([]byte(body), ""); !errors.Is(err, outbound.ErrTooLarge) {
+		if _, _, err := d.WithLimit(999).Parse([]byte(body), ""); !errors.Is(err, outbound.ErrTooLarge) {
 			t.Errorf("past the limit: %v", err)
 		}
 	}

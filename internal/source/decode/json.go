@@ -36,14 +36,15 @@ func fromJSON(text []byte) ([]byte, error) {
 // first line and more after it.
 func hasJSONLines(text []byte) bool {
 	first, _, more := bytes.Cut(text, []byte("\n"))
-	return more && (isValid(first) || isValid(nonFiniteToNull(first)))
+	return more && isValid(nonFiniteToNull(first))
 }
 
 func fromNDJSON(text []byte, size int, yield func(array []byte, last bool) error) error {
 	rows := newRowArray(len(text), size)
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		if err := rows.makeRoom(yield); err != nil {

@@ -29,15 +29,13 @@ type outline struct {
 	// times holds those of the readings, in Unix milliseconds and in the order of the rows.
 	times  []int64
 	oldest time.Time
-	// moved holds the rows of a repeated hour that belong to its second pass.
-	moved map[int]bool
 	// scattered holds the ids that occur in more than one stretch, in order.
 	scattered []uint64
 }
 
 var idSeed = maphash.MakeSeed()
 
-// IDOf returns a hash of a reading's id, which holds only within this process.
+// IDOf returns a hash of a reading's id, which is valid only within this process.
 func IDOf(r *reading.Reading) uint64 {
 	type id struct {
 		device, key string
@@ -46,12 +44,12 @@ func IDOf(r *reading.Reading) uint64 {
 	return maphash.Comparable(idSeed, id{r.Device, r.Key, r.Time.UnixNano()})
 }
 
-// survey makes the outline, and finds any fault of the response before a part is given out.
-func (c *Contents) survey(ctx context.Context) (repeats bool, err error) {
+// makeOutline also finds any fault of the response before a part is given out.
+func (c *Contents) makeOutline(ctx context.Context) error {
 	o := c.outline
 	o.times, o.oldest, c.rows = o.times[:0], time.Time{}, 0
 	ids := make([]uint64, 0, cap(o.times))
-	repeats, err = c.stretches(ctx, func(stretch Batch) error {
+	err := c.stretches(ctx, func(stretch Batch) error {
 		c.rows += stretch.Len()
 		first := len(ids)
 		for i := range stretch.Readings {
@@ -73,26 +71,20 @@ func (c *Contents) survey(ctx context.Context) (repeats bool, err error) {
 		}
 	}
 	o.scattered = slices.Clone(slices.Compact(again))
-	return repeats, err
+	return err
 }
 
-// stretches yields all rows in their order, and reports whether any lies in a
-// repeated hour. It prefers to cut where the time changes, so that few ids are scattered.
-func (c *Contents) stretches(ctx context.Context, yield func(Batch) error) (repeats bool, err error) {
+// stretches yields all rows in their order. It prefers to cut where the time
+// changes, so that few ids are scattered.
+func (c *Contents) stretches(ctx context.Context, yield func(Batch) error) error {
 	var stretch Batch
-	size, ambiguous := 0, 0
-	holds := func(parts int) bool {
+	size := 0
+	fills := func(parts int) bool {
 		return stretch.Len() >= parts*c.decoder.sizes.partRows || size >= parts*c.decoder.sizes.partBytes
 	}
-	err = c.decoder.scan(ctx, c.doc, c.asked, func(row *mapped) error {
-		if row.isAmbiguous() {
-			if c.outline.moved[ambiguous] {
-				row.Time = row.later
-			}
-			ambiguous++
-		}
+	err := c.scan(ctx, func(row *mapped) error {
 		last := len(stretch.Readings) - 1
-		if holds(2) || holds(1) && (last < 0 || !stretch.Readings[last].Time.Equal(row.Time)) {
+		if fills(2) || fills(1) && (last < 0 || !stretch.Readings[last].Time.Equal(row.Time)) {
 			if err := yield(stretch); err != nil {
 				return err
 			}
@@ -103,9 +95,9 @@ func (c *Contents) stretches(ctx context.Context, yield func(Batch) error) (repe
 		return nil
 	})
 	if err != nil {
-		return false, err
+		return err
 	}
-	return ambiguous > 0, yield(stretch)
+	return yield(stretch)
 }
 
 func (o *outline) isScattered(r *reading.Reading) bool {
@@ -120,7 +112,7 @@ func (o *outline) isScattered(r *reading.Reading) bool {
 // further rounds, as many as keep each within a third of the document's size.
 func (c *Contents) parts(ctx context.Context, yield func(Batch) error) error {
 	rows, size := 0, 0
-	_, err := c.stretches(ctx, func(stretch Batch) error {
+	err := c.stretches(ctx, func(stretch Batch) error {
 		stretch.Readings = slices.DeleteFunc(stretch.Readings, func(r reading.Reading) bool {
 			scattered := c.outline.isScattered(&r)
 			if scattered {
@@ -138,7 +130,7 @@ func (c *Contents) parts(ctx context.Context, yield func(Batch) error) error {
 	for round := range uint64(rounds) {
 		clear(gathered)
 		gathered = gathered[:0]
-		_, err := c.stretches(ctx, func(stretch Batch) error {
+		err := c.stretches(ctx, func(stretch Batch) error {
 			for _, r := range stretch.Readings {
 				if IDOf(&r)%uint64(rounds) == round && c.outline.isScattered(&r) {
 					r.Values = bytes.Clone(r.Values) // They would keep a piece of CSV in memory.

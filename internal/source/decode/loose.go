@@ -17,9 +17,7 @@ func validJSON(text []byte) ([]byte, error) {
 	if isValid(text) {
 		return text, nil
 	}
-	if mended := nonFiniteToNull(text); mended != nil {
-		text = mended
-	}
+	text = nonFiniteToNull(text)
 	if isValid(text) {
 		return text, nil
 	}
@@ -27,7 +25,7 @@ func validJSON(text []byte) ([]byte, error) {
 	return nil, err
 }
 
-// appendCompact appends valid JSON without its spaces. Dst may be valid[:0].
+// appendCompact appends valid JSON without its spaces. It is safe for dst to be valid[:0].
 func appendCompact(dst, valid []byte) []byte {
 	if trimmed := bytes.TrimSpace(valid); !hasSpace(trimmed) {
 		return append(dst, trimmed...)
@@ -54,7 +52,7 @@ func hasSpace(text []byte) bool {
 }
 
 // nonFiniteToNull returns text with null for each bare NaN and Infinity in an
-// array or an object, or nil if it has none.
+// array or an object.
 func nonFiniteToNull(text []byte) (mended []byte) {
 	copied, inString := 0, false
 	var previous byte // the last that is not space
@@ -78,7 +76,7 @@ func nonFiniteToNull(text []byte) (mended []byte) {
 		previous = text[min(i, len(text)-1)]
 	}
 	if mended == nil {
-		return nil
+		return text
 	}
 	return append(mended, text[copied:]...)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"math"
 
 	"github.com/dustin/go-humanize"
 
@@ -17,6 +16,7 @@ import (
 // A Document is a response as JSON. Long CSV and NDJSON stay text, and become
 // JSON a piece at a time.
 type Document struct {
+	format string
 	// json is the whole, or the first piece where there are lines.
 	json []byte
 	// lines converts text. It is nil if json is the whole.
@@ -43,13 +43,16 @@ func (lines converter) convert(text []byte, size int) (first []byte, whole bool,
 	return first, whole, err
 }
 
-func (d *Decoder) fromLines(text []byte, lines converter) (*Document, error) {
-	first, whole, err := lines.convert(text, d.sizes.large)
+// fromLines fills doc, and leaves the text of a large one to be converted in pieces.
+func (d *Decoder) fromLines(doc *Document, text []byte, lines converter) (err error) {
+	var whole bool
+	doc.json, whole, err = lines.convert(text, d.sizes.large)
 	if err != nil || whole {
-		return &Document{json: first}, err
+		return err
 	}
-	first, _, err = lines.convert(text, d.sizes.piece)
-	return &Document{json: first, lines: lines, text: text, parseLimit: d.parseLimit()}, err
+	doc.lines, doc.text, doc.parseLimit = lines, text, d.parseLimit()
+	doc.json, _, err = lines.convert(text, d.sizes.piece)
+	return err
 }
 
 // Start returns the document, or its first rows if it is in pieces.
@@ -61,7 +64,7 @@ func (doc *Document) Hash(h *maphash.Hash) {
 	_, _ = h.Write(doc.text)
 }
 
-// size returns how much memory the document holds.
+// size returns how much memory the document takes.
 func (doc *Document) size() int { return len(doc.json) + len(doc.text) }
 
 // likelyRows counts the lines of a document in pieces, and is zero for any other.
@@ -76,14 +79,6 @@ func (doc *Document) For(e *jq.Expr) ([]byte, error) {
 	if err == nil && !whole {
 		return nil, jq.ErrTooLarge
 	}
-	return json, err
-}
-
-func (doc *Document) whole() ([]byte, error) {
-	if doc.lines == nil {
-		return doc.json, nil
-	}
-	json, _, err := doc.lines.convert(doc.text, math.MaxInt)
 	return json, err
 }
 

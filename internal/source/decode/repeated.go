@@ -3,8 +3,6 @@ package decode
 import (
 	"slices"
 	"time"
-
-	"github.com/syncline/syncline/internal/reading"
 )
 
 // repeatedTime marks a reading whose local time occurs twice, because daylight saving ended.
@@ -32,29 +30,10 @@ type repeatedHours struct {
 	ambiguous int
 }
 
-// placeRepeatedTimes moves readings to the later instant where the response
-// shows that they belong there.
-func placeRepeatedTimes(readings []reading.Reading, repeated []repeatedTime, from time.Time) {
-	if len(repeated) == 0 {
-		return
-	}
-	var hours repeatedHours
-	for i := range readings {
-		later := readings[i].Time
-		if next := hours.ambiguous; next < len(repeated) && repeated[next].index == i {
-			later = repeated[next].later
-		}
-		hours.note(&readings[i], later)
-	}
-	for n := range hours.place(from) {
-		readings[repeated[n].index].Time = repeated[n].later
-	}
-}
-
-// note takes every reading of a response in order, with the later meaning of its time.
-func (h *repeatedHours) note(r *reading.Reading, later time.Time) {
-	if h.all == nil {
-		h.all = map[series]*seriesRows{}
+// note takes every row of a response in order.
+func (h *repeatedHours) note(r *mapped) error {
+	if r.rejected != nil {
+		return nil
 	}
 	name := series{r.Device, r.Key, r.Time.Year()}
 	s := h.all[name]
@@ -63,12 +42,13 @@ func (h *repeatedHours) note(r *reading.Reading, later time.Time) {
 		h.all[name] = s
 	}
 	s.last = r.Time
-	if later.Equal(r.Time) {
+	if !r.isAmbiguous() {
 		s.plain = append(s.plain, r.Time.UnixNano())
-		return
+		return nil
 	}
-	s.repeated = append(s.repeated, repeatedTime{h.ambiguous, r.Time, later})
+	s.repeated = append(s.repeated, repeatedTime{h.ambiguous, r.Time, r.later})
 	h.ambiguous++
+	return nil
 }
 
 // place returns the readings that belong to the second pass, by their number among the ambiguous ones.
@@ -126,8 +106,9 @@ func (s *seriesRows) place(moved map[int]bool, from time.Time) {
 				moved[row.index] = true
 			}
 		}
+		start := s.repeated[0].earlier
 		// A series that starts before the hour shows its first pass as well.
-		if len(moved) > before || earliest(s.first, s.last).Before(s.repeated[0].earlier) {
+		if len(moved) > before || s.first.Before(start) || s.last.Before(start) {
 			return
 		}
 	}
@@ -142,5 +123,3 @@ func (s *seriesRows) place(moved map[int]bool, from time.Time) {
 		}
 	}
 }
-
-func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }

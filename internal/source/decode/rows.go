@@ -45,7 +45,7 @@ func (b *Batch) add(row *mapped) {
 	}
 }
 
-// mapped is what has become of one row.
+// mapped is one row as a reading, or as rejected.
 type mapped struct {
 	reading.Reading
 	// later is the other meaning of a time in a repeated hour, or else the same.
@@ -58,32 +58,13 @@ func (m *mapped) isAmbiguous() bool { return !m.later.Equal(m.Time) }
 
 // Rows is Read for JSON from Parse, and returns all rows at once.
 func (d *Decoder) Rows(ctx context.Context, json []byte, asked string, from time.Time) (Batch, error) {
-	return d.gather(ctx, &Document{json: json}, asked, from)
+	c := Contents{decoder: d, doc: &Document{json: json}, asked: asked}
+	err := c.read(ctx, from, c.gather)
+	return c.batch, err
 }
 
-func (d *Decoder) gather(ctx context.Context, doc *Document, asked string, from time.Time) (Batch, error) {
-	var batch Batch
-	var repeated []repeatedTime
-	err := d.scan(ctx, doc, asked, func(row *mapped) error {
-		if row.isAmbiguous() {
-			repeated = append(repeated, repeatedTime{index: len(batch.Readings), later: row.later})
-		}
-		if batch.Readings == nil && row.rejected == nil {
-			likely := doc.size() / row.size
-			batch.Readings = make([]reading.Reading, 0, min(likely+likely/16+1, 4096))
-		}
-		batch.add(row)
-		return nil
-	})
-	if err != nil {
-		return Batch{}, err
-	}
-	placeRepeatedTimes(batch.Readings, repeated, from)
-	return batch, nil
-}
-
-// scan maps each row of a document, and checks its shape. Visit must not keep
-// its argument, and an error of its own comes back as it is.
+// scan maps each row of a document, and checks its shape. The function visit must not
+// keep its argument, and its errors come back as they are.
 func (d *Decoder) scan(ctx context.Context, doc *Document, asked string, visit func(*mapped) error) error {
 	if string(doc.json) == noContent {
 		return nil
@@ -169,12 +150,14 @@ func (d *Decoder) newMapper(asked string) *mapper {
 	return &mapper{Decoder: d, asked: asked, askedVariables: variables, variables: variables, columnsOf: asked}
 }
 
-// read also returns the later meaning of the row's time.
+// read returns a row's reading, and the later meaning of its time.
 func (m *mapper) read(ctx context.Context, row jq.Value) (r reading.Reading, later time.Time, err error) {
-	if r.Device, err = m.start(ctx, row); err != nil {
+	r.Device, err = m.start(ctx, row)
+	if err != nil {
 		return r, later, err
 	}
-	if r.Time, later, err = m.readTime(ctx); err != nil {
+	r.Time, later, err = m.readTime(ctx)
+	if err != nil {
 		return r, later, err
 	}
 	if m.key != nil {
@@ -182,9 +165,10 @@ func (m *mapper) read(ctx context.Context, row jq.Value) (r reading.Reading, lat
 		if err != nil {
 			return r, later, err
 		}
-		r.Key = share(&m.lastKey, key)
+		r.Key = intern(&m.lastKey, key)
 	}
-	if r.Values, err = m.values.OneOf(ctx, &m.row, m.variables...); err == nil {
+	r.Values, err = m.values.OneOf(ctx, &m.row, m.variables...)
+	if err == nil {
 		err = m.checkValues(&r)
 	}
 	if err != nil {
@@ -205,8 +189,8 @@ func (m *mapper) start(ctx context.Context, row jq.Value) (string, error) {
 	} else if len(text) == 0 {
 		return "", fmt.Errorf("device: %s gives nothing", m.device)
 	}
-	device := share(&m.lastDevice, text)
-	if !m.isAlias(device) {
+	device := intern(&m.lastDevice, text)
+	if !m.isDerived(device) {
 		m.owner = device
 	}
 	if m.readsColumns && m.columnsOf != m.owner {
@@ -226,8 +210,8 @@ func (m *mapper) text(ctx context.Context, key string, e *jq.Expr, variables [][
 	return bytes.TrimSpace(value), nil
 }
 
-// share returns text as a string, which is last if that is equal.
-func share(last *string, text []byte) string {
+// intern returns text as a string, which is last if that is equal.
+func intern(last *string, text []byte) string {
 	if *last != string(text) {
 		*last = string(text)
 	}
@@ -241,11 +225,13 @@ func (m *mapper) readTime(ctx context.Context) (earlier, later time.Time, err er
 	} else if len(text) == 0 {
 		return earlier, later, fmt.Errorf("time: %s gives nothing", m.time)
 	}
-	if earlier, later, err = m.times.ParseBoth(string(text)); errors.Is(err, timetext.ErrAmbiguous) {
+	earlier, later, err = m.times.ParseBoth(string(text))
+	switch {
+	case errors.Is(err, timetext.ErrAmbiguous):
 		err = fmt.Errorf("time: %w (the key is row_time_format)", err)
-	} else if err != nil {
+	case err != nil:
 		err = fmt.Errorf("time: %w", err)
-	} else if earlier.Year() == 1 {
+	case earlier.Year() == 1:
 		err = fmt.Errorf("time: %.64q is in the year 1, which platforms write for no time", string(text))
 	}
 	return earlier, later, err

@@ -50,7 +50,7 @@ func runsIn(times []int64) (runs int) {
 	return runs
 }
 
-// count takes rows, which may be nil, for the source's records. It counts malformed lines apart.
+// count counts what rows, which may be nil, gives in place of records. Malformed lines are counted apart.
 func (c *Contents) count(ctx context.Context, rows *jq.Expr) (sent Sent, malformed int) {
 	if rows == nil {
 		return sent, 0

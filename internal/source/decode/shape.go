@@ -31,7 +31,7 @@ func (d *Decoder) checkShape(doc []byte, seen shape, failure error) error {
 	}
 	name, object := d.records.Absent(doc)
 	switch {
-	case object != nil && (failure != nil || seen.rows == 0 && holdsRows(object, 0)):
+	case object != nil && (failure != nil || seen.rows == 0 && hasRows(object, 0)):
 		return fmt.Errorf("records: the response has no %s where %s looks for it, only %s%s",
 			jq.Field(name), d.records, Excerpt(object), adviceOnEmpty(object))
 	case failure != nil && strings.Contains(failure.Error(), "null"):
@@ -46,7 +46,7 @@ func (d *Decoder) checkShape(doc []byte, seen shape, failure error) error {
 }
 
 func adviceOnEmpty(value []byte) string {
-	if holdsRows(value, 0) {
+	if hasRows(value, 0) {
 		return ""
 	}
 	return ". If this is how the platform says that there is no data, write []? for [] in records"
@@ -64,8 +64,8 @@ func (d *Decoder) couldBeRow(value []byte) bool {
 	}
 }
 
-// holdsRows reports whether there is a list of objects or arrays in value.
-func holdsRows(value []byte, depth int) bool {
+// hasRows reports whether there is a list of objects or arrays in value.
+func hasRows(value []byte, depth int) bool {
 	const deepest = 8
 	for element := range jq.Elements(value) {
 		if kind := jq.KindOf(element); kind == jq.Object || kind == jq.Array {
@@ -73,7 +73,7 @@ func holdsRows(value []byte, depth int) bool {
 		}
 	}
 	for _, member := range jq.Members(value) {
-		if depth < deepest && holdsRows(member, depth+1) {
+		if depth < deepest && hasRows(member, depth+1) {
 			return true
 		}
 	}

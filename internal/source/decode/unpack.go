@@ -64,7 +64,7 @@ func (d *Decoder) unpack(body []byte) ([]byte, error) {
 
 func damaged(err error) error { return fmt.Errorf("the response cannot be unpacked: %w", err) }
 
-// readPacked takes the size that a file states for a hint only.
+// readPacked uses the size that the file states only as a hint.
 func (d *Decoder) readPacked(content io.Reader, stated uint64) ([]byte, error) {
 	limit := cmp.Or(d.limit, outbound.DefaultMaxResponse)
 	var text bytes.Buffer

@@ -73,7 +73,8 @@ func (e *element) reopen(start xml.StartElement) {
 func (e *element) group(name string) *group {
 	at, known := e.groupOf[name]
 	if !known {
-		if at = len(e.groups); e.groupOf == nil {
+		at = len(e.groups)
+		if e.groupOf == nil {
 			e.groupOf = map[string]int{}
 		}
 		e.groupOf[name], e.groups = at, slices.Grow(e.groups, 1)[:at+1]
@@ -104,7 +105,8 @@ func fromXML(text []byte, lists xmlLists) ([]byte, error) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if depth++; depth > maxXMLNesting {
+			depth++
+			if depth > maxXMLNesting {
 				return nil, fmt.Errorf("the response's XML nests deeper than the limit of %d levels", maxXMLNesting)
 			}
 			open[depth].reopen(token)
@@ -161,12 +163,13 @@ func (l xmlLists) appendElement(dst []byte, e *element) []byte {
 		dst = append(jq.AppendQuote(dst, a.Value), ',')
 	}
 	for i, g := range e.groups {
-		if member(g.name); g.count == 1 && !l.names[g.name] {
+		member(g.name)
+		if g.count == 1 && !l.names[g.name] {
 			dst = join(dst, g.json)
 		} else {
 			dst = append(join(append(dst, '['), g.json[:len(g.json)-1]), "],"...)
 		}
-		// Otherwise a document would be held once for each level above its rows.
+		// Otherwise a document would stay in memory once for each level above its rows.
 		if len(g.json) > maxKeptBuffer {
 			e.groups[i].json = nil
 		}

@@ -114,7 +114,8 @@ func (d *drafter) timePlaceholder(r *generalRequest, name, value string) string 
 			option = ":" + candidate
 		}
 	}
-	if r.local = r.local || local; name == "from" {
+	r.local = r.local || local
+	if name == "from" {
 		r.since = at.Format(time.RFC3339)
 		if local { // It follows the source's timezone, which may be filled in later.
 			r.since = at.In(zone).Format("2006-01-02T15:04:05")

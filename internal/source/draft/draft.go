@@ -68,7 +68,7 @@ func From(ctx context.Context, request Request) (*Draft, error) {
 		return nil, err
 	}
 	defer client.Close()
-	// Inside Inspect, so that an error which quotes the response has its secrets masked.
+	// The draft is made inside Inspect, so that an error which quotes the response has its secrets masked.
 	_, err = client.Do(ctx, outbound.Request{URL: request.URL, Inspect: func(response *outbound.Response) error {
 		doc, err := d.readResponse(ctx, answer{response.Body, response.Header.Get("Content-Type")})
 		if err == nil {
@@ -106,10 +106,10 @@ func (d *drafter) write(address *url.URL, headers config.Headers, doc []byte) {
 	if request.devices != nil {
 		d.lines = append(d.lines, "devices: ["+strings.Join(request.devices, ", ")+"]")
 	} else if d.mapping.Device == "" {
-		d.Doubts = append(d.Doubts, "No field looks like a device, so all rows go to one. If they are from several, set device.")
+		d.doubt("No field looks like a device, so all rows go to one. If they are from several, set device.")
 	}
 	if request.since == "" {
-		d.Doubts = append(d.Doubts, "The URL has no time range. If the platform takes one, put {from} and {to} in it, so that gaps are filled.")
+		d.doubt("The URL has no time range. If the platform takes one, put {from} and {to} in it, so that gaps are filled.")
 	}
 	d.set("since", request.since)
 	next := d.nextLink(address, doc)
@@ -120,7 +120,7 @@ func (d *drafter) write(address *url.URL, headers config.Headers, doc []byte) {
 		d.lines = append(d.lines, "paging:", "  next: "+scalar(literal(next)))
 	}
 	if request.local && d.mapping.Timezone == "" {
-		d.Doubts = append(d.Doubts, "The URL's times have no zone and will be sent in UTC. If the platform uses another, set timezone.")
+		d.doubt("The URL's times have no zone and will be sent in UTC. If the platform uses another, set timezone.")
 	}
 	m := d.mapping
 	for _, key := range [][2]string{
@@ -157,7 +157,7 @@ func (d *drafter) nextLink(address *url.URL, doc []byte) string {
 		if isLink && link.Host == address.Host || f.texts[0] == "" && strings.HasSuffix(f.path, ".next") {
 			return f.path
 		}
-		d.Doubts = append(d.Doubts, "The response has "+f.path+". If more pages follow, set paging.")
+		d.doubt("The response has %s. If more pages follow, set paging.", f.path)
 		return ""
 	}
 	return ""

@@ -109,8 +109,8 @@ func best(fields []*field, score func(*field) int) (found *field) {
 
 func (f *field) distinct() int { return len(slices.Compact(slices.Sorted(slices.Values(f.texts)))) }
 
-// naming scores a field that every row has by its name.
-func naming(hints []hint) func(*field) int {
+// byName scores a field that every row has by its name.
+func byName(hints []hint) func(*field) int {
 	return func(f *field) int {
 		if slices.Contains(f.texts, "") {
 			return 0

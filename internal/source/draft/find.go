@@ -75,7 +75,8 @@ func findInArrays(arrays [][]byte, depth int) *route {
 	count := 0
 	for _, array := range arrays {
 		for element := range jq.Elements(array) {
-			if count++; count <= maxSample {
+			count++
+			if count <= maxSample {
 				elements = append(elements, element)
 			}
 		}
@@ -97,14 +98,14 @@ func findInArrays(arrays [][]byte, depth int) *route {
 	// The elements are series. What lies on the way to their rows does not describe them.
 	fields = slices.DeleteFunc(fields, func(f *field) bool { return strings.HasPrefix(f.path, nested.steps[0].jq+"[") })
 	each := step{jq: "[]"}
-	device := best(fields, naming(deviceHints))
+	device := best(fields, byName(deviceHints))
 	if device != nil {
 		each.labels = append(each.labels, label{device.path, true})
 	} else {
 		device = &field{texts: make([]string, len(elements))}
 	}
 	// With one series a device, a key is still wanted for the day that there are two.
-	if key := cmp.Or(keyFor(device, fields), best(fields, naming(keyHints))); key != nil && key != device {
+	if key := cmp.Or(keyFor(device, fields), best(fields, byName(keyHints))); key != nil && key != device {
 		each.labels = append(each.labels, label{key.path, false})
 	}
 	return nested.after(each)
@@ -154,7 +155,7 @@ func findInObjects(objects [][]byte, depth int) *route {
 		}
 	}
 	isNull := func(value []byte) bool { return jq.KindOf(value) == jq.Null }
-	if held := members[mostName]; len(held) < len(objects) || slices.ContainsFunc(held, isNull) {
+	if values := members[mostName]; len(values) < len(objects) || slices.ContainsFunc(values, isNull) {
 		most = most.after(step{jq: " | values | ."}) // some series have no rows
 	}
 	if header := headerBeside(most, members); header != "" {
@@ -195,7 +196,8 @@ func findOneRow(doc []byte, xml bool) *route {
 				break
 			}
 		}
-		if doc = inner; inner == nil {
+		doc = inner
+		if inner == nil {
 			break
 		}
 	}

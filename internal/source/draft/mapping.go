@@ -19,9 +19,9 @@ var (
 	errSampled = errors.New("enough rows")
 )
 
-// guessMapping fills in records, time, device, key and values. It has the
-// response parsed again once records is known, which decides the lists in XML.
-func (d *drafter) guessMapping(ctx context.Context, doc []byte, parse func() ([]byte, error)) error {
+// guessMapping fills in records, time, device, key and values. It parses the
+// response again once records is known, which decides the lists in XML.
+func (d *drafter) guessMapping(ctx context.Context, a answer, doc []byte) error {
 	mapping := &d.mapping
 	found := findRows([][]byte{doc}, 0)
 	if found == nil {
@@ -32,12 +32,14 @@ func (d *drafter) guessMapping(ctx context.Context, doc []byte, parse func() ([]
 	if err != nil {
 		return err
 	}
-	if doc, err = parse(); err != nil {
+	doc, _, err = a.parse(*mapping)
+	if err != nil {
 		return err
 	}
 	var rows [][]byte
 	err = records.Each(ctx, doc, func(row []byte) error {
-		if rows = append(rows, row); len(rows) == maxSample {
+		rows = append(rows, row)
+		if len(rows) == maxSample {
 			return errSampled
 		}
 		return nil
@@ -119,7 +121,7 @@ func (d *drafter) doubtSharedTimes(ctx context.Context, rows [][]byte, when *fie
 
 // deviceScore passes over a bare id that differs in every row, which is the row's own.
 func deviceScore(f *field) int {
-	score := naming(deviceHints)(f)
+	score := byName(deviceHints)(f)
 	if score <= 3 && len(f.texts) > 1 && f.distinct() == len(f.texts) {
 		return 0
 	}
@@ -143,7 +145,7 @@ func keyScore(f *field) int {
 	if seriesName.MatchString(f.path) {
 		return 1
 	}
-	return naming(keyHints)(f)
+	return byName(keyHints)(f)
 }
 
 func together(a, b *field) *field {
@@ -160,7 +162,8 @@ func (r *route) writeInto(mapping *config.Decoding) {
 	jq := "."
 	var added, keys []string
 	for _, s := range r.steps {
-		if jq += s.jq; s.entries {
+		jq += s.jq
+		if s.entries {
 			jq += " | to_entries[]"
 		}
 		for _, l := range s.labels {
@@ -185,7 +188,8 @@ func (r *route) writeInto(mapping *config.Decoding) {
 	}
 	jq = strings.ReplaceAll(strings.ReplaceAll(" | "+jq, " | . | ", " | "), " | ..", " | .")
 	mapping.Records = strings.TrimPrefix(jq, " | ")
-	if mapping.Key = strings.Join(keys, ", "); len(keys) > 1 {
+	mapping.Key = strings.Join(keys, ", ")
+	if len(keys) > 1 {
 		mapping.Key = "[" + mapping.Key + `] | join("/")`
 	}
 }

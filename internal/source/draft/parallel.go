@@ -19,7 +19,10 @@ func listsIn(object []byte, path string, names []string) (lists []*list) {
 		found := &list{field{path: path + jq.Field(string(name))}, append(slices.Clone(names), string(name))}
 		if jq.KindOf(value) == jq.Object && len(names) < maxFieldDepth {
 			lists = append(lists, listsIn(value, found.path, found.names)...)
-		} else if found.texts = scalarsIn(value); found.texts != nil {
+			continue
+		}
+		found.texts = scalarsIn(value)
+		if found.texts != nil {
 			lists = append(lists, found)
 		}
 	}
@@ -96,7 +99,7 @@ func rowOf(object []byte, columns []*list, members ...string) string {
 		members = append(members, strings.TrimPrefix(jq.Field(name), ".")+": "+column.path+"[$i]")
 	}
 	labels := slices.DeleteFunc(fieldsOf([][]byte{object}), func(f *field) bool { return strings.Contains(f.path, "[") })
-	device := best(labels, naming(deviceHints))
+	device := best(labels, byName(deviceHints))
 	if device != nil {
 		members = append(members, "station: "+device.path)
 	}

@@ -39,13 +39,15 @@ func idsOf(d *draft.Draft) string {
 func TestTimesOfReadingsAreFound(t *testing.T) {
 	const both = "/D1 /D2"
 	for body, want := range map[string]string{
-		"Date;Klo;v\n2026-01-01;06:00;1\n2026-01-01;12:00;2\n":                            both,
-		"Date;Heure;v\n1 Jan 2026;06:00;1\n":                                              "/D1",
-		`[{"date":20260101,"hour":6},{"date":20260101,"hour":12}]`:                        both,
-		"t,site,v\nD1,a,1\nD2,a,2\nTotal,,3\n":                                            "a/D1 a/D2",
-		"date,sunrise\n2026-01-01,08:01\n":                                                "/2026-01-01T00:00:00.000Z",
-		"Date,v\n46023.25,1\n46023.5,2\n":                                                 both,
-		"time,v\nUTC,m\n,Avg\nD1,1\nD2,2\n":                                               both,
+		"Date;Klo;v\n2026-01-01;06:00;1\n2026-01-01;12:00;2\n":                         both,
+		"Date;Heure;v\n1 Jan 2026;06:00;1\n":                                           "/D1",
+		`[{"date":20260101,"hour":6},{"date":20260101,"hour":12}]`:                     both,
+		"t,site,v\nD1,a,1\nD2,a,2\nTotal,,3\n":                                         "a/D1 a/D2",
+		"date,sunrise\n2026-01-01,08:01\n":                                             "/2026-01-01T00:00:00.000Z",
+		"Date,v\n46023.25,1\n46023.5,2\n":                                              both,
+		"time,v\nUTC,m\n,Avg\nD1,1\nD2,2\n":                                            both,
+		"TOA5,st,CR1000\nTIMESTAMP,RECORD,T\nTS,RN,Deg C\n,,Avg\nD1,1,1.5\nD2,2,NAN\n": both,
+		"TOA5,st,CR1000,1234,CR1000.Std.32,CPU:a.CR1,5678,Hourly\nTIMESTAMP,RECORD,T\nTS,RN,Deg C\n,,Avg\nD1,1,1.5\nD2,2,NAN\n": both,
 		"time  v\nUTC   m\nD1  1,5\nD2  2,5\n":                                            both,
 		"#YY MM DD hh mm v\n#yr mo dy hr mn m\n2026 01 01 06 00 1\n":                      "/D1",
 		`show({"rows":[{"t":"D1"},{"t":"D2"}]});`:                                         both,

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func (a answer) parse(mapping config.Decoding) (doc []byte, format string, err e
 	if err != nil {
 		return nil, "", err
 	}
-	return decoder.Detect(a.body, a.contentType)
+	return decoder.Parse(a.body, a.contentType)
 }
 
 // readResponse finds the mapping, and returns the response as that parses it.
@@ -45,7 +46,8 @@ func (d *drafter) readResponse(ctx context.Context, a answer) ([]byte, error) {
 		for _, pattern := range []string{longDigits.ReplaceAllString(name, "*"), name} {
 			trial := *d
 			trial.mapping.Unzip = pattern
-			if doc, err = trial.readFile(ctx, a); err == nil {
+			doc, err = trial.readFile(ctx, a)
+			if err == nil {
 				*d = trial
 				d.doubt("The zip file holds %d files, of which only %q is read.", len(several.Names), name)
 				return doc, nil
@@ -84,21 +86,19 @@ func width(table []byte) (most int) {
 }
 
 func (d *drafter) readAs(ctx context.Context, a answer) (doc []byte, err error) {
-	if doc, d.mapping.Format, err = a.parse(d.mapping); err != nil {
+	doc, d.mapping.Format, err = a.parse(d.mapping)
+	if err != nil {
 		return nil, err
 	}
-	parse := func() ([]byte, error) {
-		doc, _, err := a.parse(d.mapping)
-		return doc, err
-	}
 	if d.mapping.Format == config.FormatCSV {
-		doc = d.skipUnits(a, doc)
+		doc = d.skipUnits(a, d.skipBanner(a, doc))
 	}
-	if err := d.guessMapping(ctx, doc, parse); err != nil {
+	if err := d.guessMapping(ctx, a, doc); err != nil {
 		return nil, fmt.Errorf("%w, which starts %s: try a URL that gives a few readings, "+
 			"or write records and time by hand", err, decode.Excerpt(startOf(a, doc)))
 	}
-	if doc, err = parse(); err != nil {
+	doc, _, err = a.parse(d.mapping)
+	if err != nil {
 		return nil, err
 	}
 	return doc, d.try(ctx, doc)
@@ -110,6 +110,22 @@ func startOf(a answer, doc []byte) []byte {
 		return doc
 	}
 	return a.body
+}
+
+// skipBanner finds the header of a Campbell logger's file, whose first line can be
+// as wide as the table. The header is the line that names the time.
+func (d *drafter) skipBanner(a answer, table []byte) []byte {
+	if !bytes.HasPrefix(table, []byte(`[{"TOA5":`)) {
+		return table
+	}
+	named := d.mapping
+	named.Time = ".TIMESTAMP"
+	below, _, err := a.parse(named)
+	if err != nil {
+		return table
+	}
+	d.mapping = named
+	return below
 }
 
 // skipUnits raises unit_rows for as long as that takes a row off the table.

@@ -110,7 +110,7 @@ func (f *field) isDate() bool {
 // datesStations reports whether a time is about a station: by its name, or as
 // a bare date in a list that has each station once.
 func datesStations(when *field, fields []*field) bool {
-	device := best(fields, naming(deviceHints))
+	device := best(fields, byName(deviceHints))
 	eachOnce := device != nil && len(device.texts) > 1 && device.distinct() == len(device.texts)
 	return stationEvent.MatchString(when.path) || eachOnce && when.isDate()
 }

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -19,7 +20,7 @@ var (
 		`(number|serial|phone|imei|flag|grade|status|symbol|quality|station|site|device)s?)(_\d+)?"?$|` +
 		`[a-z](I[dD]|Code|No|Name)"?$`)
 	paddedOrLong = regexp.MustCompile(`^0\d+$|^\d{15,}$`)
-	// These match what platforms write for no value: MM or ***, and -9999.
+	// marker and sentinel match what platforms write for no value: MM or ***, and -9999.
 	marker   = regexp.MustCompile(`^\D{1,4}$`)
 	sentinel = regexp.MustCompile(`^-9{3,}(\.[09]+)?$`)
 	inList   = regexp.MustCompile(`\w\[0\]|"\[0\]`)
@@ -32,7 +33,7 @@ type column struct {
 	missing []string // jq
 	// point and comma say that some number can have only that decimal sign.
 	point, comma bool
-	// These say that some number, such as 1.234 or 1,234, can have either.
+	// eitherWithPoint and eitherWithComma say that some number, as 1.234 or 1,234, can have either sign.
 	eitherWithPoint, eitherWithComma bool
 }
 
@@ -168,10 +169,8 @@ func update(paths []string, missing, sign string) string {
 		target = "(" + target + ")"
 	}
 	switch {
-	case sign != "" && missing == "":
-		return target + " |= number(null; " + sign + ")"
 	case sign != "":
-		return target + " |= number(" + missing + "; " + sign + ")"
+		return target + " |= number(" + cmp.Or(missing, "null") + "; " + sign + ")"
 	case missing != "":
 		return target + " |= number(" + missing + ")"
 	default:
