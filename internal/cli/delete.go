@@ -69,10 +69,12 @@ func (f *deleteFlags) selection(cmd *cobra.Command) (s repair.Selection, err err
 	if cmd.Flags().Changed("device") {
 		s.Device = &f.device
 	}
-	if s.From, err = timeBound(f.from, time.UTC); err != nil {
+	s.From, err = timeBound(f.from, time.UTC)
+	if err != nil {
 		return s, badFlag("from", err)
 	}
-	if s.To, err = timeBound(f.to, time.UTC); err != nil {
+	s.To, err = timeBound(f.to, time.UTC)
+	if err != nil {
 		return s, badFlag("to", err)
 	}
 	if f.to != "" && !s.To.After(s.From) {

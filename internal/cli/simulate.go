@@ -102,7 +102,8 @@ func (a *app) simulate(ctx context.Context, flags *simulateFlags, trace simulate
 		}
 		finished.Add(1)
 	}
-	if stop(); flags.svg != "" {
+	stop()
+	if flags.svg != "" {
 		var chart bytes.Buffer
 		if err := simulate.WriteSVG(&chart, cmp.Or(flags.collection, filepath.Base(flags.trace)), curves); err != nil {
 			return err
@@ -149,7 +150,8 @@ func (a *app) printSimulation(devices int, results []simulate.Result) {
 			fmt.Sprintf("%.1f", r.RowsPerReading()), lag(r.MeanLag), lag(r.P95Lag), lag(r.WorstLag), count(r.Lost))
 		lost = lost || r.Lost > 0
 	}
-	if rows.section(a.stdout); lost {
+	rows.section(a.stdout)
+	if lost {
 		fmt.Fprintln(a.stderr, "Readings were lost: they appeared more than --lookback late, were measured before --since or in the future, or the budget did not reach.")
 	}
 }

@@ -79,7 +79,8 @@ func (a *app) simulations(cmd *cobra.Command, f *simulateFlags) (runs []simulate
 	for _, policy := range f.chosenPolicies(base.Settings.Policy) {
 		options := base
 		s := &options.Settings
-		if s.Policy = policy; policy != config.PolicySlots {
+		s.Policy = policy
+		if policy != config.PolicySlots {
 			s.T, s.X, s.M, s.N = config.Span{}, config.Span{}, config.Span{}, config.Span{}
 		}
 		if policy != config.PolicyFixed {
@@ -131,7 +132,7 @@ func (f *simulateFlags) override(options *simulate.Options) error {
 	return nil
 }
 
-// checkOutputs keeps a slip of the hand from overwriting the trace.
+// checkOutputs keeps a mistyped flag from overwriting the trace.
 func (f *simulateFlags) checkOutputs() error {
 	trace, err := os.Stat(f.trace)
 	for _, path := range []string{f.polls, f.svg} {

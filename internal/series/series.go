@@ -72,13 +72,15 @@ func Read(snap *store.Snapshot, r Request) (*Series, error) {
 		if !isReading || !entry.Live() {
 			continue
 		}
-		if seen++; seen > MaxReadings {
+		seen++
+		if seen > MaxReadings {
 			s.CutAt = at
 			break
 		}
 		s.Last = json.RawMessage(entry.Data())
 		eachNumber(id, entry.Data(), func(name []byte, value float64) {
-			if names.add(name); s.Field == "" && !isLabel(name) {
+			names.add(name)
+			if s.Field == "" && !isLabel(name) {
 				s.Field = string(name)
 			}
 			if string(name) == s.Field {
@@ -113,7 +115,7 @@ func thin(points []Point, most int) []Point {
 	return slices.Compact(thinned)
 }
 
-// findGaps takes the median step for the usual one.
+// findGaps measures gaps against the median step.
 func findGaps(points []Point) (longest []Gap, count int) {
 	var steps []float64
 	for i := 1; i < len(points); i++ {
@@ -148,7 +150,7 @@ func Devices(snap *store.Snapshot, prefix string, limit int) ([]string, error) {
 				return nil, err
 			}
 			device, _, isReading := reading.ParseID(entry.ID[len(prefix):])
-			series := string(reading.AppendDevicePrefix([]byte(prefix), device))
+			series := reading.Series(prefix, device)
 			if isReading && (store.Range{Prefix: series}).Contains(entry.ID) {
 				// "0" is the byte after the "/" that ends a device.
 				devices, ids.From, more = append(devices, device), series[:len(series)-1]+"0", true

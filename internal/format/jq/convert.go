@@ -2,15 +2,14 @@ package jq
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"slices"
 
 	"github.com/itchyny/gojq"
 )
 
-// The reshapes here make numbers of a row's members. They give the very bytes
-// that jq would: keys are sorted, and texts are written anew.
+// The reshapes here make numbers of a row's members, in a half to a fifth of jq's time (decode's
+// BenchmarkDecode). They give the very bytes that jq would: keys are sorted, and texts are written anew.
 
 // A conversion is a call of number with constant arguments.
 type conversion struct {
@@ -18,27 +17,20 @@ type conversion struct {
 	sign    any
 }
 
-// conversionOf returns nil for any other query.
+// conversionOf returns nil for a query that is no conversion.
 func conversionOf(q *gojq.Query) *conversion {
-	t := q.Term
-	if t == nil || defines(q) || t.SuffixList != nil || t.Type != gojq.TermTypeFunc || t.Func.Name != "number" {
+	arguments, ok := callOf(q, "number")
+	if !ok || len(arguments) > 2 {
 		return nil
 	}
-	var arguments [2][]any
-	if len(t.Func.Args) > len(arguments) || !all(t.Func.Args, isConstant) {
-		return nil
-	}
-	for i, argument := range t.Func.Args {
-		code, err := gojq.Compile(argument)
-		if err != nil {
+	var values [2][]any
+	for i, argument := range arguments {
+		values[i], ok = listOf(argument, constant)
+		if !ok {
 			return nil
 		}
-		results := code.RunWithContext(context.Background(), nil)
-		for value, ok := results.Next(); ok; value, ok = results.Next() {
-			arguments[i] = append(arguments[i], value)
-		}
 	}
-	switch missing, signs := arguments[0], arguments[1]; len(signs) {
+	switch missing, signs := values[0], values[1]; len(signs) {
 	case 0:
 		return &conversion{missing, nil}
 	case 1:
@@ -48,23 +40,13 @@ func conversionOf(q *gojq.Query) *conversion {
 	}
 }
 
-// isConstant recognises a list of texts, numbers and nulls.
-func isConstant(q *gojq.Query) bool {
-	t := q.Term
-	switch {
-	case defines(q):
-		return false
-	case t == nil:
-		return q.Op == gojq.OpComma && isConstant(q.Left) && isConstant(q.Right)
-	case t.SuffixList != nil:
-		return false
-	case t.Type == gojq.TermTypeUnary:
-		return t.Unary.Term.Type == gojq.TermTypeNumber && t.Unary.Term.SuffixList == nil
-	case t.Type == gojq.TermTypeString:
-		return t.Str.Queries == nil
-	default:
-		return t.Type == gojq.TermTypeNumber || t.Type == gojq.TermTypeNull
+// constant returns the text, number or null that a query spells as JSON does.
+func constant(q *gojq.Query) (value any, ok bool) {
+	text := []byte(q.String())
+	if !json.Valid(text) || KindOf(text) > String {
+		return nil, false
 	}
+	return treeOf(text), true
 }
 
 // apply returns nil where number fails, so that jq words the error.
@@ -76,8 +58,7 @@ func (c *conversion) apply(value []byte) []byte {
 	if digits, ok := number.(json.Number); ok {
 		return []byte(digits)
 	}
-	converted, _ := gojq.Marshal(number) // documented never to fail on jq's own values
-	return converted
+	return appendMarshalled(nil, number)
 }
 
 // convertedPath divides .a.b | number, also in parentheses. The conversion is
@@ -96,32 +77,10 @@ func convertedPath(q *gojq.Query) (p path, c *conversion, ok bool) {
 
 // unwrapped returns what a query has in parentheses, or else the query.
 func unwrapped(q *gojq.Query) *gojq.Query {
-	if t := q.Term; t != nil && !defines(q) && t.Type == gojq.TermTypeQuery && t.SuffixList == nil {
+	if t := bareTerm(q, gojq.TermTypeQuery); t != nil {
 		return t.Query
 	}
 	return q
-}
-
-// converting is picking where members may have a conversion.
-func converting(names []string, paths []path, conversions []*conversion) reshape {
-	template := make([]rawMember, len(names))
-	for i, name := range names {
-		template[i].name = []byte(name)
-	}
-	return func(object []byte) []byte {
-		members := append(make([]rawMember, 0, 16), template...)
-		for i, p := range paths {
-			value, err := p.only(object)
-			if err == nil && conversions[i] != nil {
-				value = conversions[i].apply(value)
-			}
-			if value == nil {
-				return nil
-			}
-			members[i].value = value
-		}
-		return sortedObject(members, 32*len(names)+2)
-	}
 }
 
 // updating recognises (.a, .b) |= number, and several such in a pipe.
@@ -144,7 +103,7 @@ func updating(q *gojq.Query) reshape {
 	if q.Op != gojq.OpModify {
 		return nil
 	}
-	names, plain := fieldList(unwrapped(q.Left))
+	names, plain := listOf(unwrapped(q.Left), fieldName)
 	c := conversionOf(q.Right)
 	if !plain || c == nil {
 		return nil

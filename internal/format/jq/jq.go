@@ -50,7 +50,8 @@ func Compile(source string, variables ...string) (*Expr, error) {
 		return nil, syntaxError(source, err)
 	}
 	e := &Expr{source: source, names: variables, lead: leadingPath(query)}
-	if e.path, query = splitPath(query); query == nil {
+	e.path, query = splitPath(query)
+	if query == nil {
 		return e, nil
 	}
 	names := make([]string, len(variables))
@@ -60,7 +61,8 @@ func Compile(source string, variables ...string) (*Expr, error) {
 	}
 	e.reshape = reshapeOf(query)
 	e.fields, e.selects = fieldsRead(query), selectOf(query) != nil
-	if e.rest, err = gojq.Compile(withNumber(query), gojq.WithVariables(names), numberFunction); err != nil {
+	e.rest, err = gojq.Compile(withNumber(query), gojq.WithVariables(names), numberFunction)
+	if err != nil {
 		if identifier.MatchString(source) {
 			return nil, fmt.Errorf("invalid jq: a field is written with a dot before it: .%s", source)
 		}
@@ -118,12 +120,12 @@ func (e *Expr) Text(ctx context.Context, input []byte, variables ...[]byte) (str
 
 // Test reports whether any result is other than false and null.
 func (e *Expr) Test(ctx context.Context, input []byte, variables ...[]byte) (bool, error) {
-	holds := false
+	truthy := false
 	err := e.Each(ctx, input, func(result []byte) error {
-		holds = holds || KindOf(result) != Null && string(result) != "false"
+		truthy = truthy || KindOf(result) != Null && string(result) != "false"
 		return nil
 	}, variables...)
-	return holds && err == nil, err
+	return truthy && err == nil, err
 }
 
 // OneOf is One for an input that several expressions read: the first to need

@@ -13,7 +13,7 @@ import (
 func fieldsRead(q *gojq.Query) []string {
 	var r reads
 	if condition := selectOf(q); condition != nil {
-		q = condition // what it lets through is the input itself
+		q = condition // What select lets through is the input itself.
 	}
 	if !r.query(q) {
 		return nil
@@ -24,13 +24,13 @@ func fieldsRead(q *gojq.Query) []string {
 
 // selectOf returns f if the query is select(f), or else nil.
 func selectOf(q *gojq.Query) *gojq.Query {
-	if t := q.Term; t != nil && !defines(q) && t.SuffixList == nil && t.Type == gojq.TermTypeFunc && t.Func.Name == "select" && len(t.Func.Args) == 1 {
-		return t.Func.Args[0]
+	if arguments, _ := callOf(q, "select"); len(arguments) == 1 {
+		return arguments[0]
 	}
 	return nil
 }
 
-// reads gathers names. Its methods report whether those are all that is read.
+// reads gathers the names of the members that a query reads. Its methods report whether it reads nothing else.
 type reads struct{ names []string }
 
 // combining lists the operators that only combine their two sides' results.
@@ -93,8 +93,8 @@ func (r *reads) member(m *gojq.ObjectKeyVal) bool {
 	return fixed && r.query(m.Val)
 }
 
-func all[T any](items []T, holds func(T) bool) bool {
-	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
+func all[T any](items []T, test func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !test(item) })
 }
 
 // treeFor returns the input as the expression needs it parsed.

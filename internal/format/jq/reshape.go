@@ -7,7 +7,7 @@ import (
 )
 
 // A reshape drops or picks members of an object, the usual work on every row of
-// a response, in the object's own bytes. It returns nil to leave a case to jq.
+// a response, in the object's own bytes, which keeps the order of keys. It returns nil to leave a case to jq.
 type reshape func(object []byte) []byte
 
 func (r reshape) apply(input *Value) []byte {
@@ -19,33 +19,23 @@ func (r reshape) apply(input *Value) []byte {
 
 // reshapeOf recognises del(.a, .b), {a, b: .c.d} and the usual uses of number, or returns nil.
 func reshapeOf(q *gojq.Query) reshape {
-	t := q.Term
-	switch {
-	case t == nil:
-		return updating(q)
-	case len(q.FuncDefs)+len(t.SuffixList) > 0:
-		return nil
-	case t.Type == gojq.TermTypeObject:
+	if t := bareTerm(q, gojq.TermTypeObject); t != nil {
 		return picking(t.Object.KeyVals)
-	case t.Type == gojq.TermTypeFunc && t.Func.Name == "del" && len(t.Func.Args) == 1:
-		if names, ok := fieldList(t.Func.Args[0]); ok {
+	}
+	if arguments, _ := callOf(q, "del"); len(arguments) == 1 {
+		if names, ok := listOf(arguments[0], fieldName); ok {
 			return dropping(names)
 		}
 	}
-	return nil
+	return updating(q)
 }
 
-// fieldList returns the names in a query such as .a, .b.
-func fieldList(q *gojq.Query) (names []string, ok bool) {
-	if q.Op == gojq.OpComma && len(q.FuncDefs) == 0 {
-		left, leftOK := fieldList(q.Left)
-		right, rightOK := fieldList(q.Right)
-		return append(left, right...), leftOK && rightOK
-	}
+// fieldName returns the name in a query such as .a.
+func fieldName(q *gojq.Query) (name string, ok bool) {
 	if p, rest := splitPath(q); rest == nil && len(p) == 1 && p[0].takes == byName {
-		return []string{p[0].name}, true
+		return p[0].name, true
 	}
-	return nil, false
+	return "", false
 }
 
 func dropping(names []string) reshape {
@@ -60,40 +50,52 @@ func dropping(names []string) reshape {
 	}
 }
 
+// A pick is one member of {a, b: .c, d: .e | number}.
+type pick struct {
+	name       []byte
+	path       path
+	conversion *conversion // optional
+}
+
 func picking(members []*gojq.ObjectKeyVal) reshape {
-	var names []string
-	var paths []path
-	var conversions []*conversion
-	// sorted is set where jq has to build the object, which then has its keys sorted.
+	var picks []pick
+	// sorted is set unless all values are plain paths, which keep their order.
 	sorted := false
 	for _, m := range members {
 		name, fixed := keyOf(m)
-		p := path{{name: name}}
-		var c *conversion
-		known := true
+		p, known := pick{name: []byte(name), path: path{{name: name}}}, true
 		if m.Val != nil {
+			p.path, p.conversion, known = convertedPath(m.Val)
 			_, rest := splitPath(m.Val)
 			sorted = sorted || rest != nil
-			p, c, known = convertedPath(m.Val)
 		}
-		if !fixed || !known || p.branches() || slices.Contains(names, name) {
+		repeated := slices.ContainsFunc(picks, func(other pick) bool { return string(other.name) == name })
+		if !fixed || !known || p.path.branches() || repeated {
 			return nil
 		}
-		names, paths, conversions = append(names, name), append(paths, p), append(conversions, c)
-	}
-	if sorted {
-		return converting(names, paths, conversions)
+		picks = append(picks, p)
 	}
 	return func(object []byte) []byte {
-		picked := append(make([]byte, 0, 32*len(names)+2), '{')
-		for i, p := range paths {
-			value, err := p.only(object)
-			if err != nil {
+		picked := make([]rawMember, 0, 16)
+		for _, p := range picks {
+			value, err := p.path.only(object)
+			if err == nil && p.conversion != nil {
+				value = p.conversion.apply(value)
+			}
+			if value == nil {
 				return nil
 			}
-			picked = AppendMember(picked, names[i], value)
+			picked = append(picked, rawMember{p.name, value})
 		}
-		return append(picked, '}')
+		likelySize := 32*len(picks) + 2
+		if sorted {
+			return sortedObject(picked, likelySize)
+		}
+		built := append(make([]byte, 0, likelySize), '{')
+		for _, m := range picked {
+			built = AppendMember(built, m.name, m.value)
+		}
+		return append(built, '}')
 	}
 }
 

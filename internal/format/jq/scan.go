@@ -21,7 +21,8 @@ func Members(object []byte) iter.Seq2[[]byte, []byte] {
 // nextMember returns the member that follows the brace or the comma at i, and
 // where it ends. After the last one the value is nil.
 func nextMember(object []byte, i int) (name, value []byte, end int) {
-	if i = skipPunctuation(object, i); i >= len(object) || object[0] != '{' || object[i] != '"' {
+	i = skipPunctuation(object, i)
+	if i >= len(object) || object[0] != '{' || object[i] != '"' {
 		return nil, nil, i
 	}
 	nameEnd, escaped := skipString(object, i)
@@ -29,7 +30,8 @@ func nextMember(object []byte, i int) (name, value []byte, end int) {
 	if start >= len(object) {
 		return nil, nil, start
 	}
-	if name = object[i+1 : nameEnd-1]; escaped {
+	name = object[i+1 : nameEnd-1]
+	if escaped {
 		name = unquote(object[i:nameEnd])
 	}
 	end = skipValue(object, start)
@@ -117,7 +119,8 @@ func skipContainer(b []byte, i int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

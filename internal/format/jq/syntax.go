@@ -104,6 +104,33 @@ func defines(q *gojq.Query) bool {
 	return q.Meta != nil || len(q.Imports)+len(q.FuncDefs)+len(q.Patterns) > 0
 }
 
+// bareTerm returns the term of a kind that is all of a query, or nil.
+func bareTerm(q *gojq.Query, kind gojq.TermType) *gojq.Term {
+	if t := q.Term; t != nil && t.Type == kind && t.SuffixList == nil && !defines(q) {
+		return t
+	}
+	return nil
+}
+
+// callOf returns the arguments of a query that only calls the named function.
+func callOf(q *gojq.Query, name string) (arguments []*gojq.Query, ok bool) {
+	if t := bareTerm(q, gojq.TermTypeFunc); t != nil && t.Func.Name == name {
+		return t.Func.Args, true
+	}
+	return nil, false
+}
+
+// listOf reads each of the queries that commas part.
+func listOf[T any](q *gojq.Query, read func(*gojq.Query) (T, bool)) (items []T, ok bool) {
+	if q.Op != gojq.OpComma || defines(q) {
+		item, ok := read(q)
+		return []T{item}, ok
+	}
+	left, leftOK := listOf(q.Left, read)
+	right, rightOK := listOf(q.Right, read)
+	return append(left, right...), leftOK && rightOK
+}
+
 // keyOf returns the name of an object's member, unless that is computed.
 func keyOf(m *gojq.ObjectKeyVal) (name string, fixed bool) {
 	key := cmp.Or(m.KeyString, &gojq.String{Str: m.Key})

@@ -27,7 +27,8 @@ func (r treeReader) value(i int) (tree any, end int) {
 	case '{':
 		return r.object(i)
 	}
-	switch end = skipValue(r.json, i); r.json[i] {
+	end = skipValue(r.json, i)
+	switch r.json[i] {
 	case 'n':
 		return nil, end
 	case 't', 'f':
@@ -76,7 +77,8 @@ func (r treeReader) object(i int) (object map[string]any, end int) {
 }
 
 func skipComma(b []byte, i int) int {
-	if i = skipSpace(b, i); i < len(b) && b[i] == ',' {
+	i = skipSpace(b, i)
+	if i < len(b) && b[i] == ',' {
 		return skipSpace(b, i+1)
 	}
 	return i

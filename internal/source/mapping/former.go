@@ -13,7 +13,7 @@ type Verdict string
 const (
 	// Untested lasts until a row has come whose reading is stored under the former mapping.
 	Untested Verdict = ""
-	// Same is for a respelling: every such row has had the same id under both.
+	// Same means that every row so far has had the same id under both mappings.
 	Same    Verdict = "same"
 	Differs Verdict = "differs"
 	// Accepted is an operator's word that the old readings may stay.
@@ -47,12 +47,12 @@ func (e *Extent) Covers(t time.Time) bool {
 // A Former is a mapping that is no longer in force.
 type Former struct {
 	Mapping Mapping `json:"mapping"`
-	// Its readings lie in the collection's log past After, and up to Through.
+	// The mapping's readings lie in the collection's log past After, and up to Through.
 	After   int64     `json:"after"`
 	Through int64     `json:"through"`
 	Ended   time.Time `json:"ended"`
 	Verdict Verdict   `json:"verdict,omitempty"`
-	// Stored is all that it stored, and is nil until that has been counted. Left is what no repair has removed.
+	// Stored sums up the mapping's readings, and is nil until they are counted. Left is those that no repair has removed.
 	Stored *Extent `json:"stored,omitempty"`
 	Left   Extent  `json:"left"`
 	// Overwritten is the time of the earliest of its readings whose id a new one has taken.

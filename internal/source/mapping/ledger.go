@@ -1,13 +1,13 @@
 package mapping
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/reading"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -72,22 +72,15 @@ type Book struct {
 	Present Mapping
 }
 
-// load takes a source that has recorded no mapping to have always had the present one.
-func (b Book) load(cursor func(name string) ([]byte, error)) (*Ledger, error) {
-	encoded, err := cursor(b.Cursor)
-	if err != nil || encoded == nil {
-		return &Ledger{Present: b.Present}, err
-	}
-	var ledger Ledger
-	if err := json.Unmarshal(encoded, &ledger); err != nil {
-		return nil, fmt.Errorf("read the source's mappings: %w", err)
-	}
-	return &ledger, nil
+// load assumes that a source without a ledger has always had the present mapping.
+func (b Book) load(from job.Reader) (*Ledger, error) {
+	ledger, err := job.Load[*Ledger](from, b.Cursor)
+	return cmp.Or(ledger, &Ledger{Present: b.Present}), err
 }
 
 // Open returns the ledger for a transaction that stores readings, or ErrChanged.
 func (b Book) Open(tx *store.Tx) (*Ledger, error) {
-	ledger, err := b.load(tx.Cursor)
+	ledger, err := b.load(tx)
 	if err == nil && ledger.Present != b.Present {
 		return nil, ErrChanged
 	}
@@ -95,24 +88,22 @@ func (b Book) Open(tx *store.Tx) (*Ledger, error) {
 }
 
 // Save stores a ledger with tx.
-func (b Book) Save(tx *store.Tx, ledger *Ledger) error {
-	encoded, err := json.Marshal(ledger)
-	if err == nil {
-		tx.SetCursor(b.Cursor, encoded)
-	}
-	return err
-}
+func (b Book) Save(tx *store.Tx, ledger *Ledger) error { return job.Save(tx, b.Cursor, ledger) }
 
 // InForce reports whether the present mapping is the one that was last adopted.
-func (b Book) InForce(ctx context.Context) (bool, error) {
-	ledger, err := b.load(func(name string) ([]byte, error) { return b.Store.Cursor(ctx, b.Collection, name) })
-	return err == nil && ledger.Present == b.Present, err
+func (b Book) InForce(ctx context.Context) (inForce bool, err error) {
+	err = b.Store.View(ctx, b.Collection, func(snap *store.Snapshot) error {
+		ledger, err := b.load(snap)
+		inForce = ledger.Present == b.Present
+		return err
+	})
+	return inForce, err
 }
 
 // Read returns the ledger as Adopt would leave it, and stores nothing. After a
 // change that has yet to be adopted, it goes through the readings.
 func (b Book) Read(snap *store.Snapshot) (*Ledger, error) {
-	ledger, err := b.load(snap.Cursor)
+	ledger, err := b.load(snap)
 	if err != nil {
 		return nil, err
 	}
@@ -127,19 +118,14 @@ func (b Book) Read(snap *store.Snapshot) (*Ledger, error) {
 	return ledger, nil
 }
 
-// Adopt puts the present mapping in force. It forgets a former one that mixes
-// nothing in, once the source no longer looks back as far as its end.
-func (b Book) Adopt(ctx context.Context, lookback time.Duration) (ledger *Ledger, err error) {
-	err = b.Store.Update(ctx, b.Collection, func(tx *store.Tx) (err error) {
-		ledger, err = b.load(tx.Cursor)
-		if err != nil {
-			return err
-		}
+// Adopt puts the present mapping in force. It forgets a former one that has left no
+// reading under another id, once the source no longer looks back as far as its end.
+func (b Book) Adopt(ctx context.Context, lookback time.Duration) (*Ledger, error) {
+	ledger, err := b.update(ctx, func(tx *store.Tx, ledger *Ledger) {
 		ledger.change(b.Present, tx.Head().Seq, tx.Now())
 		ledger.Formers = slices.DeleteFunc(ledger.Formers, func(f Former) bool {
 			return f.Stored != nil && (f.Verdict == Same || f.Left.Readings == 0) && tx.Now().Sub(f.Ended) > lookback
 		})
-		return b.Save(tx, ledger)
 	})
 	if err != nil || !slices.ContainsFunc(ledger.Formers, func(f Former) bool { return f.Stored == nil }) {
 		return ledger, err
@@ -147,11 +133,24 @@ func (b Book) Adopt(ctx context.Context, lookback time.Duration) (ledger *Ledger
 	return b.Recount(ctx)
 }
 
+// update stores the ledger as change leaves it, and returns it.
+func (b Book) update(ctx context.Context, change func(*store.Tx, *Ledger)) (ledger *Ledger, err error) {
+	err = b.Store.Update(ctx, b.Collection, func(tx *store.Tx) (err error) {
+		ledger, err = b.load(tx)
+		if err != nil {
+			return err
+		}
+		change(tx, ledger)
+		return b.Save(tx, ledger)
+	})
+	return ledger, err
+}
+
 // Recount finds out what is left of each former mapping's readings, as a repair must when it ends.
-func (b Book) Recount(ctx context.Context) (ledger *Ledger, err error) {
+func (b Book) Recount(ctx context.Context) (*Ledger, error) {
 	var counted *Ledger
-	err = b.Store.View(ctx, b.Collection, func(snap *store.Snapshot) (err error) {
-		counted, err = b.load(snap.Cursor)
+	err := b.Store.View(ctx, b.Collection, func(snap *store.Snapshot) (err error) {
+		counted, err = b.load(snap)
 		for i := 0; err == nil && i < len(counted.Formers); i++ {
 			err = b.count(snap, &counted.Formers[i])
 		}
@@ -160,11 +159,7 @@ func (b Book) Recount(ctx context.Context) (ledger *Ledger, err error) {
 	if err != nil || len(counted.Formers) == 0 {
 		return counted, err
 	}
-	err = b.Store.Update(ctx, b.Collection, func(tx *store.Tx) (err error) {
-		ledger, err = b.load(tx.Cursor)
-		if err != nil {
-			return err
-		}
+	return b.update(ctx, func(tx *store.Tx, ledger *Ledger) {
 		for _, fresh := range counted.Formers {
 			if f := ledger.Find(fresh.Through); f != nil {
 				f.Stored, f.Left = fresh.Stored, fresh.Left
@@ -173,9 +168,7 @@ func (b Book) Recount(ctx context.Context) (ledger *Ledger, err error) {
 		ledger.Formers = slices.DeleteFunc(ledger.Formers, func(f Former) bool {
 			return f.Stored != nil && f.Stored.Readings == 0 && tx.Pruned().Seq <= f.After
 		})
-		return b.Save(tx, ledger)
 	})
-	return ledger, err
 }
 
 func (b Book) count(snap *store.Snapshot, f *Former) error {

@@ -67,7 +67,7 @@ func (r *Reader) HasFormers() bool { return r != nil && len(r.formers) > 0 }
 func (r *Reader) Decoding() config.Decoding {
 	d := r.decoding
 	if r.HasFormers() {
-		// The last two never run. They are there for the fields that they name, by which XML and CSV are parsed.
+		// The source's own key and values never run here, but the fields that they name decide how XML and CSV are parsed.
 		d.Key, d.Values = fmt.Sprintf("first($device, (%s\n), (%s\n))", cmp.Or(d.Key, "."), cmp.Or(d.Values, ".")), ""
 	}
 	return d

@@ -8,7 +8,7 @@ import (
 // A Span is the times from From to To, both included.
 type Span struct{ From, To time.Time }
 
-func (s Span) holds(t time.Time) bool { return !t.Before(s.From) && !t.After(s.To) }
+func (s Span) contains(t time.Time) bool { return !t.Before(s.From) && !t.After(s.To) }
 
 func (s Span) within(outer Span) Span {
 	if s.From.Before(outer.From) {
@@ -41,9 +41,9 @@ func (all spans) with(s Span) spans {
 	return slices.Replace(all, first, end, s)
 }
 
-func (all spans) hold(t time.Time) bool {
+func (all spans) contains(t time.Time) bool {
 	at, _ := slices.BinarySearchFunc(all, t, func(s Span, t time.Time) int { return s.To.Compare(t) })
-	return at < len(all) && all[at].holds(t)
+	return at < len(all) && all[at].contains(t)
 }
 
 // A run is a stretch for which the platform has shown that it still has a device's readings.
@@ -51,8 +51,8 @@ type run struct {
 	Span
 	// first and last are the places of its outer rows.
 	first, last int
-	// opens is set if the platform gave nothing for a long time before it.
-	opens bool
+	// afterGap is set if the platform gave nothing for a long time before it.
+	afterGap bool
 }
 
 // findRuns takes the ascending times of a device's rows in a window, and that of
@@ -61,7 +61,7 @@ func findRuns(times []time.Time, previous time.Time, window Span, gap time.Durat
 	for i, t := range times {
 		switch {
 		case previous.IsZero() || t.Sub(previous) > gap:
-			runs = append(runs, run{Span: Span{From: t}, first: i, opens: true})
+			runs = append(runs, run{Span: Span{From: t}, first: i, afterGap: true})
 		case i == 0:
 			runs = append(runs, run{Span: Span{From: window.From}})
 		}

@@ -25,7 +25,7 @@ func (s Selection) ids() store.Range {
 	return seriesRange(reading.Series(s.Prefix, *s.Device), s.From, s.To)
 }
 
-// seriesRange holds at least the ids of a series from one time to another, either of which may be zero.
+// seriesRange covers at least the ids of a series from one time to another, either of which may be zero.
 func seriesRange(series string, from, to time.Time) store.Range {
 	ids := store.Range{Prefix: series}
 	if !from.IsZero() {
@@ -37,9 +37,9 @@ func seriesRange(series string, from, to time.Time) store.Range {
 	return ids
 }
 
-func (s Selection) takes(e store.Entry) bool { return e.Live() && s.names(e.ID) }
+func (s Selection) selects(e store.Entry) bool { return e.Live() && s.matches(e.ID) }
 
-func (s Selection) names(id string) bool {
+func (s Selection) matches(id string) bool {
 	_, t, isReading := reading.SplitID(id)
 	if s.Device != nil {
 		_, isReading = reading.CutID(id, s.Prefix)
@@ -59,7 +59,7 @@ type Deleted struct {
 
 // Delete deletes as a user does, so fetching the same rows again does not bring them back.
 func (c Collection) Delete(ctx context.Context, selection Selection) (done Deleted, err error) {
-	err = c.eachBatch(ctx, selection.ids(), selection.takes, func(tx *store.Tx, entries []store.Entry) error {
+	err = c.eachBatch(ctx, selection.ids(), selection.selects, func(tx *store.Tx, entries []store.Entry) error {
 		if _, err := tx.Write(deletesOf(entries)...); err != nil || len(entries) == 0 {
 			return err
 		}

@@ -40,7 +40,7 @@ func (c Collection) Rename(ctx context.Context, prefix, from, to string) (Rename
 	if some, err := c.has(ctx, selection); err != nil || !some {
 		return Renamed{}, err
 	}
-	choose := func(e store.Entry) bool { return selection.names(e.ID) && (e.Live() || e.Versions.Basis() != 0) }
+	choose := func(e store.Entry) bool { return selection.matches(e.ID) && (e.Live() || e.Versions.Basis() != 0) }
 	err := c.eachBatch(ctx, selection.ids(), choose, r.move)
 	return r.Renamed, err
 }
@@ -48,7 +48,7 @@ func (c Collection) Rename(ctx context.Context, prefix, from, to string) (Rename
 func (c Collection) has(ctx context.Context, selection Selection) (some bool, err error) {
 	err = c.Store.View(ctx, c.Name, func(snap *store.Snapshot) error {
 		for entry, err := range snap.Scan(selection.ids()) {
-			some = selection.takes(entry)
+			some = selection.selects(entry)
 			if some || err != nil {
 				return err
 			}
@@ -92,7 +92,7 @@ func (r *renaming) move(tx *store.Tx, entries []store.Entry) error {
 	return err
 }
 
-// same allows for values that repeat their device's name, as many do.
+// same compares two readings' data but for the device's name, which many repeat in their values.
 func (r *renaming) same(a, b record.Data) bool {
 	return bytes.Equal(bytes.ReplaceAll(a, r.oldName, r.newName), bytes.ReplaceAll(b, r.oldName, r.newName))
 }

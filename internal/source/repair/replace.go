@@ -17,7 +17,7 @@ import (
 
 // Replaced says what a Replacement did.
 type Replaced struct {
-	// Rows counts those that the platform gave for the range, and Stored those that no record held as they are.
+	// Rows counts those that the platform gave for the range, and Stored those that were new or changed.
 	Rows   int `json:"rows"`
 	Stored int `json:"stored"`
 	// Removed counts the readings that were deleted or written over.
@@ -45,7 +45,7 @@ type Window struct {
 
 // Add takes one page of the answer, and leaves out the rows from outside the window.
 func (w *Window) Add(rows []mapping.Row, rejected []decode.Rejected) {
-	w.Rows = append(w.Rows, slices.DeleteFunc(rows, func(row mapping.Row) bool { return !w.holds(row.Time) })...)
+	w.Rows = append(w.Rows, slices.DeleteFunc(rows, func(row mapping.Row) bool { return !w.contains(row.Time) })...)
 	w.Rejected = append(w.Rejected, rejected...)
 }
 
@@ -74,7 +74,7 @@ type series struct {
 	// last is the time of the platform's latest row.
 	last time.Time
 	// equal is where the readings of the present mapping are now the platform's,
-	// and outdated where those of former mappings have been made up for.
+	// and outdated where those of former mappings have been replaced.
 	equal, outdated spans
 }
 
@@ -116,8 +116,8 @@ func (r *Replacement) Take(ctx context.Context, w Window) error {
 
 // isOutside reports whether no mapping puts a row into the range.
 func (r *Replacement) isOutside(row mapping.Row) bool {
-	inside := func(a mapping.Alias) bool { return r.Range.holds(a.Time) }
-	return !r.Range.holds(row.Time) && !slices.ContainsFunc(row.Aliases, inside)
+	inside := func(a mapping.Alias) bool { return r.Range.contains(a.Time) }
+	return !r.Range.contains(row.Time) && !slices.ContainsFunc(row.Aliases, inside)
 }
 
 // store notes the rows' ids in fetched, and reports whether every row of the window could be stored.
@@ -191,13 +191,13 @@ func (r *Replacement) cover(w Window, rows []mapping.Row, whole bool) (known spa
 			continue
 		}
 		known, own.equal = known.with(span), own.equal.with(span)
-		r.outdate(span, run.opens, rows[run.first], rows[run.last])
+		r.outdate(span, run.afterGap, rows[run.first], rows[run.last])
 	}
 	return known
 }
 
 // outdate notes where former mappings have put the times of a run, going by its outer rows.
-func (r *Replacement) outdate(span Span, opens bool, first, last mapping.Row) {
+func (r *Replacement) outdate(span Span, afterGap bool, first, last mapping.Row) {
 	for _, start := range first.Aliases {
 		at := slices.IndexFunc(last.Aliases, func(a mapping.Alias) bool { return a.Through == start.Through })
 		if at < 0 {
@@ -210,7 +210,7 @@ func (r *Replacement) outdate(span Span, opens bool, first, last mapping.Row) {
 		former := r.seriesOf(start.Prefix, start.Device)
 		former.outdated = former.outdated.with(Span{span.From.Add(early), span.To.Add(late)})
 		// Old readings of rows from just before the run may lie among the times that it has.
-		if opens {
+		if afterGap {
 			former.outdated = former.outdated.with(Span{span.From, span.From.Add(early)}.within(r.Range))
 		}
 	}
@@ -229,7 +229,7 @@ func (r *Replacement) deleteUnfetched(
 	return r.withdraw(ctx, ids, func(e store.Entry) bool {
 		id := ingest.InstantID(e.ID)
 		place, own := r.Target.Neighbours.Cut(id, prefix)
-		return own && known.hold(place.Time) && !fetched[id] && e.Seq <= w.Head &&
+		return own && known.contains(place.Time) && !fetched[id] && e.Seq <= w.Head &&
 			!r.Ledger.IsOld(e) && (!shared || keys[place.Rest])
 	})
 }
@@ -258,7 +258,7 @@ func (r *Replacement) Finish(ctx context.Context) error {
 			ids := seriesRange(name, s.outdated[0].From, s.outdated[len(s.outdated)-1].To)
 			err := r.withdraw(ctx, ids, func(e store.Entry) bool {
 				place, own := r.Target.Neighbours.Cut(e.ID, s.prefix)
-				return own && r.Ledger.IsOld(e) && s.outdated.hold(place.Time)
+				return own && r.Ledger.IsOld(e) && s.outdated.contains(place.Time)
 			})
 			if err != nil {
 				return err
@@ -278,7 +278,7 @@ func (r *Replacement) countKept(ctx context.Context, name string, s *series) err
 				return err
 			}
 			place, own := r.Target.Neighbours.Cut(e.ID, s.prefix)
-			if own && e.Live() && e.Seq <= r.head && !r.isGone(e) && (r.Ledger.IsOld(e) || !s.equal.hold(place.Time)) {
+			if own && e.Live() && e.Seq <= r.head && !r.isGone(e) && (r.Ledger.IsOld(e) || !s.equal.contains(place.Time)) {
 				r.Kept++
 			}
 		}

@@ -12,9 +12,9 @@ func Price(urgency float64) float64 {
 // Adaptive forecasts when a device's next upload will be visible, and asks at
 // the times that make the sum of lag and the price of requests least.
 //
-// What it learns has a file each: period, phase, uploads (lost readings,
+// Each thing that it learns has a file: period, phase, uploads (lost readings,
 // batches and bursts), extras, silence (quiet hours), delay and probe. forecast
-// joins them, thrift sets the price and timeline chooses the time.
+// joins them, pricing sets the price and timeline chooses the time.
 type Adaptive struct {
 	platform *Platform
 	forecast forecast
@@ -35,7 +35,7 @@ func (a *Adaptive) Next(d *Device, terms Terms) Plan {
 	age := d.Asked - d.Newest
 	horizon := max(min(2*terms.MaxLag, max(4*cadence, 2*age)), evenStops*2*Tick)
 	a.forecast.make(d, a.platform, horizon)
-	price := Price(terms.Urgency) * a.platform.thrift.factor() * period
+	price := Price(terms.Urgency) * a.platform.pricing.factor() * period
 	at := a.forecast.best(price, terms.MaxLag, terms.LateRate+d.extras.rate(age/cadence)/cadence)
 
 	// An empty reply halfway to the next upload proves that upload to be a batch.

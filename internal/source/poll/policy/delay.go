@@ -24,9 +24,9 @@ const (
 	deviceMemory   = 300
 	// borrowed is how many of a device's own brackets the platform's are worth.
 	borrowed = 20.0
-	// doubt is the part of a bracket between two queries that is shared out evenly.
+	// evenShare is the part of a bracket between two queries that is shared out evenly.
 	// Without it, delays that seem unlikely are never asked at, and seem so for ever.
-	doubt = 0.03
+	evenShare = 0.03
 	// unseen keeps every delay possible.
 	unseen = 1e-8
 )
@@ -50,14 +50,15 @@ type Platform struct {
 
 	brackets int
 	delays   histogram
-	thrift   thrift
+	pricing  pricing
 }
 
 // Delay returns the median publishing delay, or zero until one was seen.
 func (p *Platform) Delay() float64 {
 	var sum float32
 	for i, chance := range p.delays {
-		if sum += chance; sum >= 0.5 {
+		sum += chance
+		if sum >= 0.5 {
 			return delayEdges[i+1]
 		}
 	}
@@ -69,7 +70,7 @@ func (p *Platform) Fields(c *statecodec.Codec) {
 	c.Count(&p.brackets, platformMemory)
 	c.Floats(p.delays[:])
 	if c.Has(2) {
-		p.thrift.fields(c)
+		p.pricing.fields(c)
 	}
 }
 
@@ -107,14 +108,14 @@ func (d *deviceDelay) learn(p *Platform, low, high, weight float64) {
 	if inside <= 0 {
 		return
 	}
-	d.notice(inside)
+	d.noteSurprise(inside)
 	platformRate := fade(p.delays[:], &p.brackets, platformMemory, weight)
 	deviceRate := fade(d.bands[:], &d.brackets, deviceMemory, weight)
 	for i := first; i < end; i++ {
 		share := h[i] / inside
 		if low > 0 {
 			even := (min(high, delayEdges[i+1]) - max(low, delayEdges[i])) / (min(high, delayEdges[delayBins]) - low)
-			share += doubt * (float32(even) - share)
+			share += evenShare * (float32(even) - share)
 		}
 		p.delays[i] += platformRate * share
 		d.bands[i/binsPerBand] += deviceRate * share
@@ -156,14 +157,15 @@ func (d *deviceDelay) draw(p *Platform, low, high, seed float64) float64 {
 	return high
 }
 
-// notice starts learning afresh after surprises in a row: the delay has changed.
-func (d *deviceDelay) notice(chance float32) {
+// noteSurprise starts learning afresh after surprises in a row: the delay has changed.
+func (d *deviceDelay) noteSurprise(chance float32) {
 	const surprising, fresh = 0.02, 3
 	if chance > surprising {
 		d.surprises = 0
 		return
 	}
-	if d.surprises = min(d.surprises+1, 2); d.surprises == 2 {
+	d.surprises = min(d.surprises+1, 2)
+	if d.surprises == 2 {
 		d.brackets = min(d.brackets, fresh)
 	}
 }

@@ -98,7 +98,7 @@ func (d *Device) learn(platform *Platform, at float64, times []float64) {
 	}
 	d.period.learn(d.Newest, times)
 	weight := d.probe.advance(d.misses)
-	d.account(platform, at, times, batch)
+	d.learnCost(platform, at, times, batch)
 
 	// Only the last reading of a batch says how long publishing takes. Of
 	// separate readings, the first also shows how late one can be.

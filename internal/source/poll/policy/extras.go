@@ -15,17 +15,17 @@ const (
 )
 
 // extras learns about readings that come neither on a tick nor after a step
-// that recurs. Their times cannot be foreseen, but their rate can: they tend to
+// that recurs. Their times cannot be predicted, but their rate can: they tend to
 // come in spells, so it depends on how long the device has been calm. All
 // durations here are in cadences.
 type extras struct {
 	// unrest is longestCalm after an extra reading, and runs down to zero.
 	unrest float32
 	// byCalm sets the extra readings of each band against the time spent in it.
-	byCalm [calmBands]tally
+	byCalm [calmBands]ratio
 	// echoes counts how often the step to an extra reading came again at once,
 	// as it does when an alarm burst starts.
-	echoes tally
+	echoes ratio
 }
 
 // latest reports whether the newest reading was an extra one.

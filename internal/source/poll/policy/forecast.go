@@ -3,8 +3,8 @@ package policy
 import "math"
 
 const (
-	// These are the weights, beside those of the remembered steps, of a step unlike
-	// any of them: a few periods, any other short time, and a silence.
+	// A step unlike any remembered one has these weights, by its length:
+	// a few periods, any other short time, and a silence.
 	novelTicks, novelTime, novelSilence = 0.5, 0.25, 0.25
 	// evenStops is the number of evenly spaced times that a plan may always use.
 	evenStops = 32

@@ -23,7 +23,7 @@ type Packed struct {
 	data   []byte
 }
 
-// Pack loses nothing.
+// Pack returns the device in its stored form, which loses nothing.
 func (d *Device) Pack() Packed { return d.packedAs(statecodec.Pack(d.fields)) }
 
 func (d *Device) packedAs(data []byte) Packed {

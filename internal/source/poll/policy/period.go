@@ -13,7 +13,7 @@ const leastSlack, mostSlack = 0.02, 0.25
 // period learns how often a device measures, from the intervals between its
 // readings.
 type period struct {
-	intervals series
+	intervals samples
 	value     float32
 	// slack is how far from a tick a reading may lie and still belong to it.
 	slack float32
@@ -53,9 +53,9 @@ func (p *period) commonest() float64 {
 		}
 	}
 	// Where no length stands out, the period is taken to lie below the median.
-	const enoughTwins = 5
+	const enoughAlike = 5
 	count, _ := p.intervals.around(commonest, 0)
-	if count <= 1+p.intervals.n/4 && p.intervals.twins(commonest, commonest) < enoughTwins {
+	if count <= 1+p.intervals.n/4 && p.intervals.countAlike(commonest, commonest) < enoughAlike {
 		return p.intervals.quantile(0.4, remembered)
 	}
 	return commonest
@@ -64,7 +64,7 @@ func (p *period) commonest() float64 {
 // support counts the intervals near the given one, and those just like it twice.
 func (p *period) support(interval float64) float64 {
 	count, _ := p.intervals.around(interval, 0)
-	return float64(count + p.intervals.twins(interval, interval))
+	return float64(count + p.intervals.countAlike(interval, interval))
 }
 
 // despiteLosses returns the period of a device that loses so many readings that
@@ -97,7 +97,7 @@ func (p *period) despiteLosses(commonest float64) float64 {
 // fit sets the period that is near typical, and how closely readings keep to it.
 // The mean over all ticks, lost ones included, cancels jitter and so shows the drift.
 func (p *period) fit(typical float64) {
-	var single series
+	var single samples
 	for i := range p.intervals.n {
 		if near(p.intervals.at(i), typical) {
 			single.push(p.intervals.at(i))
@@ -125,7 +125,7 @@ func (p *period) slackAround(period float64) float64 {
 		ticks, off := ticksIn(p.intervals.at(i), period)
 		return ticks > 0 && math.Abs(off) < mostSlack*period
 	}
-	var jitter series
+	var jitter samples
 	for i := 1; i < p.intervals.n-1; i++ {
 		if fits(i-1) && fits(i) && fits(i+1) && p.intervals.at(i) <= silentAfter*period {
 			jitter.push(math.Abs(math.Remainder(p.intervals.at(i), period)))
@@ -154,7 +154,7 @@ func (p *period) pauseBetweenGroups(typical float64) float64 {
 	if typical > moment {
 		return 0
 	}
-	var pauses series
+	var pauses samples
 	for i := range p.intervals.n {
 		if p.intervals.at(i) > pause*typical {
 			pauses.push(p.intervals.at(i))

@@ -21,7 +21,7 @@ type phase struct {
 	// zero if there is only one grid.
 	stray float32
 	// returns counts how often the old grid was the right one.
-	returns tally
+	returns ratio
 }
 
 // learn takes the interval to the next reading. It returns the step to it from

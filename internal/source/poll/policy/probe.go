@@ -29,7 +29,8 @@ func (p *probe) advance(misses int) (weight float64) {
 		p.wait++
 		return 1
 	}
-	if p.made++; p.made > 2*probeEvery {
+	p.made++
+	if p.made > 2*probeEvery {
 		p.made = probeEvery
 	}
 	p.wait = probeEvery
@@ -39,7 +40,7 @@ func (p *probe) advance(misses int) (weight float64) {
 	return probeWeight
 }
 
-// due comes sooner at first, while little is known.
+// due reports whether to probe, which is more often while little is known.
 func (p *probe) due() bool {
 	return p.wait >= min(probeEvery, 4*(p.made+1))
 }

@@ -19,9 +19,9 @@ const (
 // Without evidence, a silence is as likely as not to last as long again. The
 // bands of age and the hours each learn a factor on that rate.
 type silence struct {
-	byAge  [ageBands]tally // each band is twice as long as the one before
-	byHour [24]tally
-	phase  tally
+	byAge  [ageBands]ratio // each band is twice as long as the one before
+	byHour [24]ratio
+	phase  ratio
 }
 
 func ageBand(age, cadence float64) int {
@@ -39,7 +39,7 @@ func (s *silence) learn(from, to, period, slack, cadence float64) {
 	if to <= start {
 		return
 	}
-	s.each((*tally).fade)
+	s.each((*ratio).fade)
 	for t := max(start, to-longest); t < to; {
 		age := t - from
 		end := min(to, nextStep(0, hour, t), t+age/4)
@@ -68,7 +68,7 @@ func (s *silence) onPhase() float64 {
 	return s.phase.share(0.8)
 }
 
-func (s *silence) each(visit func(*tally)) {
+func (s *silence) each(visit func(*ratio)) {
 	for i := range s.byAge {
 		visit(&s.byAge[i])
 	}
@@ -80,7 +80,8 @@ func (s *silence) each(visit func(*tally)) {
 
 func (s *silence) fields(c *statecodec.Codec) {
 	learned := s.phase.expected > 0
-	if c.Bool(&learned); learned {
-		s.each(func(t *tally) { t.fields(c) })
+	c.Bool(&learned)
+	if learned {
+		s.each(func(t *ratio) { t.fields(c) })
 	}
 }

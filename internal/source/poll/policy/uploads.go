@@ -22,7 +22,7 @@ const (
 // step is a period for a prompt device, a multiple of it after lost readings,
 // and the time between uploads for a device that sends batches.
 type uploads struct {
-	steps series
+	steps samples
 	// readings is how many readings each step brought.
 	readings [remembered]uint8
 	// unproven is set if the latest batch may have been separate uploads.
@@ -63,7 +63,7 @@ func (u *uploads) usualStep() float64 {
 
 // recurs reports whether a length is a pattern among the remembered steps.
 func (u *uploads) recurs(step, period float64) bool {
-	return u.steps.twins(step, period) >= recurring
+	return u.steps.countAlike(step, period) >= recurring
 }
 
 // each calls visit with every step, its readings and its weight as a guess at

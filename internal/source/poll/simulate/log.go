@@ -28,7 +28,8 @@ func (l *Log) Write(at time.Time, q *schedule.Query) error {
 	from, to := q.Requested()
 	row := []string{"", at.UTC().Format(time.RFC3339Nano), from.Format(time.RFC3339Nano), to.Format(time.RFC3339Nano)}
 	for _, device := range q.Devices {
-		if row[0] = device; formula.MatchString(device) {
+		row[0] = device
+		if formula.MatchString(device) {
 			row[0] = "'" + device
 		}
 		if err := l.rows.Write(row); err != nil {

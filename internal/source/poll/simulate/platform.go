@@ -47,10 +47,7 @@ func (f *feed) answer(times []int64, at, from, to int64, fetched func(lag int64)
 		}
 		return inside
 	})
-	for _, measured := range f.between(from, to) {
-		times = append(times, measured)
-	}
-	return times
+	return append(times, f.between(from, to)...)
 }
 
 // between returns the times of the readings that the platform shows in a window.

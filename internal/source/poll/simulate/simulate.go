@@ -69,7 +69,8 @@ func Run(ctx context.Context, trace Trace, options Options) (Result, error) {
 	})
 	ends := slices.SortedFunc(slices.Values(starts), func(a, b *feed) int { return cmp.Compare(a.end, b.end) })
 	var err error
-	if r.scheduler, err = schedule.New(options.Options, nil); err != nil {
+	r.scheduler, err = schedule.New(options.Options, nil)
+	if err != nil {
 		return Result{}, err
 	}
 

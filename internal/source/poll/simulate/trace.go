@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/syncline/syncline/internal/format/csv"
@@ -16,7 +15,7 @@ import (
 	"github.com/syncline/syncline/internal/store"
 )
 
-// MaxReadings is the size of the largest trace, which is held in memory.
+// MaxReadings is the size of the largest trace, which is kept in memory.
 const MaxReadings = 20_000_000
 
 // Reading is when a reading was measured and when the platform first showed it,
@@ -43,11 +42,9 @@ type collector struct {
 }
 
 func (c *collector) add(device string, measured, available time.Time) error {
-	if c.readings++; c.readings > MaxReadings {
+	c.readings++
+	if c.readings > MaxReadings {
 		return fmt.Errorf("the trace has more than the limit of %d readings", MaxReadings)
-	}
-	if c.trace == nil {
-		c.trace = Trace{}
 	}
 	// Rounding up keeps a query from seeing a reading before it is there.
 	c.trace[device] = append(c.trace[device], Reading{measured.UnixMilli(), available.Add(time.Millisecond - 1).UnixMilli()})
@@ -64,11 +61,12 @@ func ReadTrace(file io.Reader, zone *time.Location) (Trace, error) {
 	}
 	var columns [3]int
 	for i, name := range names {
-		if columns[i], err = rows.Require(name); err != nil {
+		columns[i], err = rows.Require(name)
+		if err != nil {
 			return nil, err
 		}
 	}
-	var c collector
+	c := collector{trace: Trace{}}
 	for {
 		row, err := rows.Read()
 		if errors.Is(err, io.EOF) {
@@ -78,11 +76,12 @@ func ReadTrace(file io.Reader, zone *time.Location) (Trace, error) {
 		}
 		var times [2]time.Time
 		for i, column := range columns[1:] {
-			if times[i], err = (timetext.Parser{Zone: zone}).Parse(row[column]); err != nil {
+			times[i], err = (timetext.Parser{Zone: zone}).Parse(row[column])
+			if err != nil {
 				return nil, fmt.Errorf("line %d: %s: %w", rows.Line(), names[i+1], err)
 			}
 		}
-		device := strings.TrimSpace(row[columns[0]])
+		device := row[columns[0]]
 		if device == "" {
 			return nil, fmt.Errorf("line %d: the device is empty", rows.Line())
 		}
@@ -100,7 +99,7 @@ func ReadTrace(file io.Reader, zone *time.Location) (Trace, error) {
 // showed one is not stored, so the time at which it was polled stands in; or,
 // if delay is not nil, that long after it was measured.
 func FromCollection(ctx context.Context, data *store.Store, collection string, delay *time.Duration) (Trace, error) {
-	var c collector
+	c := collector{trace: Trace{}}
 	err := data.View(ctx, collection, func(snapshot *store.Snapshot) error {
 		for entry, err := range snapshot.Scan(store.Range{}) {
 			if err != nil {

@@ -40,7 +40,7 @@ func Encode(fields func(*Codec)) []byte {
 
 var writers = sync.Pool{New: func() any { return new(Codec) }}
 
-// Pack is Encode without a format, for fields that are held in memory in their
+// Pack is Encode without a format, for fields that are kept in memory in their
 // stored form. The result has no room to spare.
 func Pack(fields func(*Codec)) []byte {
 	c := writers.Get().(*Codec)
@@ -119,6 +119,21 @@ func (c *Codec) Bool(v *bool) {
 	}
 	c.Count(&n, 1)
 	*v = n == 1
+}
+
+// Text handles a string.
+func (c *Codec) Text(v *string) {
+	const longest = 1 << 16
+	n := len(*v)
+	c.Count(&n, longest)
+	switch {
+	case !c.reading:
+		c.data = append(c.data, *v...)
+	case n > len(c.data):
+		c.data, c.damaged, *v = nil, true, ""
+	default:
+		*v, c.data = string(c.data[:n]), c.data[n:]
+	}
 }
 
 // Time handles Unix seconds to the millisecond, and minus infinity.

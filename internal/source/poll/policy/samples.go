@@ -6,25 +6,25 @@ import (
 	"github.com/syncline/syncline/internal/source/poll/statecodec"
 )
 
-// remembered is how many values a series holds.
+// remembered is how many samples are kept.
 const remembered = 48
 
-// series holds the latest values of something, newest first.
-type series struct {
+// samples are the latest values of something, newest first.
+type samples struct {
 	n      int
 	values [remembered]float32
 }
 
-func (s *series) push(v float64) {
+func (s *samples) push(v float64) {
 	copy(s.values[1:], s.values[:])
 	s.values[0] = float32(v)
 	s.n = min(s.n+1, remembered)
 }
 
-func (s *series) at(i int) float64 { return float64(s.values[i]) }
+func (s *samples) at(i int) float64 { return float64(s.values[i]) }
 
 // quantile returns the value below which the share q of the latest count lie.
-func (s *series) quantile(q float64, count int) float64 {
+func (s *samples) quantile(q float64, count int) float64 {
 	count = min(count, s.n)
 	if count == 0 {
 		return 0
@@ -35,7 +35,7 @@ func (s *series) quantile(q float64, count int) float64 {
 }
 
 // run counts the latest values that are near the very latest.
-func (s *series) run() int {
+func (s *samples) run() int {
 	n := 0
 	for n < s.n && near(s.at(n), s.at(0)) {
 		n++
@@ -44,7 +44,7 @@ func (s *series) run() int {
 }
 
 // around returns the count and mean of the values near v, after the latest skip.
-func (s *series) around(v float64, skip int) (count int, mean float64) {
+func (s *samples) around(v float64, skip int) (count int, mean float64) {
 	for i := skip; i < s.n; i++ {
 		if near(s.at(i), v) {
 			count++
@@ -54,8 +54,8 @@ func (s *series) around(v float64, skip int) (count int, mean float64) {
 	return count, mean
 }
 
-// twins counts the values that are alike to v, for a device with the given period.
-func (s *series) twins(v, period float64) (count int) {
+// countAlike counts the values that are alike to v, for a device with the given period.
+func (s *samples) countAlike(v, period float64) (count int) {
 	for i := range s.n {
 		if alike(s.at(i), v, period) {
 			count++
@@ -64,7 +64,7 @@ func (s *series) twins(v, period float64) (count int) {
 	return count
 }
 
-func (s *series) fields(c *statecodec.Codec) {
+func (s *samples) fields(c *statecodec.Codec) {
 	c.Count(&s.n, remembered)
 	c.Floats(s.values[:s.n])
 }

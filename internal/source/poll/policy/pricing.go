@@ -18,11 +18,11 @@ const (
 	cheapest, dearest = -1.5, 1.5
 )
 
-// thrift moves the price of a source's requests towards two goals. The price
+// pricing moves the price of a source's requests towards two goals. The price
 // rises while readings take too many requests, but only as far as lag allows,
 // and falls while they wait too long. A source that meets both pays the usual
 // price, as the zero value does.
-type thrift struct {
+type pricing struct {
 	// wanted is the price that the request goal asks for, and allowed the highest
 	// that the lag goal permits, in doublings. Beyond the bounds of the price,
 	// allowed is a debt or a credit of lag, which later readings settle.
@@ -30,13 +30,13 @@ type thrift struct {
 }
 
 // factor is what the usual price is multiplied by.
-func (t *thrift) factor() float64 {
+func (t *pricing) factor() float64 {
 	return math.Exp2(min(max(float64(min(t.wanted, t.allowed)), cheapest), dearest))
 }
 
 // learnLag takes how long a reading waited and how long slots would have let it
 // wait, in periods.
-func (t *thrift) learnLag(own, slots, weight float64) {
+func (t *pricing) learnLag(own, slots, weight float64) {
 	// The bounds keep one odd reading, or one odd season, from deciding the price for long.
 	const gain, worstLag, bound = 0.1, 2, 10
 	goal := lagGoal
@@ -48,21 +48,21 @@ func (t *thrift) learnLag(own, slots, weight float64) {
 }
 
 // learnRequests takes the requests that it took to find some readings.
-func (t *thrift) learnRequests(requests, readings int, weight float64) {
+func (t *pricing) learnRequests(requests, readings int, weight float64) {
 	// Further requests are those of a silence, which max_lag decides and not the price.
 	const gain, most = 0.01, 6
 	wanted := float64(t.wanted) + weight*gain*(float64(min(requests, most))-requestGoal*float64(readings))
 	t.wanted = float32(min(max(wanted, 0), dearest))
 }
 
-func (t *thrift) fields(c *statecodec.Codec) {
+func (t *pricing) fields(c *statecodec.Codec) {
 	c.Float(&t.wanted)
 	c.Float(&t.allowed)
 }
 
-// account tells the platform's thrift what the new readings of a live query have
+// learnCost tells the platform's pricing what the new readings of a live query have
 // cost. Only a query that was made as planned says anything about the price.
-func (d *Device) account(platform *Platform, at float64, times []float64, batch bool) {
+func (d *Device) learnCost(platform *Platform, at float64, times []float64, batch bool) {
 	period := d.Period(0)
 	if d.Newest == Never || !d.settled() || math.Abs(at-d.planned) > period/16 {
 		return
@@ -71,7 +71,7 @@ func (d *Device) account(platform *Platform, at float64, times []float64, batch 
 	// a change takes a period to show, and would overshoot.
 	const few = 8
 	weight := few / float64(max(few, platform.Devices))
-	platform.thrift.learnRequests(d.misses+1, len(times), weight)
+	platform.pricing.learnRequests(d.misses+1, len(times), weight)
 
 	// The default slots are played beside the real queries.
 	const firstSlot, slotStep = 0.6, 0.2
@@ -85,7 +85,7 @@ func (d *Device) account(platform *Platform, at float64, times []float64, batch 
 		if visible > slot {
 			slot = nextStep(newest+firstSlot*period, slotStep*period, visible)
 		}
-		platform.thrift.learnLag((at-visible)/period, (slot-visible)/period, weight)
+		platform.pricing.learnLag((at-visible)/period, (slot-visible)/period, weight)
 		newest = t
 	}
 	d.slotAge = float32(slot - newest)
