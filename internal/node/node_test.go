@@ -45,7 +45,9 @@ func (s site) config(node string, sources ...string) Loader {
 		name, period, _ := strings.Cut(source, "=")
 		text += fmt.Sprintf("  %s: {url: '%s', time: .t, period: %s}\n", name, s.platform, period)
 	}
-	return func() (*config.Config, error) { return config.Parse(filepath.Join(s.dir, "syncline.yaml"), []byte(text)) }
+	return func() (*config.Config, error) {
+		return config.Parse(filepath.Join(s.dir, "syncline.yaml"), []byte(text))
+	}
 }
 
 func open(t *testing.T, load Loader, log *slog.Logger) *Node {

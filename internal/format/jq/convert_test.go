@@ -14,6 +14,7 @@ func TestConversionsGiveWhatJQDoes(t *testing.T) {
 	for _, source := range []string{
 		`{level: (.a | number)}`, `{z: .b, "水\t": (.a | number(-9999, "MM")), b}`, `{v: .a.z | number, u: (.b)}`,
 		`.a |= number`, `(.a, .b) |= number(null; ",")`, `.a |= number("MM") | .b |= number(-9999; ".")`,
+		`.a |= number(41.03, -0, 2882429806056571124, 1e400, true, "a/bA\n", "水")`,
 		`(.a, .absent) |= number`, `.a |= number(null; "x")`,
 	} {
 		fast, slow := MustCompile(source), MustCompile(source)

@@ -57,21 +57,11 @@ func (r treeReader) array(i int) (array []any, end int) {
 }
 
 func (r treeReader) object(i int) (object map[string]any, end int) {
-	// The members are counted first, since a map is slow to grow.
-	type member struct {
-		name  string
-		value any
-	}
-	members := make([]member, 0, 16)
+	object = map[string]any{}
 	for i = skipSpace(r.json, i+1); i < len(r.json) && r.json[i] != '}'; i = skipComma(r.json, end) {
-		var m member
-		m.name, end = r.string(i)
-		m.value, end = r.value(skipPunctuation(r.json, end))
-		members = append(members, m)
-	}
-	object = make(map[string]any, len(members))
-	for _, m := range members {
-		object[m.name] = m.value
+		var name string
+		name, end = r.string(i)
+		object[name], end = r.value(skipPunctuation(r.json, end))
 	}
 	return object, i + 1
 }
