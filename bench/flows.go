@@ -74,7 +74,8 @@ func benchFlowSteps(t *trial) error {
 	var ours, theirs []cost
 	for range rounds {
 		spent, err := measure(t.syncline(dir, "flow", "run", "f"))
-		if ours = append(ours, spent); err != nil {
+		ours = append(ours, spent)
+		if err != nil {
 			return err
 		}
 		if found {

@@ -85,7 +85,8 @@ func (c *contender) acquire(t *turn) (release func() error, err error) {
 	if t.Write {
 		mode, block, retry = filelock.Write, peer.Lock, peer.TryLockContext
 	}
-	switch t.Asked = monotonic(); c.Lock {
+	t.Asked = monotonic()
+	switch c.Lock {
 	case ourLock:
 		lock, err := filelock.Acquire(ctx, c.Path, mode)
 		return lock.Release, err
@@ -160,7 +161,8 @@ func auditTurns(turns []turn) (handOff time.Duration, outOfOrder float64, err er
 		if t.Write {
 			freed, writeReleased = anyReleased, t.Released
 		}
-		if anyReleased = max(anyReleased, t.Released); t.Granted < freed {
+		anyReleased = max(anyReleased, t.Released)
+		if t.Granted < freed {
 			return 0, 0, errors.New("two holders overlapped")
 		} else if t.Asked < freed {
 			handOffs = append(handOffs, t.Granted-freed)
@@ -175,7 +177,8 @@ func auditTurns(turns []turn) (handOff time.Duration, outOfOrder float64, err er
 		if writeAsked < t.Asked || t.Write && anyAsked < t.Asked {
 			passed++
 		}
-		if anyAsked = min(anyAsked, t.Asked); t.Write {
+		anyAsked = min(anyAsked, t.Asked)
+		if t.Write {
 			writeAsked = min(writeAsked, t.Asked)
 		}
 	}

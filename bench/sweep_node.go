@@ -72,7 +72,7 @@ func (n *sweptNode) time(operations []operation) {
 			if words[0] == strings.ToUpper(words[0]) {
 				perform = n.request
 			}
-			output := &tally{text: []byte(op.text)}
+			output := &textCounter{text: []byte(op.text)}
 			spent, err := perform(words, output)
 			return spent, errors.Join(err, output.check(op.times))
 		})
@@ -158,13 +158,13 @@ func (n *sweptNode) send(r request, output io.Writer) error {
 	return err
 }
 
-// A tally counts a text in output of any length.
-type tally struct {
+// A textCounter counts a text in output of any length.
+type textCounter struct {
 	text, start, tail []byte
 	count             int
 }
 
-func (t *tally) Write(output []byte) (int, error) {
+func (t *textCounter) Write(output []byte) (int, error) {
 	t.start = append(t.start, output[:min(len(output), 600-len(t.start))]...)
 	t.tail = append(t.tail, output...)
 	t.count += bytes.Count(t.tail, t.text)
@@ -172,7 +172,7 @@ func (t *tally) Write(output []byte) (int, error) {
 	return len(output), nil
 }
 
-func (t *tally) check(times int) error {
+func (t *textCounter) check(times int) error {
 	if t.count == times || times == some && t.count > 0 {
 		return nil
 	}

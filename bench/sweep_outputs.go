@@ -41,7 +41,7 @@ func (s *sweep) table(name, address, driver, source string) destination {
 
 func (s *sweep) webhook(name, format, keys string) destination {
 	var mu sync.Mutex
-	received := tally{text: []byte("firmware")}
+	received := textCounter{text: []byte("firmware")}
 	address := s.listen(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()

@@ -91,7 +91,8 @@ func awaitIdle(p *proc.Process) time.Time {
 	const look, longest = 100 * time.Millisecond, 20 * time.Second
 	for began := time.Now(); ; {
 		at, before := time.Now(), cpuSoFar(p)
-		if time.Sleep(look); cpuSoFar(p)-before < look/50 || at.Sub(began) > longest {
+		time.Sleep(look)
+		if cpuSoFar(p)-before < look/50 || at.Sub(began) > longest {
 			return at
 		}
 	}

@@ -72,7 +72,7 @@ func sweepFormats(s *sweep) {
 		if response, err := os.Stat(filepath.Join(files.dir, "json")); err != nil || response.Size() > outbound.DefaultMaxResponse {
 			return err // init refuses a larger one
 		}
-		spent, err := files.command([]string{"init", url + "/json"}, &tally{})
+		spent, err := files.command([]string{"init", url + "/json"}, &textCounter{})
 		s.costs.add(operation{workload: linear, line: "init URL"}, spent)
 		return err
 	})

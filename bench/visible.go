@@ -39,7 +39,8 @@ func timeVisible(label string, readings []sampleReading, write func(sampleReadin
 		var seen time.Time
 		reader.Go(func() error {
 			id, err := next()
-			if seen = time.Now(); err == nil && id != r.id {
+			seen = time.Now()
+			if err == nil && id != r.id {
 				err = fmt.Errorf("%s: %q became visible, not %q", label, id, r.id)
 			}
 			return err
@@ -81,7 +82,8 @@ func visibleInSyncline(t *trial, readings []sampleReading) (float64, error) {
 		write := func(r sampleReading) error { return from.Put(ctx, collection, r.id, r.data) }
 		return timeVisible(label, readings, write, func() (string, error) {
 			page, err := to.Log(ctx, collection, client.LogQuery{After: cursor, Wait: 30 * time.Second})
-			if cursor = page.Cursor; len(page.Entries) == 0 {
+			cursor = page.Cursor
+			if len(page.Entries) == 0 {
 				return "", err
 			}
 			return page.Entries[0].ID, nil
@@ -116,7 +118,8 @@ func visibleInCouch(t *trial, readings []sampleReading) (float64, error) {
 				Last    string `json:"last_seq"`
 			}
 			err := to.call(http.MethodGet, database+"/_changes?feed=longpoll&since="+since, nil, &changes)
-			if since = changes.Last; len(changes.Results) == 0 {
+			since = changes.Last
+			if len(changes.Results) == 0 {
 				return "", err
 			}
 			return changes.Results[0].ID, nil

@@ -138,7 +138,8 @@ func (n *Node) start(cmd *exec.Cmd) *proc.Process {
 		n.t.Fatal(err)
 	}
 	n.t.Cleanup(func() {
-		if p.Kill(); n.t.Failed() {
+		p.Kill()
+		if n.t.Failed() {
 			n.t.Logf("%q printed:\n%s", cmd.Args, p.Output())
 		}
 	})

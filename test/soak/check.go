@@ -62,7 +62,8 @@ func (l *line) settle(ctx context.Context) error {
 		var errs []error
 		for place, err := range l.compare(ctx, want) {
 			if err != nil {
-				if errs = append(errs, fmt.Errorf("%s: %w", place, err)); !last {
+				errs = append(errs, fmt.Errorf("%s: %w", place, err))
+				if !last {
 					break
 				}
 			}

@@ -104,7 +104,8 @@ func (n *Node) start(backend store.Backend) {
 }
 
 func (n *Node) must(err error) {
-	if n.t.Helper(); err != nil {
+	n.t.Helper()
+	if err != nil {
 		n.t.Fatal(err)
 	}
 }

@@ -47,7 +47,8 @@ func NewList(needed []string) *List { return &List{needed: needed, seen: map[str
 
 // add takes columns over. Of two entries for a device, the first counts.
 func (l *List) add(name string, columns map[string]string) error {
-	switch name = strings.TrimSpace(name); {
+	name = strings.TrimSpace(name)
+	switch {
 	case name == "":
 		return errors.New("a device has no id")
 	case len(name) > maxName:

@@ -71,7 +71,7 @@ func (s *sifter) isStored(r row, entries []store.Entry) (stored bool) {
 	for i, alias := range r.aliases {
 		f, entry := s.ledger.Find(alias.Through), entries[i]
 		switch {
-		case f == nil, !f.Holds(entry, alias.Time) && !s.wasPruned(alias, entry):
+		case f == nil, !f.Owns(entry, alias.Time) && !s.wasPruned(alias, entry):
 		case entry.ID != r.id:
 			stored = true
 			s.judge(f, mapping.Differs)

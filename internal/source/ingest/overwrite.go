@@ -87,9 +87,9 @@ func vacate(tx *store.Tx, ledger *mapping.Ledger, rows []row) (removed []store.E
 	for i, in := range slices.Concat(own, former) {
 		for _, entry := range in.stored {
 			changed := entry.Versions.Shown().Basis != 0
-			held := func(f mapping.Former) bool { return f.Mixes(ledger.Present) && f.Holds(entry, in.rows[0].time) }
+			owns := func(f mapping.Former) bool { return f.Mixes(ledger.Present) && f.Owns(entry, in.rows[0].time) }
 			goes := ledger.IsOld(entry) ||
-				changed && (i < len(own) || entry.Live() && slices.ContainsFunc(ledger.Formers, held))
+				changed && (i < len(own) || entry.Live() && slices.ContainsFunc(ledger.Formers, owns))
 			if !goes || seen[entry.ID] {
 				continue
 			}

@@ -94,7 +94,8 @@ func (t Target) prepare(batch decode.Batch, aliases [][]mapping.Alias, closes bo
 			page.rejected = append(page.rejected, Aside{Device: r.Device, Cause: err.Error(), Reading: &Refused{r.Time, r.Key}, Row: r.Values})
 			continue
 		}
-		if page.rows = append(page.rows, encoded); page.oldest.IsZero() || r.Time.Before(page.oldest) {
+		page.rows = append(page.rows, encoded)
+		if page.oldest.IsZero() || r.Time.Before(page.oldest) {
 			page.oldest = r.Time
 		}
 	}

@@ -97,7 +97,10 @@ func (w *Writer) write(tx *store.Tx, page *Page) (changed int, err error) {
 	for i, outcome := range outcomes {
 		if outcome != store.Created {
 			shared = append(shared, &instant{rows: fetched[places[i]:][:1]})
-		} else if changed++; !page.closes {
+			continue
+		}
+		changed++
+		if !page.closes {
 			w.settled[hashOf(alone[i].ID)] = struct{}{}
 		}
 	}

@@ -62,9 +62,9 @@ type Former struct {
 // Wrote reports whether an entry has not changed since the mapping was in force.
 func (f *Former) Wrote(e store.Entry) bool { return e.Seq > f.After && e.Seq <= f.Through }
 
-// Holds reports whether the entry, whose id has the time t, stands for a reading
+// Owns reports whether the entry, whose id has the time t, stands for a reading
 // that the mapping stored. One that a user has edited or deleted still does.
-func (f *Former) Holds(e store.Entry, t time.Time) bool {
+func (f *Former) Owns(e store.Entry, t time.Time) bool {
 	if e.Versions.Shown().Basis != 0 {
 		return e.Seq > f.After && f.Covers(t)
 	}

@@ -50,7 +50,8 @@ func TestTokenMadeBeforeServeWorksUntilRevoked(t *testing.T) {
 	go func() {
 		for query := (client.LogQuery{Wait: 5 * time.Minute}); ; {
 			page, err := node.Log(ctx, "prices", query)
-			if polled <- err; err != nil {
+			polled <- err
+			if err != nil {
 				return
 			}
 			query.After = page.Cursor

@@ -36,7 +36,8 @@ func TestAHolderIsNamedAndOutlivesItsWrapper(t *testing.T) {
 		return strings.Contains(status, holder) && strings.Contains(status, fmt.Sprintf("syncline (pid %d, write)", put.Cmd.Process.Pid))
 	})
 	n.Run("lock", "--write", "other", "rm", "hold")
-	if <-put.Done; put.Err != nil {
+	<-put.Done
+	if put.Err != nil {
 		t.Error(put.Err)
 	}
 }

@@ -54,7 +54,8 @@ func TestRunsInSeveralProcessesTakeTurns(t *testing.T) {
 		runners = append(runners, n.Start("flow", "run", "f"))
 	}
 	for _, runner := range runners {
-		if <-runner.Done; runner.Err != nil {
+		<-runner.Done
+		if runner.Err != nil {
 			t.Error(runner.Err)
 		}
 	}

@@ -18,7 +18,8 @@ func TestEverySampleOpens(t *testing.T) {
 	t.Parallel()
 	samples, _ := filepath.Glob("testdata/format-*")
 	var current struct{ Format int }
-	if e2e.NewNode(t, "").JSON(&current, "version"); len(samples) != current.Format {
+	e2e.NewNode(t, "").JSON(&current, "version")
+	if len(samples) != current.Format {
 		t.Fatalf("there are %d samples for %d formats", len(samples), current.Format)
 	}
 	for _, sample := range samples {

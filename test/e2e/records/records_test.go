@@ -66,7 +66,8 @@ func TestProcessesThatCreateACollectionTogetherLoseNothing(t *testing.T) {
 	}
 	writers.Wait()
 	var status node.Status
-	if n.JSON(&status, "status"); len(status.Collections) != 1 || status.Collections[0].Records != 12 {
+	n.JSON(&status, "status")
+	if len(status.Collections) != 1 || status.Collections[0].Records != 12 {
 		t.Errorf("got %+v", status.Collections)
 	}
 }

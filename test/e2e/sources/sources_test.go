@@ -22,7 +22,8 @@ import (
 const builtVariable = "SYNCLINE_TEST_BINARY"
 
 func TestMain(m *testing.M) {
-	if e2e.Binary = os.Getenv(builtVariable); e2e.Binary != "" {
+	e2e.Binary = os.Getenv(builtVariable)
+	if e2e.Binary != "" {
 		m.Run()
 		return
 	}

@@ -33,7 +33,8 @@ func status(n *e2e.Node) (s node.Status) {
 }
 
 func match(t *testing.T, text, pattern string) {
-	if t.Helper(); !regexp.MustCompile(pattern).MatchString(text) {
+	t.Helper()
+	if !regexp.MustCompile(pattern).MatchString(text) {
 		t.Errorf("want %s in:\n%s", pattern, text)
 	}
 }

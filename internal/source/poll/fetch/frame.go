@@ -2,8 +2,8 @@ package fetch
 
 import (
 	"context"
+	"math/bits"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/syncline/syncline/internal/reading"
@@ -109,13 +109,19 @@ func (f *framer) past(t time.Time) time.Time {
 // the longest length can ask for. That is at least one step of the scale.
 func (f *framer) first(left span, longest time.Duration) frame {
 	for ; ; f.fit++ {
-		upTo := func(ms int) frame {
+		upTo := func(ms int64) frame {
 			return f.frame(span{left.from, left.from.Add(time.Duration(ms) * time.Millisecond)})
 		}
 		if all := f.frame(left); f.fits(all, longest) {
 			return all
 		}
-		most := sort.Search(int(left.length().Milliseconds()), func(ms int) bool { return !f.fits(upTo(ms+1), longest) })
+		// The milliseconds of a month do not fit the int of a 32-bit machine, which rules out sort.Search.
+		var most int64
+		for step := int64(1) << bits.Len64(uint64(left.length().Milliseconds())); step > 0; step /= 2 {
+			if most+step < left.length().Milliseconds() && f.fits(upTo(most+step), longest) {
+				most += step
+			}
+		}
 		found := upTo(max(most, 1))
 		if f.fit == exact || most > 0 && (f.fit == aligned || found.part.length() >= longest/2) {
 			return found

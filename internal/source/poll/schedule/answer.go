@@ -47,7 +47,8 @@ func (s *Scheduler) Fail(q *Query, retryAt time.Time) {
 }
 
 func (s *Scheduler) release(d *device, lane Lane, now float64) {
-	if d.place(lane).inFlight = false; lane == Live {
+	d.place(lane).inFlight = false
+	if lane == Live {
 		s.livesInFlight--
 	}
 	if s.devices[d.name] == d {

@@ -68,7 +68,8 @@ func (s *Scheduler) Describe(name string, now time.Time) (Description, bool) {
 func (s *Scheduler) Progress(now time.Time) (done, total float64) {
 	for _, d := range s.devices {
 		all := max(0, seconds(now)-d.origin)
-		if total += all; !math.IsInf(d.learned.Asked, -1) {
+		total += all
+		if !math.IsInf(d.learned.Asked, -1) {
 			done += max(0, all-s.owed(d))
 		}
 	}

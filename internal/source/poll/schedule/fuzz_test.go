@@ -75,7 +75,8 @@ func FuzzReplies(f *testing.F) {
 			times := map[string][]int64{}
 			for len(script) >= 2 {
 				factor, power := int64(script[0]), script[1]%39
-				if script = script[2:]; factor == 0 {
+				script = script[2:]
+				if factor == 0 {
 					break
 				}
 				name := string(rune('a' + factor%2))

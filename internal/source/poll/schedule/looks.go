@@ -56,7 +56,8 @@ func (s *Scheduler) sweepDue(d *device, i int, now float64) bool {
 // a live query could make: the other policies say exactly when they ask.
 func (s *Scheduler) gapDue(d *device, one gap, now float64) (due, alone bool) {
 	requests := (d.cursor - one.to) / s.requestsWorth(d)
-	if alone = s.adaptive && requests > 1; alone {
+	alone = s.adaptive && requests > 1
+	if alone {
 		requests = 1
 	}
 	return d.gaps.due(one, now, d.spacing(), s.lookback, policy.Price(d.priority.Urgency())*max(0, requests)), alone

@@ -127,7 +127,8 @@ func (m *member) observe(times []float64, s occasion) {
 	}
 	for i, t := range times {
 		if t <= m.newest {
-			if m.repeats = m.repeats || t < m.newest; s.backfill && i > 0 {
+			m.repeats = m.repeats || t < m.newest
+			if s.backfill && i > 0 {
 				check(times[i-1], t)
 			}
 			continue
@@ -137,7 +138,8 @@ func (m *member) observe(times []float64, s occasion) {
 			m.interval, m.repeats = min(float32(t-m.newest), slower*m.interval), true
 		}
 		// A device that stopped long ago must not hold the live window open.
-		if m.newest, m.heard = t, s.now; s.backfill && s.now-t > day {
+		m.newest, m.heard = t, s.now
+		if s.backfill && s.now-t > day {
 			m.heard = t
 		}
 	}

@@ -109,10 +109,12 @@ func (s *Scheduler) windowOf(d *device, lane Lane, now float64) span {
 }
 
 func (s *Scheduler) enlist(q *Query, d *device) {
-	if d.history.leave(); q.Lane == Live || s.once {
+	d.history.leave()
+	if q.Lane == Live || s.once {
 		d.live.leave()
 	}
-	if d.place(q.Lane).inFlight = true; q.Lane == Live {
+	d.place(q.Lane).inFlight = true
+	if q.Lane == Live {
 		d.forced = false
 		s.livesInFlight++
 	} else {

@@ -68,7 +68,8 @@ func (s *Scheduler) nextLive(d *device, now float64) policy.Plan {
 		// Devices that are due at about the same time meet on a common beat.
 		const beats = 32
 		beat := math.Exp2(math.Floor(math.Log2(min(d.learned.Period(d.period), ceiling) / beats)))
-		if next.At = math.Ceil(next.At/beat) * beat; next.At > asked+ceiling {
+		next.At = math.Ceil(next.At/beat) * beat
+		if next.At > asked+ceiling {
 			next.At -= beat
 		}
 	}

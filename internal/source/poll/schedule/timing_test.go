@@ -142,7 +142,8 @@ func TestARestartChangesNoQuery(t *testing.T) {
 		w.report("a", -day, day, 607*time.Second, 40*time.Second)
 		w.report("a", day+5*time.Hour, 2*day, 607*time.Second, 70*time.Second)
 		for w.now < 2*day {
-			if w.runUntil(w.now + 97*time.Minute); restarts {
+			w.runUntil(w.now + 97*time.Minute)
+			if restarts {
 				w.restart()
 			}
 		}

@@ -74,7 +74,8 @@ func (s *Scheduler) liveWindow(d *device, now float64) span {
 		if s.rereads && d.cursor != policy.Never {
 			const readings = 24
 			recent := max(d.origin, d.cursor-min(readings*d.spacing(), s.lookback))
-			if from = min(from, recent); !silent {
+			from = min(from, recent)
+			if !silent {
 				from = max(from, earliest)
 			}
 		}

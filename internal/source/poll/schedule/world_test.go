@@ -130,7 +130,8 @@ func (w *world) once(at time.Duration) []asked {
 }
 
 func (w *world) serve(q *schedule.Query) {
-	if w.queries = append(w.queries, asked{q, w.now}); len(w.queries) > 200_000 {
+	w.queries = append(w.queries, asked{q, w.now})
+	if len(w.queries) > 200_000 {
 		w.t.Fatal("the queries do not end")
 	}
 	reply := schedule.Reply{Times: map[string][]int64{}}
