@@ -85,8 +85,9 @@ paths:
                 type: array
                 items:
                   type: object
-                  required: [device, cause, at]
+                  required: [id, device, cause, at]
                   properties:
+                    id: {type: string}
                     device: {type: string}
                     cause: {type: string}
                     at: {type: string, format: date-time}
@@ -95,6 +96,8 @@ paths:
     delete:
       operationId: dropSourceAside
       summary: Forget the rows set aside
+      parameters:
+        - $ref: "#/components/parameters/SourceRowIDs"
       responses:
         "200": {$ref: "#/components/responses/SourceRowCount"}
   /-/sources/{name}/aside/retry:
@@ -103,11 +106,14 @@ paths:
     post:
       operationId: retrySourceAside
       summary: Read the rows set aside again, and store those that now give a reading
+      parameters:
+        - $ref: "#/components/parameters/SourceRowIDs"
       responses:
         "200": {$ref: "#/components/responses/SourceRowCount"}
 components:
   parameters:
     SourceName: {name: name, in: path, required: true, schema: {type: string}}
+    SourceRowIDs: {name: id, in: query, description: Only these rows., schema: {type: array, items: {type: string}}}
   responses:
     SourceRowCount:
       description: How many rows are no longer aside.
@@ -120,7 +126,7 @@ components:
       type: object
       required: [device, state, why, priority, gaps, backlog]
       properties:
-        device: {type: string, description: Empty for a source without a device list.}
+        device: {type: string, description: "Empty for the one request of a source without a device list, which is listed before its devices."}
         state: {$ref: "#/components/schemas/DeviceState"}
         newest: {type: string, format: date-time, description: When its newest reading was measured.}
         lastQuery: {type: string, format: date-time}
