@@ -126,7 +126,7 @@ components:
       type: object
       required: [device, state, why, priority, gaps, backlog]
       properties:
-        device: {type: string, description: "Empty for the one request of a source without a device list, which is listed before its devices."}
+        device: {type: string, description: Empty for a source without a device list whose rows have named no device.}
         state: {$ref: "#/components/schemas/DeviceState"}
         newest: {type: string, format: date-time, description: When its newest reading was measured.}
         lastQuery: {type: string, format: date-time}
