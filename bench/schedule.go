@@ -9,6 +9,7 @@ import (
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/source/poll/schedule"
 	"github.com/syncline/syncline/internal/source/poll/simulate"
+	"github.com/syncline/syncline/internal/testkit/traces"
 )
 
 func init() {
@@ -88,7 +89,7 @@ func liveHeap() uint64 {
 // benchPolicies compares adaptive with slots, which is told each device's true
 // period, on generated traces.
 func benchPolicies(t *trial) error {
-	for _, character := range simulate.Characters {
+	for _, character := range traces.Characters {
 		trace := character.Generate(1, 3, time.Duration(t.scaled(1500))*character.Period)
 		var results [2]simulate.Result
 		for i, policy := range []config.Policy{config.PolicyAdaptive, config.PolicySlots} {

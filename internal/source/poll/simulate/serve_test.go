@@ -21,6 +21,7 @@ import (
 	"github.com/syncline/syncline/internal/source/poll/schedule"
 	"github.com/syncline/syncline/internal/source/poll/simulate"
 	"github.com/syncline/syncline/internal/store/storetest"
+	"github.com/syncline/syncline/internal/testkit/traces"
 )
 
 // recorder carries HTTP requests to a platform in memory, and notes each.
@@ -47,7 +48,7 @@ func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 // The runner is the one that serve uses, with its HTTP client and a real store.
 func TestServeMakesTheQueriesThatSimulatePredicts(t *testing.T) {
 	const length = 20 * time.Hour
-	character := simulate.Character{Period: 20 * time.Minute, Delay: 40 * time.Second, Drift: 0.01, Loss: 0.1, Late: 0.05, Bursts: 0.01}
+	character := traces.Character{Period: 20 * time.Minute, Delay: 40 * time.Second, Drift: 0.01, Loss: 0.1, Late: 0.05, Bursts: 0.01}
 	trace := character.Generate(3, 1, length)
 	for _, policy := range config.Policies {
 		t.Run(string(policy), func(t *testing.T) {

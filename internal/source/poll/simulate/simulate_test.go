@@ -16,6 +16,7 @@ import (
 	"github.com/syncline/syncline/internal/source/poll/simulate"
 	"github.com/syncline/syncline/internal/store"
 	"github.com/syncline/syncline/internal/store/storetest"
+	"github.com/syncline/syncline/internal/testkit/traces"
 )
 
 func run(t *testing.T, trace simulate.Trace, policy config.Policy, onQuery func(time.Time, *schedule.Query) error) simulate.Result {
@@ -30,7 +31,7 @@ func run(t *testing.T, trace simulate.Trace, policy config.Policy, onQuery func(
 }
 
 func TestThePolicyCannotSeeTheFuture(t *testing.T) {
-	for _, character := range simulate.Characters {
+	for _, character := range traces.Characters {
 		whole, short := character.Generate(1, 2, 150*character.Period), simulate.Trace{}
 		cut := whole["device-1"][len(whole["device-1"])/2].Available
 		for name, readings := range whole {
@@ -52,7 +53,7 @@ func TestThePolicyCannotSeeTheFuture(t *testing.T) {
 }
 
 func TestAdaptiveBeatsSlotsWhereverThereIsAPattern(t *testing.T) {
-	for _, character := range simulate.Characters {
+	for _, character := range traces.Characters {
 		t.Run(character.Name, func(t *testing.T) {
 			trace := character.Generate(2, 2, 600*character.Period)
 			adaptive, slots := run(t, trace, config.PolicyAdaptive, nil), run(t, trace, config.PolicySlots, nil)
@@ -69,7 +70,7 @@ func TestAdaptiveBeatsSlotsWhereverThereIsAPattern(t *testing.T) {
 }
 
 func TestExtraReportsCostFewRequests(t *testing.T) {
-	for seed, character := range []simulate.Character{
+	for seed, character := range []traces.Character{
 		{Period: time.Hour, Delay: time.Minute, Spells: 0.3, Extras: 1},
 		{Period: time.Hour, Delay: 4 * time.Minute, Spells: 0.1, Extras: 2, Loss: 0.02},
 		{Period: 30 * time.Minute, Delay: 90 * time.Second, Spells: 0.2, Extras: 1.2, Jitter: 10 * time.Second},
@@ -85,7 +86,7 @@ func TestExtraReportsCostFewRequests(t *testing.T) {
 // At the usual price, slots is the fresher on these devices. The traces are long
 // enough to make up for the first hours, in which the period is unknown.
 func TestAdaptivePaysToBeAsFreshAsSlots(t *testing.T) {
-	for seed, character := range []simulate.Character{
+	for seed, character := range []traces.Character{
 		{
 			Period: 10 * time.Minute, Delay: 40 * time.Second, Jitter: 30 * time.Second,
 			Spells: 0.3, Lulls: 0.8, Rush: 0.7,

@@ -1,4 +1,5 @@
-package simulate
+// Package traces generates the times of devices' readings, for tests and benchmarks of polling policies.
+package traces
 
 import (
 	"fmt"
@@ -6,10 +7,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/syncline/syncline/internal/source/poll/simulate"
 )
 
-// Character describes how the devices of a generated trace behave. Tests and
-// benchmarks use it to try a policy on more than the traces at hand.
+// Character describes how the devices of a generated trace behave.
 type Character struct {
 	Name   string
 	Period time.Duration
@@ -65,15 +67,15 @@ var Characters = []Character{
 }
 
 // Generate returns a trace that starts in March 2026. A seed always gives the same.
-func (c Character) Generate(seed uint64, devices int, length time.Duration) Trace {
+func (c Character) Generate(seed uint64, devices int, length time.Duration) simulate.Trace {
 	start := time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
-	trace := Trace{}
+	trace := simulate.Trace{}
 	for i := range devices {
 		random := rand.New(rand.NewPCG(seed, uint64(i)))
-		var readings []Reading
+		var readings []simulate.Reading
 		uploaded := 0
 		for _, t := range c.measure(random, length) {
-			readings = append(readings, Reading{Measured: start.Add(t).UnixMilli()})
+			readings = append(readings, simulate.Reading{Measured: start.Add(t).UnixMilli()})
 			if len(readings)-uploaded < c.Batch {
 				continue
 			}
