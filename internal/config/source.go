@@ -120,9 +120,9 @@ func (s *Source) checkDevices(request *CompiledRequest) error {
 	return At(between(s.Batch, 1, maxBatch), "batch")
 }
 
-// Destination returns the collection of the source called name, and the prefix
+// Place returns the collection of the source called name, and the prefix
 // of its ids on the given node.
-func (s *Source) Destination(name, node string) (collection, prefix string) {
+func (s *Source) Place(name, node string) (collection, prefix string) {
 	return cmp.Or(s.Collection, name), strings.ReplaceAll(s.Prefix, "{node}", node)
 }
 
@@ -131,7 +131,7 @@ func checkSources(sources Named[Source], node string) error {
 	var errs []error
 	owners := map[[2]string]string{}
 	for name, source := range sources.All() {
-		collection, prefix := source.Destination(name, node)
+		collection, prefix := source.Place(name, node)
 		if name == "" || strings.Contains(name, "/") {
 			errs = append(errs, At(errors.New("a source needs a name, without /"), name))
 		} else if err := record.CheckCollection(collection); err != nil {

@@ -35,32 +35,32 @@ func (j Job) runExclusive(ctx context.Context, s *store.Store, node string) erro
 	if !s.Shared() {
 		return under(ctx, s, []string{j.Name}, j.Run)
 	}
-	m := member{store: s, job: j.Name, node: node, parts: 1, prefix: "candidate\x1f" + j.Name + "\x1f"}
+	c := candidate{store: s, job: j.Name, node: node, parts: 1, prefix: "candidate\x1f" + j.Name + "\x1f"}
 	if j.Divisible {
-		m.parts = parts
+		c.parts = parts
 	}
-	return under(ctx, s, []string{m.prefix + node}, func(ctx context.Context) error {
+	return under(ctx, s, []string{c.prefix + node}, func(ctx context.Context) error {
 		for {
-			if err := m.runShare(ctx, j.Run); !errors.Is(err, errRedealt) {
+			if err := c.runShare(ctx, j.Run); !errors.Is(err, errRedealt) {
 				return err
 			}
 		}
 	})
 }
 
-type member struct {
+type candidate struct {
 	store             *store.Store
 	job, node, prefix string
 	parts             uint32
 }
 
-func (m member) due(ctx context.Context) (Share, error) {
-	candidates, err := m.store.Leased(ctx, m.prefix)
-	return deal(m.job, m.parts, candidates, m.prefix+m.node), err
+func (c candidate) due(ctx context.Context) (Share, error) {
+	candidates, err := c.store.Leased(ctx, c.prefix)
+	return deal(c.job, c.parts, candidates, c.prefix+c.node), err
 }
 
-func (m member) runShare(ctx context.Context, work func(context.Context) error) error {
-	share, err := m.due(ctx)
+func (c candidate) runShare(ctx context.Context, work func(context.Context) error) error {
+	share, err := c.due(ctx)
 	if err != nil {
 		return err
 	}
@@ -68,31 +68,31 @@ func (m member) runShare(ctx context.Context, work func(context.Context) error) 
 	var reviewing sync.WaitGroup
 	defer reviewing.Wait()
 	defer stop(nil)
-	reviewing.Go(func() { stop(m.awaitChange(ctx, share)) })
+	reviewing.Go(func() { stop(c.awaitChange(ctx, share)) })
 
 	switch {
 	case share == 0:
 		<-ctx.Done()
 		return context.Cause(ctx)
-	case m.parts == 1:
-		return under(ctx, m.store, []string{m.job}, work)
+	case c.parts == 1:
+		return under(ctx, c.store, []string{c.job}, work)
 	}
 	var leases []string
-	for part := range m.parts {
+	for part := range c.parts {
 		if share.has(part) {
-			leases = append(leases, fmt.Sprintf("%s\x1f%d", m.job, part))
+			leases = append(leases, fmt.Sprintf("%s\x1f%d", c.job, part))
 		}
 	}
-	return under(context.WithValue(ctx, shareKey{}, share), m.store, leases, work)
+	return under(context.WithValue(ctx, shareKey{}, share), c.store, leases, work)
 }
 
 // awaitChange rides out failures to read: if they last, the leases run out.
-func (m member) awaitChange(ctx context.Context, share Share) error {
+func (c candidate) awaitChange(ctx context.Context, share Share) error {
 	for {
 		if Sleep(ctx, reviewEvery) != nil {
 			return nil
 		}
-		if due, err := m.due(ctx); err == nil && due != share {
+		if due, err := c.due(ctx); err == nil && due != share {
 			return errRedealt
 		}
 	}

@@ -35,8 +35,9 @@ func TestAMessageIsStoredAndItsDeviceFallsSilent(t *testing.T) {
 		must(err)
 		contents, err := decoder.Read(ctx, message, "lora", time.Time{})
 		must(err)
-		must(contents.Parts(ctx, func(rows decode.Batch, _ bool) error {
-			counts, err := target.NewWriter(time.Time{}).Commit(ctx, target.Prepare(rows, true), nil)
+		writer := target.NewWriter(time.Time{})
+		must(contents.Parts(ctx, func(rows decode.Batch, last bool) error {
+			counts, err := writer.Commit(ctx, target.Prepare(rows, last), nil)
 			if counts.Readings != 1 || counts.Aside != 1 {
 				t.Errorf("stored %+v", counts)
 			}

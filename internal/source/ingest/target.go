@@ -39,10 +39,10 @@ type Target struct {
 func NewTarget(cfg *config.Config, name string, st *store.Store) Target {
 	settings, _ := cfg.Sources.Get(name)
 	t := Target{Store: st, Name: name, settings: &settings}
-	t.Collection, t.Prefix = settings.Destination(name, cfg.Node)
+	t.Collection, t.Prefix = settings.Place(name, cfg.Node)
 	t.Mapping = mapping.Of(settings.Decoding, t.Prefix)
 	for other, settings := range cfg.Sources.All() {
-		if collection, prefix := settings.Destination(other, cfg.Node); other != name && collection == t.Collection {
+		if collection, prefix := settings.Place(other, cfg.Node); other != name && collection == t.Collection {
 			t.Neighbours = append(t.Neighbours, prefix)
 		}
 	}

@@ -39,12 +39,12 @@ func (r *run) check(a *answer) (verdict, error) {
 	// Were a cap so low, the backfill would have shown it, or it would drop the newest reading known.
 	few := r.live && a.rows < fewestCapped && !r.lacksNewestKnown(a)
 	largest := a.rows > 0 && a.rows >= traits.MostRows && !few
-	edges := r.uncovered(a, traits, largest)
+	fringes := r.uncovered(a, traits, largest)
 	blurred := len(a.times) > 0 && a.extent().length() < traits.Limits.Blur
 	var windows []span
 	checked := r.ends == ends{}
 	if !blurred && !checked {
-		windows, checked = r.probes(a, edges, traits, largest)
+		windows, checked = r.probes(a, fringes, traits, largest)
 	}
 	for i, window := range windows {
 		probe, err := r.probe(a, window)
@@ -63,19 +63,19 @@ func (r *run) check(a *answer) (verdict, error) {
 		// A probe that is as large as the answer may have met the same cap.
 		checked = checked && probe.rows < a.rows
 		blurred = r.ignoresWindow(a, probe) || blurred && slices.Equal(a.times, probe.times)
-		if blurred && i > len(edges) {
+		if blurred && i > len(fringes) {
 			break
 		}
 	}
 	r.noteWhole(a, checked || a.rows < fewestCapped && len(windows) > 0, blurred)
 	if !r.live && r.ends.from && !blurred && !r.stepsByUnit(traits) {
 		r.traits.update(func(t *Traits) {
-			long := slices.ContainsFunc(edges, func(e edge) bool { return e.length() > t.Range })
+			long := slices.ContainsFunc(fringes, func(e fringe) bool { return e.length() > t.Range })
 			t.UnprovenEmpty = t.UnprovenEmpty || long && t.Limits.Range == 0
 		})
 	}
 	if largest {
-		r.noteDoubts(a, edges, blurred)
+		r.noteDoubts(a, fringes, blurred)
 	}
 	return whole, nil
 }

@@ -10,7 +10,7 @@ import (
 const fewestCapped = 10
 
 // noteDoubts notes the ranges that the largest answer yet may lack, where no request can find out.
-func (r *run) noteDoubts(a *answer, edges []edge, blurred bool) {
+func (r *run) noteDoubts(a *answer, fringes []fringe, blurred bool) {
 	pagesWork := a.paged && !a.stuck
 	// Of a few rows, only a steady run that stops in the middle of a day is suspect.
 	few := a.rows < fewestCapped && (blurred || !r.scale.isCoarse() || !isSteady(a.times))
@@ -26,9 +26,9 @@ func (r *run) noteDoubts(a *answer, edges []edge, blurred bool) {
 			doubt(span{to: r.now}, "page 2 repeats page 1: check the paging")
 		}
 	case blurred:
-		for _, edge := range edges {
-			if edge.atStart || !a.newestFirst && edge.length() > r.grid.Overhead() {
-				doubt(edge.span, "it sends the same rows whatever the window: check {from}, {to}, time_format and timezone")
+		for _, fringe := range fringes {
+			if fringe.atStart || !a.newestFirst && fringe.length() > r.grid.Overhead() {
+				doubt(fringe.span, "it sends the same rows whatever the window: check {from}, {to}, time_format and timezone")
 			}
 		}
 	case len(a.times) == 0:
@@ -42,8 +42,8 @@ func (r *run) noteDoubts(a *answer, edges []edge, blurred bool) {
 		if r.looksCut(a) {
 			r.traits.update(func(t *Traits) { t.Doubted = a.rows })
 		}
-	case !r.ends.to && a.newestFirst && len(edges) > 0 && edges[0].atStart && !r.stepsByUnit(r.traits.get()):
-		doubt(edges[0].span, "it sends its newest first: the request needs {to} or paging to ask for older ones")
+	case !r.ends.to && a.newestFirst && len(fringes) > 0 && fringes[0].atStart && !r.stepsByUnit(r.traits.get()):
+		doubt(fringes[0].span, "it sends its newest first: the request needs {to} or paging to ask for older ones")
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 // probes returns the windows whose answers show whether a lacks any row. The
 // first two are its halves, if halved is set.
-func (r *run) probes(a *answer, edges []edge, traits Traits, largest bool) (windows []span, halved bool) {
+func (r *run) probes(a *answer, fringes []fringe, traits Traits, largest bool) (windows []span, halved bool) {
 	asked := []span{a.window}
 	add := func(window span) {
 		if !r.ends.from {
@@ -36,15 +36,15 @@ func (r *run) probes(a *answer, edges []edge, traits Traits, largest bool) (wind
 		sample := slices.Compact(slices.Clone(inside[len(inside)/2:]))
 		add(span{time.UnixMilli(sample[0]), r.past(time.UnixMilli(sample[min(rows, len(sample)-1)]))})
 	}
-	for _, edge := range edges {
-		add(r.edgeWindow(a, edge, several))
+	for _, fringe := range fringes {
+		add(r.fringeWindow(a, fringe, several))
 	}
-	for _, edge := range edges {
-		for _, part := range r.partsOf(edge.span, a, traits) {
+	for _, fringe := range fringes {
+		for _, part := range r.partsOf(fringe.span, a, traits) {
 			add(part)
 		}
 	}
-	if len(edges) > 0 && a.rows == 0 && !r.live {
+	if len(fringes) > 0 && a.rows == 0 && !r.live {
 		return asked, false // An empty answer may be a passing fault.
 	}
 	return asked[1:], halved
@@ -100,9 +100,9 @@ func (r *run) mayBeThinned(a *answer, traits Traits) bool {
 // limit, by which the platform may still count where the next one starts.
 func (r *run) mayPageWithGaps(a *answer) bool { return r.pager.numbered && r.config.Limit > a.pageRows }
 
-// edgeWindow returns the probe for an edge. It takes in the outermost row, so that
+// fringeWindow returns the probe for a fringe. It takes in the outermost row, so that
 // an empty answer shows as a fault, unless that row alone may fill the cap.
-func (r *run) edgeWindow(a *answer, e edge, several bool) span {
+func (r *run) fringeWindow(a *answer, e fringe, several bool) span {
 	if len(a.times) == 0 {
 		return a.window
 	}
@@ -120,13 +120,13 @@ func (r *run) edgeWindow(a *answer, e edge, several bool) span {
 
 // partsOf divides an empty stretch that is longer than the platform is known to
 // serve, newest part first. Where it has never sent two rows, short parts lead.
-func (r *run) partsOf(edge span, a *answer, traits Traits) (parts []span) {
+func (r *run) partsOf(fringe span, a *answer, traits Traits) (parts []span) {
 	const periods = 4
-	if !r.ends.from || r.stepsByUnit(traits) || edge.length() <= traits.Range {
+	if !r.ends.from || r.stepsByUnit(traits) || fringe.length() <= traits.Range {
 		return nil
 	}
-	if short := periods * r.grid.Period; traits.Range == 0 && a.rows == 0 && edge.length() > 4*short {
-		for _, end := range []time.Time{edge.to, edge.from.Add(edge.length() / 2)} {
+	if short := periods * r.grid.Period; traits.Range == 0 && a.rows == 0 && fringe.length() > 4*short {
+		for _, end := range []time.Time{fringe.to, fringe.from.Add(fringe.length() / 2)} {
 			parts = append(parts, span{r.grid.Floor(end.Add(-short)), end})
 		}
 	}
@@ -134,8 +134,8 @@ func (r *run) partsOf(edge span, a *answer, traits Traits) (parts []span) {
 	if r.scale.isCoarse() {
 		length = max(traits.Trusted().Truncate(r.unit), r.unit)
 	}
-	for end := r.scale.ceil(edge.to); edge.length() > traits.Trusted() && end.After(edge.from); end = end.Add(-length) {
-		from := later(end.Add(-length), edge.from)
+	for end := r.scale.ceil(fringe.to); fringe.length() > traits.Trusted() && end.After(fringe.from); end = end.Add(-length) {
+		from := later(end.Add(-length), fringe.from)
 		if !r.scale.isCoarse() {
 			from = r.grid.Floor(from)
 		}

@@ -2,14 +2,14 @@ package fetch
 
 import "time"
 
-// An edge is a stretch at one end of a part in which an answer leaves room for a reading.
-type edge struct {
+// A fringe is a stretch at one end of a part in which an answer leaves room for a reading.
+type fringe struct {
 	span
 	atStart bool
 }
 
-// uncovered returns an answer's edges, unless there is no reason to doubt it there.
-func (r *run) uncovered(a *answer, traits Traits, largest bool) (edges []edge) {
+// uncovered returns an answer's fringes, unless there is no reason to doubt it there.
+func (r *run) uncovered(a *answer, traits Traits, largest bool) (fringes []fringe) {
 	if r.ends == (ends{}) {
 		return nil
 	}
@@ -20,20 +20,20 @@ func (r *run) uncovered(a *answer, traits Traits, largest bool) (edges []edge) {
 		return nil
 	}
 	if len(a.times) == 0 {
-		return []edge{{a.part, true}}
+		return []fringe{{a.part, true}}
 	}
 	rows, slack := a.extent(), r.slack()
 	if rows.from.Sub(a.part.from) > slack {
-		edges = append(edges, edge{span{a.part.from, earlier(rows.from, a.part.to)}, true})
+		fringes = append(fringes, fringe{span{a.part.from, earlier(rows.from, a.part.to)}, true})
 	}
 	if a.open {
 		slack = 2 * r.grid.Period
 		suspect = suspect || a.window.length() > traits.Range
 	}
 	if a.part.to.Sub(rows.to) > slack && (suspect || !a.open) {
-		edges = append(edges, edge{span{later(rows.to, a.part.from), a.part.to}, false})
+		fringes = append(fringes, fringe{span{later(rows.to, a.part.from), a.part.to}, false})
 	}
-	return edges
+	return fringes
 }
 
 // isSurprising reports whether a large live answer lacks the newest reading known,
