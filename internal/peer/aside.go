@@ -2,6 +2,7 @@ package peer
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -37,6 +38,13 @@ func loadAside(snap *store.Snapshot, list job.AsideList) (setAside, error) {
 	}
 	aside.retry()
 	return aside, nil
+}
+
+// storeTotals spares each status the counting of a list of format 1. A failure costs only that.
+func (a *setAside) storeTotals(ctx context.Context) {
+	if len(a.reasons) > 0 {
+		_ = a.list.StoreTotals(ctx)
+	}
 }
 
 // retry makes every refused record due. No request may be in flight.

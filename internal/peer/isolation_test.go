@@ -165,3 +165,45 @@ func TestPushesToALockedCollectionStallNoOther(t *testing.T) {
 		t.Errorf("the collection that was locked has %d records", got)
 	}
 }
+
+func TestStatusShowsTroubleInACollectionThatOnlyThePeerHas(t *testing.T) {
+	disk := faultyDisk{peertest.SQLite(t), "log", new(atomic.Bool)}
+	center, edge := node{peertest.NewNode(t, func(testing.TB) store.Backend { return disk }), t}, newNode(t)
+	toHub := center.invite("edge", "*:rw")
+	center.putInBoth("down")
+	disk.broken.Store(true)
+	edge.SetRules(store.Rules{MaxData: 1})
+	edge.sync(toHub)
+	if status := edge.peerStatus(); status.Stopped["bad"] == "" || status.Refused != 1 {
+		t.Errorf("stopped are %v, and %d records are set aside", status.Stopped, status.Refused)
+	}
+}
+
+func TestASyncStoresTheTotalsThatAListOfFormat1Lacks(t *testing.T) {
+	center, edge, toHub := pair(t, "*:rw")
+	center.SetRules(store.Rules{MaxData: 1})
+	edge.put("a", `{}`)
+	edge.sync(toHub)
+	counter := func() (name string) {
+		err := edge.Store.View(t.Context(), c, func(snap *store.Snapshot) error {
+			for cursor, err := range snap.Cursors(store.Range{Prefix: "peer/"}) {
+				if err != nil || strings.HasSuffix(cursor.Name, "-count") {
+					name = cursor.Name
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return name
+	}
+	if err := edge.Store.SetCursor(t.Context(), c, counter(), nil); err != nil {
+		t.Fatal(err)
+	}
+	edge.sync(toHub)
+	if counter() == "" || edge.peerStatus().Refused != 1 {
+		t.Error("each status has to count the list")
+	}
+}

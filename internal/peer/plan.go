@@ -144,6 +144,8 @@ func (l *Link) planTrack(ctx context.Context, r route) (t *track, err error) {
 		if err != nil {
 			return nil, err
 		}
+		t.outgoing.storeTotals(ctx)
+		t.incoming.storeTotals(ctx)
 	}
 	if t.lost {
 		l.log.Warn("the peer has been restored or rebuilt: exchanging everything again", "collection", r.name)

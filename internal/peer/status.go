@@ -3,6 +3,7 @@ package peer
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/syncline/syncline/internal/job"
@@ -69,7 +70,8 @@ func Statuses(ctx context.Context, st *store.Store, configured []Settings, now t
 		if p.IsFailing() {
 			status.Error, status.FailedAt = p.LastError, p.LastErrorAt
 		}
-		routes, _ := p.Selection.routes(p.terms(), local)
+		// A collection that the peer has offered can be in trouble before it has a record here.
+		routes, _ := p.Selection.routes(p.terms(), slices.Concat(local, p.Offered))
 		for _, r := range routes {
 			err := st.View(ctx, r.name, func(snap *store.Snapshot) error { return status.add(st, snap, p.key, r) })
 			if feed.IsCollectionFault(ctx, err) {

@@ -6,7 +6,7 @@ import { amend, href } from "../route.js";
 
 const MOST_EDGES = 100;
 
-export const peerState = (p) => (p.error ? "failing" : p.following ? "following" : "not connected");
+export const peerState = (p) => (p.error || p.stopped ? "failing" : p.following ? "following" : "not connected");
 export const edgeState = (e) => (e.following ? "following" : e.lastContact ? "away" : "never seen");
 export const sinkState = (s) => (s.failingSince ? "failing" : s.backlog > 0 ? "delivering" : "up to date");
 
