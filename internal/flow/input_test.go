@@ -181,7 +181,7 @@ func (r *rig) held(collection string) (ids []string) {
 	r.check(r.store.View(context.Background(), collection, func(snap *store.Snapshot) error {
 		for entry, err := range snap.Log(0, "") {
 			r.check(err)
-			if claims[0].Needs(&entry) {
+			if claims[0].Needs(&entry, false) {
 				ids = append(ids, entry.ID)
 			}
 		}

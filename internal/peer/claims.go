@@ -19,19 +19,23 @@ func Claims(ctx context.Context, st *store.Store, configured []Settings, collect
 	}
 	for _, p := range profiles {
 		r := p.Selection.outgoing(p.terms(), collection)
-		t, err := loadTrack(ctx, st, p.key, collection)
+		var state checkpoint
+		err := st.View(ctx, collection, func(snap *store.Snapshot) (err error) {
+			state, err = loadCheckpoint(snap, p.key)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
 		if p.Name == "" && r.push.Empty() {
 			// Each sync by hand has its own selection, and only the last is stored.
-			r.push = t.state.Push.Scope.Intersect(p.terms().Writable(collection))
+			r.push = state.Push.Scope.Intersect(p.terms().Writable(collection))
 		}
-		t.aim(r)
-		push, refused := t.state.Push, t.outgoing.reasons
-		claims = append(claims, store.Claim{By: "peer " + p.label(), Needs: func(e *store.Entry) bool {
+		state.aim(r)
+		push, refused := state.Push, asideList(st, p.key, collection, config.Push)
+		claims = append(claims, store.Claim{By: "peer " + p.label(), SetAside: refused.IDs, Needs: func(e *store.Entry, setAside bool) bool {
 			if r.push.Contains(e.ID) {
-				return e.Seq > push.After.Seq && push.Admits(e) || refused[e.ID] != ""
+				return e.Seq > push.After.Seq && push.Admits(e) || setAside
 			}
 			return e.From == 0 && r.meant.Contains(e.ID)
 		}})

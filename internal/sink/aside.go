@@ -52,19 +52,6 @@ func (s *Sink) Dismiss(ctx context.Context, ids ...string) (int64, error) {
 	return s.aside.Dismiss(ctx, ids...)
 }
 
-func (s *Sink) loadAsideIDs(ctx context.Context) (map[string]bool, error) {
-	ids := map[string]bool{}
-	for items, err := range s.aside.Pages(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range items {
-			ids[item.ID] = true
-		}
-	}
-	return ids, nil
-}
-
 // updateAside takes the settled records off the list, and sets the refused ones aside.
 // If some find no room it stores the others, and fails with errAsideFull.
 func (r *runner) updateAside(ctx context.Context, settled []string, refused Refusals) error {

@@ -2,6 +2,7 @@ package sink_test
 
 import (
 	"fmt"
+	"math"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -56,7 +57,12 @@ func TestEveryRecordOfALongListIsClaimed(t *testing.T) {
 	r.Deliver()
 	claim, err := r.Claim(t.Context())
 	sinktest.Must(t, err)
+	aside, err := claim.SetAside(t.Context(), math.MaxInt)
+	sinktest.Must(t, err)
+	first, err := claim.SetAside(t.Context(), 10)
+	sinktest.Must(t, err)
+	sinktest.Equal(t, len(first), 10)
 	for id, want := range map[string]bool{"a": false, "old/000000": true, "old/011999": true, "z": false} {
-		sinktest.Equal(t, claim.Needs(&store.Entry{ID: id, Seq: 1}), want)
+		sinktest.Equal(t, claim.Needs(&store.Entry{ID: id, Seq: 1}, aside[id]), want)
 	}
 }

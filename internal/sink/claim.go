@@ -11,11 +11,7 @@ import (
 func (s *Sink) Claim(ctx context.Context) (store.Claim, error) {
 	// The position is read first, since a record is set aside before the position passes it.
 	delivered, err := s.Delivered(ctx)
-	if err != nil {
-		return store.Claim{}, err
-	}
-	aside, err := s.loadAsideIDs(ctx)
-	return store.Claim{By: "sink " + s.Name, Needs: func(e *store.Entry) bool {
-		return e.Seq > delivered && strings.HasPrefix(e.ID, s.Prefix) || aside[e.ID]
+	return store.Claim{By: "sink " + s.Name, SetAside: s.aside.IDs, Needs: func(e *store.Entry, setAside bool) bool {
+		return e.Seq > delivered && strings.HasPrefix(e.ID, s.Prefix) || setAside
 	}}, err
 }

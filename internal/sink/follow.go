@@ -3,6 +3,7 @@ package sink
 import (
 	"context"
 	"crypto/rand"
+	"math"
 	"slices"
 	"strings"
 
@@ -92,7 +93,7 @@ func (r *runner) connect(ctx context.Context, o orders) error {
 		return err
 	}
 	r.read = r.at.Position
-	r.asideIDs, err = r.loadAsideIDs(ctx)
+	r.asideIDs, err = r.aside.IDs(ctx, math.MaxInt)
 	if saved := r.state.Checkpoint; err != nil || saved.Position == r.at.Position && saved.Replay == r.at.Replay && saved.Scope == r.at.Scope {
 		return err
 	}

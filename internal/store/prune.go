@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"time"
 )
 
@@ -81,6 +82,9 @@ func (tx *Tx) horizonFor(records []Incoming) (Horizon, error) {
 // A Claim keeps from pruning the entries that a reader has yet to receive.
 type Claim struct {
 	// By names the reader, such as "sink grafana".
-	By    string
-	Needs func(*Entry) bool
+	By string
+	// SetAside, unless nil, reads up to most of the ids that the reader has set aside.
+	// Needs is told whether the entry is among them.
+	SetAside func(ctx context.Context, most int) (map[string]bool, error)
+	Needs    func(e *Entry, setAside bool) bool
 }

@@ -42,7 +42,7 @@ func Claims(ctx context.Context, st *store.Store, tokens *keyring.Keyring, colle
 				} else if !known {
 					reader = feed.Reader{Filter: feed.Filter{Scope: reader.Scope}}
 				}
-				claims = append(claims, store.Claim{By: "edge " + edgeName(grant, v, len(states)), Needs: func(e *store.Entry) bool {
+				claims = append(claims, store.Claim{By: "edge " + edgeName(grant, v, len(states)), Needs: func(e *store.Entry, _ bool) bool {
 					return e.Seq > reader.After.Seq && reader.Admits(e)
 				}})
 			}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"slices"
 	"time"
 
@@ -38,19 +39,26 @@ type Report struct {
 	// Dropped counts the records that a call of Prune dropped.
 	Dropped   int64     `json:"dropped,omitempty"`
 	ClaimedBy []Claimed `json:"heldBy"`
-	// AtLeast says that the counts in ClaimedBy cover only the oldest records.
+	// AtLeast says that the counts in ClaimedBy cover only the oldest records, or the first of those set aside.
 	AtLeast bool `json:"atLeast,omitempty"`
 }
 
 func (s *sweep) report() Report {
 	claimed := slices.DeleteFunc(append([]Claimed{}, s.claimed...), func(c Claimed) bool { return c.Records == 0 })
-	return Report{Collection: s.Name, Keep: s.Keep.String(), ClaimedBy: claimed, AtLeast: !s.done()}
+	return Report{Collection: s.Name, Keep: s.Keep.String(), ClaimedBy: claimed, AtLeast: !s.done() || s.partial}
 }
+
+// surveyedAside is how much of a list of records set aside a survey reads, since every scrape makes one.
+const surveyedAside = 2000
 
 // Survey says whom pruning waits for. It is quick, and changes nothing.
 func (c Collection) Survey(ctx context.Context) (Report, error) {
 	s, err := c.begin(ctx, true)
-	if err == nil && !s.done() {
+	if err != nil || s.done() {
+		return s.report(), err
+	}
+	err = s.loadClaims(ctx, surveyedAside)
+	if err == nil {
 		_, err = s.scan(ctx, scanEntries)
 	}
 	return s.report(), err
@@ -61,6 +69,9 @@ func (c Collection) Prune(ctx context.Context) (Report, error) { return c.prune(
 
 func (c Collection) prune(ctx context.Context, dated bool) (Report, error) {
 	s, err := c.begin(ctx, dated)
+	if err == nil && !s.done() {
+		err = s.loadClaims(ctx, math.MaxInt)
+	}
 	var dropped int64
 	for more := true; more && err == nil; more = !s.done() {
 		var free []store.Entry

@@ -128,7 +128,7 @@ func TestANewKeepGoesByWhenRecordsWereStored(t *testing.T) {
 
 func TestALongerKeepSparesWhatWasHeld(t *testing.T) {
 	r := newRig(t, config.Keep{Age: 2 * day})
-	r.claims = []store.Claim{{By: "sink s", Needs: func(*store.Entry) bool { return true }}}
+	r.claims = []store.Claim{{By: "sink s", Needs: func(*store.Entry, bool) bool { return true }}}
 	r.put("a")
 	r.run(3 * day)
 	r.claims, r.Keep.Age = nil, 10*day
@@ -187,8 +187,8 @@ func TestASizeKeepsTheNewestAndShrinksTheFile(t *testing.T) {
 	r.fill("dead/", 100)
 	r.fill("r/", 12_000)
 	r.claims = []store.Claim{
-		{By: "sink up-to-date", Needs: func(*store.Entry) bool { return false }},
-		{By: "edge dead", Needs: func(e *store.Entry) bool { return strings.HasPrefix(e.ID, "dead/") }},
+		{By: "sink up-to-date", Needs: func(*store.Entry, bool) bool { return false }},
+		{By: "edge dead", Needs: func(e *store.Entry, _ bool) bool { return strings.HasPrefix(e.ID, "dead/") }},
 	}
 	before, report := r.diskUse(), r.prune()
 	if after := r.diskUse(); before < 4*size || after > size*5/4 {
@@ -205,5 +205,28 @@ func TestASizeKeepsTheNewestAndShrinksTheFile(t *testing.T) {
 	r.claims = nil
 	if dropped := r.prune().Dropped; dropped < 90 || dropped > 110 || strings.HasPrefix(r.ids()[10], "dead/") {
 		t.Fatalf("%d dropped once they were received", dropped)
+	}
+}
+
+func TestASurveyReadsPartOfALongListAndPruningAllOfIt(t *testing.T) {
+	const listed = 5000
+	r := newRig(t, config.Keep{Size: 1})
+	r.fill("r/", listed+10)
+	r.claims = []store.Claim{{
+		By: "sink s", Needs: func(_ *store.Entry, setAside bool) bool { return setAside },
+		SetAside: func(_ context.Context, most int) (map[string]bool, error) {
+			ids := map[string]bool{}
+			for i := range min(most, listed) {
+				ids[fmt.Sprintf("r/%06d", i)] = true
+			}
+			return ids, nil
+		},
+	}}
+	survey, err := r.Survey(t.Context())
+	if err != nil || len(survey.ClaimedBy) != 1 || survey.ClaimedBy[0].Records >= listed || !survey.AtLeast {
+		t.Fatalf("the survey says %+v: %v", survey, err)
+	}
+	if report := r.prune(); report.Dropped != 10 || report.ClaimedBy[0].Records != listed || report.AtLeast {
+		t.Fatalf("pruning says %+v", report)
 	}
 }

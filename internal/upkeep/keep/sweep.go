@@ -34,7 +34,11 @@ type sweep struct {
 
 	after, through, excess int64
 	claims                 []store.Claim
-	claimed                []Claimed // one for each claim
+	// setAside and claimed have an item for each claim.
+	setAside []map[string]bool
+	claimed  []Claimed
+	// partial says that some list of records set aside was not read to its end.
+	partial bool
 }
 
 // begin works out what is past keep. Unless dated, all records count as new.
@@ -59,11 +63,20 @@ func (c Collection) begin(ctx context.Context, dated bool) (*sweep, error) {
 		s.through, s.excess = s.ledger.due(c.Keep.Age), math.MaxInt64
 		return err
 	})
-	if err == nil && !s.done() {
-		s.claims, err = c.Claims(ctx)
-		s.claimed = make([]Claimed, len(s.claims))
-	}
 	return s, err
+}
+
+// loadClaims reads the claims, each with up to most of the ids that its reader has set aside.
+func (s *sweep) loadClaims(ctx context.Context, most int) (err error) {
+	s.claims, err = s.Claims(ctx)
+	s.setAside, s.claimed = make([]map[string]bool, len(s.claims)), make([]Claimed, len(s.claims))
+	for i, claim := range s.claims {
+		if err == nil && claim.SetAside != nil {
+			s.setAside[i], err = claim.SetAside(ctx, most)
+			s.partial = s.partial || len(s.setAside[i]) == most
+		}
+	}
+	return err
 }
 
 func (s *sweep) done() bool { return s.after >= s.through || s.excess <= 0 }
@@ -104,7 +117,7 @@ func (s *sweep) pass(seq int64, claimed bool) {
 // isClaimed reports whether any reader needs the entry, and counts it for those that do.
 func (s *sweep) isClaimed(entry *store.Entry) (needed bool) {
 	for i, claim := range s.claims {
-		if !claim.Needs(entry) {
+		if !claim.Needs(entry, s.setAside[i][entry.ID]) {
 			continue
 		}
 		if s.claimed[i].Records == 0 {
