@@ -57,11 +57,7 @@ func (r *Runner) listFlows(w http.ResponseWriter, req *rest.Request) error {
 }
 
 func (r *Runner) postRun(w http.ResponseWriter, req *rest.Request, f *Flow) error {
-	if err := r.Request(req.Context(), f); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusAccepted)
-	return nil
+	return rest.Answer(w, http.StatusAccepted, nil, r.Request(req.Context(), f))
 }
 
 func (r *Runner) getPlan(w http.ResponseWriter, req *rest.Request, f *Flow) error {
@@ -70,7 +66,7 @@ func (r *Runner) getPlan(w http.ResponseWriter, req *rest.Request, f *Flow) erro
 		mechanism = config.Mechanism(query.Get("mechanism"))
 	}
 	if err := mechanism.Check(); err != nil {
-		return rest.Errorf(http.StatusBadRequest, "%v", err)
+		return rest.BadRequest("%v", err)
 	}
 	model, _, err := r.Model(req.Context(), f)
 	if err != nil {
@@ -86,16 +82,13 @@ func (r *Runner) listRuns(w http.ResponseWriter, req *rest.Request, f *Flow) err
 		return err
 	}
 	runs, err := r.History(req.Context(), f, limit)
-	if err != nil {
-		return err
-	}
-	return rest.WriteJSON(w, http.StatusOK, map[string][]Run{"runs": runs})
+	return rest.Answer(w, http.StatusOK, map[string][]Run{"runs": runs}, err)
 }
 
 func (r *Runner) getRun(w http.ResponseWriter, req *rest.Request, f *Flow) error {
 	number, err := ParseRunNumber(req.PathValue("run"))
 	if err != nil {
-		return rest.Errorf(http.StatusBadRequest, "%v", err)
+		return rest.BadRequest("%v", err)
 	}
 	run, err := r.Lookup(req.Context(), f, number)
 	if err != nil {
@@ -122,6 +115,6 @@ func answer[T *plan.Plan | *Run](w http.ResponseWriter, req *rest.Request, value
 		_, err := w.Write(report.SVG(timeline))
 		return err
 	default:
-		return rest.Errorf(http.StatusBadRequest, "format must be json or svg, not %.40q", format)
+		return rest.BadRequest("format must be json or svg, not %.40q", format)
 	}
 }

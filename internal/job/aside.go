@@ -83,15 +83,8 @@ func (l AsideList) Note(from Reader, id string) ([]byte, error) { return from.Cu
 
 // Check returns ErrNotAside unless every id is in the list.
 func (l AsideList) Check(from Reader, ids ...string) error {
-	for _, id := range ids {
-		note, err := l.Note(from, id)
-		if err != nil {
-			return err
-		} else if note == nil {
-			return fmt.Errorf("%.80q %w", id, ErrNotAside)
-		}
-	}
-	return nil
+	_, err := l.named(from, ids)
+	return err
 }
 
 // Set stores each item's note or, where that is empty, removes the item. It returns by
@@ -103,10 +96,7 @@ func (l AsideList) Set(ctx context.Context, tx *store.Tx, items ...Aside) (grown
 	}
 	before, counted, err := l.storedTotals(tx)
 	if err == nil && !counted {
-		err = l.Store.View(ctx, l.Collection, func(snap *store.Snapshot) (err error) {
-			before, err = l.Totals(snap)
-			return err
-		})
+		before, err = store.Query(ctx, l.Store, l.Collection, l.Totals)
 	}
 	if err != nil {
 		return 0, err
@@ -155,14 +145,11 @@ func (l AsideList) Page(snap *store.Snapshot, after string, limit int) (items []
 func (l AsideList) Pages(ctx context.Context, ids ...string) iter.Seq2[[]Aside, error] {
 	return func(yield func([]Aside, error) bool) {
 		for after := ""; ; {
-			var items []Aside
-			err := l.Store.View(ctx, l.Collection, func(snap *store.Snapshot) (err error) {
+			items, err := store.Query(ctx, l.Store, l.Collection, func(snap *store.Snapshot) ([]Aside, error) {
 				if len(ids) > 0 {
-					items, err = l.named(snap, ids)
-				} else {
-					items, err = l.Page(snap, after, asidePage)
+					return l.named(snap, ids)
 				}
-				return err
+				return l.Page(snap, after, asidePage)
 			})
 			if len(items) == 0 && err == nil || !yield(items, err) || err != nil || len(ids) > 0 {
 				return
@@ -172,16 +159,18 @@ func (l AsideList) Pages(ctx context.Context, ids ...string) iter.Seq2[[]Aside, 
 	}
 }
 
-func (l AsideList) named(snap *store.Snapshot, ids []string) ([]Aside, error) {
+func (l AsideList) named(from Reader, ids []string) ([]Aside, error) {
 	items := make([]Aside, len(ids))
 	for i, id := range ids {
-		note, err := l.Note(snap, id)
+		note, err := l.Note(from, id)
 		if err != nil {
 			return nil, err
+		} else if note == nil {
+			return nil, fmt.Errorf("%.80q %w", id, ErrNotAside)
 		}
 		items[i] = Aside{id, note}
 	}
-	return items, l.Check(snap, ids...)
+	return items, nil
 }
 
 // Dismiss gives up on the named items or, with no ids, on all. It returns how many they were.

@@ -28,12 +28,8 @@ func (o Orders[T]) In(from Reader) (orders T, err error) {
 }
 
 // Read returns the orders.
-func (o Orders[T]) Read(ctx context.Context) (orders T, err error) {
-	entry, err := o.Store.Get(ctx, o.Collection, o.ID)
-	if err != nil {
-		return orders, err
-	}
-	return Decode[T](o.ID, entry.Data())
+func (o Orders[T]) Read(ctx context.Context) (T, error) {
+	return store.Query(ctx, o.Store, o.Collection, func(snap *store.Snapshot) (T, error) { return o.In(snap) })
 }
 
 // Give changes the orders, durably. Unless change fails, what it does to tx commits too.

@@ -19,11 +19,7 @@ func Claims(ctx context.Context, st *store.Store, configured []Settings, collect
 	}
 	for _, p := range profiles {
 		r := p.Selection.outgoing(p.terms(), collection)
-		var state checkpoint
-		err := st.View(ctx, collection, func(snap *store.Snapshot) (err error) {
-			state, err = loadCheckpoint(snap, p.key)
-			return err
-		})
+		state, err := store.Query(ctx, st, collection, func(snap *store.Snapshot) (checkpoint, error) { return loadCheckpoint(snap, p.key) })
 		if err != nil {
 			return nil, err
 		}

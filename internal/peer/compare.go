@@ -39,10 +39,7 @@ type comparison struct {
 
 // run returns how many records were compared of those that this node has.
 func (c *comparison) run(ctx context.Context) (records int, err error) {
-	err = c.link.store.View(ctx, c.collection, func(snap *store.Snapshot) (err error) {
-		c.ours, err = snap.Horizon()
-		return err
-	})
+	c.ours, err = store.Query(ctx, c.link.store, c.collection, (*store.Snapshot).Horizon)
 	for err == nil {
 		records, err = c.walk(ctx)
 		if !errors.Is(err, errPeerPruned) {
@@ -81,7 +78,7 @@ func (c *comparison) split(ctx context.Context, from, to string, size, most int)
 			if err != nil {
 				return err
 			}
-			if sum.Count() == size || sum.Bytes() >= rangeBytes {
+			if sum.Count == size || sum.Bytes >= rangeBytes {
 				ranges = append(ranges, sum.Range(from, item.ID))
 				if len(ranges) == most {
 					return nil

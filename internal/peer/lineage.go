@@ -17,12 +17,12 @@ func lineageIn(self store.Entry) wire.Lineage { return wire.Lineage(self.Version
 // commit makes a change to peersCollection and extends the lineage, which sets
 // this store apart from every copy that has been made of it so far.
 func (s *linkState) commit(ctx context.Context, change func(*store.Tx) error) error {
-	var self []store.Entry
+	var self store.Entry
 	err := s.store.Update(ctx, peersCollection, func(tx *store.Tx) (err error) {
 		if err := tx.Resolve(store.Change{ID: selfRecord, Data: record.Data(`{}`)}); err != nil {
 			return err
 		}
-		self, err = tx.Get(selfRecord)
+		self, err = store.One(tx.Get(selfRecord))
 		return cmp.Or(err, change(tx))
 	})
 	if err != nil {
@@ -30,7 +30,7 @@ func (s *linkState) commit(ctx context.Context, change func(*store.Tx) error) er
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lineage = lineageIn(self[0])
+	s.lineage = lineageIn(self)
 	return nil
 }
 

@@ -23,19 +23,14 @@ type Aside struct {
 
 // Aside lists up to limit records that are set aside, in byte order of id,
 // starting after the given one.
-func (s *Sink) Aside(ctx context.Context, after string, limit int) (list []Aside, err error) {
-	err = s.store.View(ctx, stateCollection, func(snap *store.Snapshot) error {
-		items, err := s.aside.Page(snap, after, limit)
-		if err == nil {
-			list, err = decodeAside(items)
-		}
-		return err
+func (s *Sink) Aside(ctx context.Context, after string, limit int) ([]Aside, error) {
+	items, err := store.Query(ctx, s.store, stateCollection, func(snap *store.Snapshot) ([]job.Aside, error) {
+		return s.aside.Page(snap, after, limit)
 	})
-	return list, err
-}
-
-func decodeAside(items []job.Aside) (list []Aside, err error) {
-	list = make([]Aside, len(items))
+	if err != nil {
+		return nil, err
+	}
+	list := make([]Aside, len(items))
 	for i, item := range items {
 		list[i], err = job.Decode[Aside](item.ID, item.Note)
 		if err != nil {

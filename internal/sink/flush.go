@@ -79,13 +79,10 @@ func (s *Sink) reached(ctx context.Context, goal *flushGoal) (done bool, err err
 	if err != nil {
 		return false, err
 	}
-	err = s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
-		done = true
+	return store.Query(ctx, s.store, s.Collection, func(snap *store.Snapshot) (bool, error) {
 		for entry, err := range snap.Log(through, s.Prefix) {
-			done = entry.Seq > goal.head
-			return err
+			return entry.Seq > goal.head, err
 		}
-		return nil
+		return true, nil
 	})
-	return done, err
 }

@@ -38,10 +38,7 @@ func Routes(find func(name string) (*Sink, error)) rest.Feature {
 
 func (s *Sink) serveStatus(w http.ResponseWriter, r *rest.Request) error {
 	status, err := s.Status(r.Context())
-	if err != nil {
-		return err
-	}
-	return rest.WriteJSON(w, http.StatusOK, status)
+	return rest.Answer(w, http.StatusOK, status, err)
 }
 
 func (s *Sink) serveAside(w http.ResponseWriter, r *rest.Request) error {
@@ -65,22 +62,16 @@ type affected struct {
 
 func (s *Sink) serveRetry(w http.ResponseWriter, r *rest.Request) error {
 	count, err := s.Retry(r.Context(), r.URL.Query()["id"]...)
-	if err != nil {
-		return err
-	}
-	return rest.WriteJSON(w, http.StatusAccepted, affected{count})
+	return rest.Answer(w, http.StatusAccepted, affected{count}, err)
 }
 
 func (s *Sink) serveDismiss(w http.ResponseWriter, r *rest.Request) error {
 	ids := r.URL.Query()["id"]
 	if all := r.URL.Query().Get("all") == "true"; all == (len(ids) > 0) {
-		return rest.Errorf(http.StatusBadRequest, "give either id, as often as needed, or all=true")
+		return rest.BadRequest("give either id, as often as needed, or all=true")
 	}
 	count, err := s.Dismiss(r.Context(), ids...)
-	if err != nil {
-		return err
-	}
-	return rest.WriteJSON(w, http.StatusOK, affected{count})
+	return rest.Answer(w, http.StatusOK, affected{count}, err)
 }
 
 func (s *Sink) serveReplay(w http.ResponseWriter, r *rest.Request) (err error) {
@@ -88,12 +79,8 @@ func (s *Sink) serveReplay(w http.ResponseWriter, r *rest.Request) (err error) {
 	if text := r.URL.Query().Get("since"); text != "" {
 		since, err = s.Times.Parse(text)
 		if err != nil {
-			return rest.Errorf(http.StatusBadRequest, "since: %v", err)
+			return rest.BadRequest("since: %v", err)
 		}
 	}
-	if err := s.Replay(r.Context(), since); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusAccepted)
-	return nil
+	return rest.Answer(w, http.StatusAccepted, nil, s.Replay(r.Context(), since))
 }

@@ -80,15 +80,14 @@ type summary struct {
 	aside  job.AsideTotals
 }
 
-func (s *Sink) load(ctx context.Context) (st summary, err error) {
-	err = s.store.View(ctx, stateCollection, func(snap *store.Snapshot) error {
+func (s *Sink) load(ctx context.Context) (summary, error) {
+	return store.Query(ctx, s.store, stateCollection, func(snap *store.Snapshot) (st summary, _ error) {
 		var errs [3]error
 		st.state, errs[0] = job.Load[state](snap, s.stateCursor())
 		st.orders, errs[1] = s.orders.In(snap)
 		st.aside, errs[2] = s.aside.Totals(snap)
-		return cmp.Or(errs[:]...)
+		return st, cmp.Or(errs[:]...)
 	})
-	return st, err
 }
 
 func encode[T checkpoint | Aside](value T) []byte {

@@ -80,17 +80,15 @@ func (s *Sink) countBacklog(snap *store.Snapshot, after int64, status *Status) e
 
 // Delivered returns the Seq in the collection's log up to which every record
 // under the sink's prefix has been delivered or is set aside.
-func (s *Sink) Delivered(ctx context.Context) (seq int64, err error) {
+func (s *Sink) Delivered(ctx context.Context) (int64, error) {
 	st, err := s.load(ctx)
 	if err != nil {
 		return 0, err
 	}
-	err = s.store.View(ctx, s.Collection, func(snap *store.Snapshot) error {
+	return store.Query(ctx, s.store, s.Collection, func(snap *store.Snapshot) (int64, error) {
 		from, _, err := s.effective(snap, st.Checkpoint, st.orders)
-		seq = from.Position.Seq
-		return err
+		return from.Position.Seq, err
 	})
-	return seq, err
 }
 
 // effective returns the checkpoint to go on from, given a stored one and the

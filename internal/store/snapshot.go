@@ -36,25 +36,31 @@ func (s *Store) View(ctx context.Context, collection string, fn func(*Snapshot) 
 	return err
 }
 
-// Get reads one record; see Entry.Exists.
-func (s *Store) Get(ctx context.Context, collection, id string) (entry Entry, err error) {
+// Query is View for a function that returns what it has read.
+func Query[T any](ctx context.Context, s *Store, collection string, read func(*Snapshot) (T, error)) (value T, err error) {
 	err = s.View(ctx, collection, func(snap *Snapshot) error {
-		entries, err := snap.Get(id)
-		if err == nil {
-			entry = entries[0]
-		}
-		return err
-	})
-	return entry, err
-}
-
-// Cursor reads one cursor, or nil if it is not set.
-func (s *Store) Cursor(ctx context.Context, collection, name string) (value []byte, err error) {
-	err = s.View(ctx, collection, func(snap *Snapshot) error {
-		value, err = snap.Cursor(name)
+		value, err = read(snap)
 		return err
 	})
 	return value, err
+}
+
+// Get reads one record; see Entry.Exists.
+func (s *Store) Get(ctx context.Context, collection, id string) (Entry, error) {
+	return Query(ctx, s, collection, func(snap *Snapshot) (Entry, error) { return One(snap.Get(id)) })
+}
+
+// Cursor reads one cursor, or nil if it is not set.
+func (s *Store) Cursor(ctx context.Context, collection, name string) ([]byte, error) {
+	return Query(ctx, s, collection, func(snap *Snapshot) ([]byte, error) { return snap.Cursor(name) })
+}
+
+// One takes the result of a Get of one id.
+func One(entries []Entry, err error) (Entry, error) {
+	if err != nil {
+		return Entry{}, err
+	}
+	return entries[0], nil
 }
 
 // Get returns an entry for each id; see Entry.Exists.

@@ -79,14 +79,6 @@ func (s *stage) apply(ids []string, edit func(i int, e *Entry) (changed bool)) (
 	return outcomes, err
 }
 
-func (s *stage) forget(ids []string) error {
-	return s.each(ids, func(_ int, e *Entry) bool {
-		existed := e.Exists()
-		*e = Entry{ID: e.ID}
-		return existed
-	})
-}
-
 func (s *stage) each(ids []string, edit func(i int, e *Entry) (changed bool)) error {
 	if len(ids) == 0 {
 		return nil

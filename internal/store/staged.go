@@ -12,10 +12,7 @@ type stagedEntries struct {
 
 var spareEntries = sync.Pool{New: func() any { return &stagedEntries{latest: map[string]int{}} }}
 
-func takeEntries() *stagedEntries {
-	spare, _ := spareEntries.Get().(*stagedEntries)
-	return spare
-}
+func takeEntries() *stagedEntries { return spareEntries.Get().(*stagedEntries) }
 
 // reset lets go of the records' data.
 func (s *stagedEntries) reset() {

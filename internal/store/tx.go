@@ -132,7 +132,13 @@ func (tx *Tx) Merge(from uint64, records ...Incoming) ([]Outcome, error) {
 
 // Forget drops records from this node without a tombstone or a log entry, so
 // no peer hears of it. Watchers are not woken.
-func (tx *Tx) Forget(ids ...string) error { return tx.stage.forget(ids) }
+func (tx *Tx) Forget(ids ...string) error {
+	return tx.stage.each(ids, func(_ int, e *Entry) bool {
+		existed := e.Exists()
+		*e = Entry{ID: e.ID}
+		return existed
+	})
+}
 
 // Cursor returns a cursor's value, or nil if it is not set.
 func (tx *Tx) Cursor(name string) ([]byte, error) { return tx.stage.cursor(name) }

@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,9 +62,7 @@ func NewGraph(flow string, services []Service) (*Graph, error) {
 		if _, taken := g.index[s.Name]; taken {
 			return nil, &GraphError{s.Name, "", "another service has this name"}
 		}
-		if s.Writes == "" {
-			s.Writes = s.Class.Table(flow)
-		}
+		s.Writes = cmp.Or(s.Writes, s.Class.Table(flow))
 		g.Nodes[i].Service, g.index[s.Name] = s, i
 	}
 	for i := range g.Nodes {

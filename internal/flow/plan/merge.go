@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -16,12 +17,7 @@ func (model Model) Merge(groups [][]string) (Model, error) {
 			return Model{}, fmt.Errorf("merge %s: %w", strings.Join(group, ","), err)
 		}
 	}
-	rename := func(service string) string {
-		if name, ok := merged[service]; ok {
-			return name
-		}
-		return service
-	}
+	rename := func(service string) string { return cmp.Or(merged[service], service) }
 
 	var services []Service
 	var costs []Cost

@@ -96,9 +96,10 @@ func Items(snap *store.Snapshot, scope auth.Scope, pruned store.Horizon, from, t
 
 // A RangeSum sums items, which must come in order.
 type RangeSum struct {
-	hash  hash.Hash
-	count int
-	bytes int64
+	hash hash.Hash
+	// Count is how many items were added, and Bytes the size of their records.
+	Count int
+	Bytes int64
 }
 
 // NewRangeSum returns the sum of no items.
@@ -107,19 +108,13 @@ func NewRangeSum() *RangeSum { return &RangeSum{hash: sha256.New()} }
 // Add takes in the next item.
 func (s *RangeSum) Add(item Item) {
 	s.hash.Write(item.Sum)
-	s.count++
-	s.bytes += int64(item.bytes)
+	s.Count++
+	s.Bytes += int64(item.bytes)
 }
-
-// Count returns how many items were added.
-func (s *RangeSum) Count() int { return s.count }
-
-// Bytes returns the size of the records that were added.
-func (s *RangeSum) Bytes() int64 { return s.bytes }
 
 // Range returns the sum as that of a range.
 func (s *RangeSum) Range(from, to string) Range {
-	return Range{From: from, To: to, Count: s.count, Sum: s.hash.Sum(nil)[:sumBytes]}
+	return Range{From: from, To: to, Count: s.Count, Sum: s.hash.Sum(nil)[:sumBytes]}
 }
 
 // Compare answers a question. It reads no further into a range than it takes
@@ -149,7 +144,7 @@ func Compare(snap *store.Snapshot, scope auth.Scope, question Question) (Answer,
 				finding.Rest = item.ID
 			}
 			ours.Add(item)
-			if finding.Rest != "" && ours.Count() > theirs.Count {
+			if finding.Rest != "" && ours.Count > theirs.Count {
 				break
 			}
 		}

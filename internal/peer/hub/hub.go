@@ -96,9 +96,9 @@ func explain(err error) error {
 	case errors.Is(err, wire.ErrTooLarge):
 		return rest.Errorf(http.StatusRequestEntityTooLarge, "%v", err)
 	case errors.Is(err, wire.ErrForeign):
-		return rest.Errorf(http.StatusBadRequest, "%v: this path is for nodes; plain clients use /COLLECTION/transactions", err)
+		return rest.BadRequest("%v: this path is for nodes; plain clients use /COLLECTION/transactions", err)
 	case errors.Is(err, wire.ErrMalformed), errors.Is(err, wire.ErrVersion), errors.Is(err, errCutShort):
-		return rest.Errorf(http.StatusBadRequest, "%v", err)
+		return rest.BadRequest("%v", err)
 	}
 	return err
 }
@@ -116,8 +116,5 @@ func fromCaller(err error) error {
 func (h *Hub) listEdges(w http.ResponseWriter, r *rest.Request) error {
 	h.recorder.flush(r.Context())
 	edges, err := Edges(r.Context(), h.Store, h.Tokens, time.Now())
-	if err != nil {
-		return err
-	}
-	return rest.WriteJSON(w, http.StatusOK, map[string][]Edge{"edges": edges})
+	return rest.Answer(w, http.StatusOK, map[string][]Edge{"edges": edges}, err)
 }

@@ -31,15 +31,10 @@ func (h *Hub) verify(w http.ResponseWriter, r *rest.Request) error {
 	if scope.Empty() || !r.Grant.Readable(question.Collection).Covers(scope) {
 		return rest.Errorf(http.StatusForbidden, "token %q may not read those prefixes of collection %.120q", r.Grant.Name, question.Collection)
 	}
-	var answer checksum.Answer
-	err := h.Store.View(r.Context(), question.Collection, func(snap *store.Snapshot) (err error) {
-		answer, err = checksum.Compare(snap, scope, question)
-		return err
+	answer, err := store.Query(r.Context(), h.Store, question.Collection, func(snap *store.Snapshot) (checksum.Answer, error) {
+		return checksum.Compare(snap, scope, question)
 	})
-	if err != nil {
-		return err
-	}
-	return rest.WriteJSON(w, http.StatusOK, answer)
+	return rest.Answer(w, http.StatusOK, answer, err)
 }
 
 var errLargeQuestion = rest.Errorf(http.StatusRequestEntityTooLarge,

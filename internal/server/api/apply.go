@@ -39,10 +39,7 @@ func (s *Server) putLog(w http.ResponseWriter, r *rest.Request) error {
 		result, err = b.apply(tx)
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return rest.WriteJSON(w, http.StatusOK, result)
+	return rest.Answer(w, http.StatusOK, result, err)
 }
 
 func prefersAsync(header http.Header) bool {
@@ -65,7 +62,7 @@ func (b *batch) check(r *rest.Request, rules store.Rules) error {
 			return err
 		}
 		if _, twice := seen[change.ID]; twice {
-			return rest.Errorf(http.StatusBadRequest, "id %q is in the batch twice; send only its latest change", change.ID)
+			return rest.BadRequest("id %q is in the batch twice; send only its latest change", change.ID)
 		}
 		seen[change.ID] = struct{}{}
 	}

@@ -42,7 +42,7 @@ func parseBatch(body []byte) (*batch, error) {
 	if problem := refusal(err); problem != nil {
 		return nil, problem
 	} else if err != nil {
-		return nil, rest.Errorf(http.StatusBadRequest, `the body must be {"entries":[{"itemId":...,"data":{...}}]}: %.400v`, err)
+		return nil, rest.BadRequest(`the body must be {"entries":[{"itemId":...,"data":{...}}]}: %.400v`, err)
 	}
 	return &p.batch, nil
 }

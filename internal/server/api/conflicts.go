@@ -29,17 +29,14 @@ func (s *Server) listConflicts(w http.ResponseWriter, r *rest.Request) error {
 	}
 	all, err := strconv.ParseBool(cmp.Or(query.Get("all"), strconv.FormatBool(query.Has("all"))))
 	if err != nil {
-		return rest.Errorf(http.StatusBadRequest, "all must be true or false")
+		return rest.BadRequest("all must be true or false")
 	}
 	page := conflictPage{Conflicts: []conflict.Conflict{}, Cursor: query.Get("after")}
 	err = s.store.View(r.Context(), r.Collection, func(snap *store.Snapshot) error {
 		scan := func(ids store.Range) iter.Seq2[store.Entry, error] { return conflict.Scan(snap, ids, all) }
 		return page.fill(inScope(r.Scope, store.Range{Prefix: query.Get("prefix")}.After(page.Cursor), scan), limit)
 	})
-	if err != nil {
-		return err
-	}
-	return rest.WriteJSON(w, http.StatusOK, page)
+	return rest.Answer(w, http.StatusOK, page, err)
 }
 
 func (p *conflictPage) fill(entries iter.Seq2[store.Entry, error], limit int) error {
@@ -74,7 +71,7 @@ func (s *Server) resolve(w http.ResponseWriter, r *rest.Request) error {
 	case errors.Is(err, conflict.ErrChanged):
 		return rest.Errorf(http.StatusConflict, "%v", err)
 	case errors.Is(err, conflict.ErrBadChoice):
-		return rest.Errorf(http.StatusBadRequest, "%v", err)
+		return rest.BadRequest("%v", err)
 	case err != nil:
 		return err
 	default:

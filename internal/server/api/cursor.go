@@ -2,7 +2,6 @@ package api
 
 import (
 	"encoding/base64"
-	"net/http"
 	"strings"
 
 	"github.com/syncline/syncline/internal/auth"
@@ -27,7 +26,7 @@ func (c cursor) String() string {
 }
 
 func parseCursor(text string) (cursor, error) {
-	malformed := rest.Errorf(http.StatusBadRequest, "after must be the cursor of an earlier page, not %.80q", text)
+	malformed := rest.BadRequest("after must be the cursor of an earlier page, not %.80q", text)
 	body, versioned := strings.CutSuffix(text, "~1")
 	parts := strings.Split(body, "~")
 	position, err := store.ParsePosition(parts[0])

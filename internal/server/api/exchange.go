@@ -101,7 +101,7 @@ func authorize(access rest.Access, r *rest.Request) error {
 // checkID refuses an id that no record can have, or that is out of scope.
 func checkID(r *rest.Request, id string) error {
 	if err := record.CheckID(id); err != nil {
-		return rest.Errorf(http.StatusBadRequest, "%v", err)
+		return rest.BadRequest("%v", err)
 	}
 	if !r.Scope.Contains(id) {
 		return rest.Errorf(http.StatusForbidden, "id %q is out of reach: here token %q covers the ids that start with %q",

@@ -108,5 +108,5 @@ func bodyProblem(err error) error {
 	if errors.Is(err, errStalled) {
 		return errStalled
 	}
-	return rest.Errorf(http.StatusBadRequest, "the body cannot be read: %v", err)
+	return rest.BadRequest("the body cannot be read: %v", err)
 }

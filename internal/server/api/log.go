@@ -47,7 +47,7 @@ func newLogReader(r *rest.Request) (*logReader, error) {
 	if text := query.Get("earliest"); text != "" {
 		reader.earliest, err = timetext.Parse(spacedOffset.ReplaceAllString(text, "$1+$2"))
 		if err != nil {
-			return nil, rest.Errorf(http.StatusBadRequest, "earliest must be a time such as 2026-01-02T03:04:05Z: %v", err)
+			return nil, rest.BadRequest("earliest must be a time such as 2026-01-02T03:04:05Z: %v", err)
 		}
 	}
 	if text := query.Get("after"); text != "" {
@@ -73,7 +73,7 @@ func parseWait(text string) (time.Duration, error) {
 	}
 	wait, err := time.ParseDuration(spelled)
 	if err != nil || wait < 0 {
-		return 0, rest.Errorf(http.StatusBadRequest, "wait must be seconds or a duration such as 30s, not %.80q", text)
+		return 0, rest.BadRequest("wait must be seconds or a duration such as 30s, not %.80q", text)
 	}
 	return min(wait, maxWait), nil
 }

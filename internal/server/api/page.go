@@ -31,7 +31,7 @@ func newPage(r *rest.Request) (*page, error) {
 	}
 	include := r.URL.Query().Get("include")
 	if include != "" && include != "data" {
-		return nil, rest.Errorf(http.StatusBadRequest, `include takes only "data", not %q`, include)
+		return nil, rest.BadRequest(`include takes only "data", not %q`, include)
 	}
 	format := entryFormat{records: recordsURL(r), withData: include == "data"}
 	return &page{entryFormat: format, limit: limit, body: []byte(`{"entries":[`)}, nil

@@ -29,7 +29,7 @@ func refusal(err error) *rest.Problem {
 	case errors.Is(err, store.ErrReadOnly):
 		return rest.Errorf(http.StatusForbidden, "%v", err)
 	case badRecord:
-		return rest.Errorf(http.StatusBadRequest, "%v", err)
+		return rest.BadRequest("%v", err)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"iter"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -18,17 +17,17 @@ import (
 func parseQuery(r *rest.Request, known ...string) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, rest.Errorf(http.StatusBadRequest, "the query is not percent-encoded: %v", err)
+		return nil, rest.BadRequest("the query is not percent-encoded: %v", err)
 	}
 	for name, values := range query {
 		switch {
 		case !slices.Contains(known, name):
-			return nil, rest.Errorf(http.StatusBadRequest, "unknown parameter %.80q; this route takes %s",
+			return nil, rest.BadRequest("unknown parameter %.80q; this route takes %s",
 				name, strings.Join(known, ", "))
 		case len(values) > 1:
-			return nil, rest.Errorf(http.StatusBadRequest, "parameter %s is given more than once", name)
+			return nil, rest.BadRequest("parameter %s is given more than once", name)
 		case !utf8.ValidString(values[0]):
-			return nil, rest.Errorf(http.StatusBadRequest, "parameter %s is not UTF-8 text", name)
+			return nil, rest.BadRequest("parameter %s is not UTF-8 text", name)
 		}
 	}
 	return query, nil

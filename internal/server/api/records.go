@@ -49,7 +49,7 @@ func recordID(r *rest.Request) (string, error) {
 	}
 	id := r.PathValue("id")
 	if query.Has("id") && id != "" {
-		return "", rest.Errorf(http.StatusBadRequest, "give the id in the path or in the query, not in both")
+		return "", rest.BadRequest("give the id in the path or in the query, not in both")
 	}
 	id += query.Get("id")
 	return id, checkID(r, id)
@@ -109,21 +109,17 @@ func (s *Server) deleteRecord(w http.ResponseWriter, r *rest.Request) error {
 	if err != nil {
 		return err
 	}
-	if _, _, err := s.writeRecord(r, store.Change{ID: id}); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	_, _, err = s.writeRecord(r, store.Change{ID: id})
+	return rest.Answer(w, http.StatusNoContent, nil, err)
 }
 
 // writeRecord applies the change if the request's preconditions hold.
 func (s *Server) writeRecord(r *rest.Request, change store.Change) (before, after store.Entry, err error) {
 	err = s.store.Update(r.Context(), r.Collection, func(tx *store.Tx) error {
-		entries, err := tx.Get(change.ID)
+		before, err = store.One(tx.Get(change.ID))
 		if err != nil {
 			return err
 		}
-		before = entries[0]
 		if err := checkIfMatch(r, before); err != nil {
 			return err
 		}
@@ -133,10 +129,7 @@ func (s *Server) writeRecord(r *rest.Request, change store.Change) (before, afte
 		if _, err := tx.Write(change); err != nil {
 			return err
 		}
-		entries, err = tx.Get(change.ID)
-		if err == nil {
-			after = entries[0]
-		}
+		after, err = store.One(tx.Get(change.ID))
 		return err
 	})
 	return before, after, err

@@ -17,7 +17,7 @@ import (
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The mux would redirect such a path to another record's.
 	if !isPlainPath(strings.TrimSuffix(strings.TrimPrefix(r.URL.EscapedPath(), "/"), "/")) && r.URL.Path != "/" {
-		s.refuse(w, r, rest.Errorf(http.StatusBadRequest,
+		s.refuse(w, r, rest.BadRequest(
 			"the path has an empty, . or .. segment; reach a record with such an id at /COLLECTION/records/?id=ID"))
 		return
 	}

@@ -56,10 +56,7 @@ paths:
 func Status[Report any](report func(context.Context) (Report, error)) rest.Feature {
 	get := func(w http.ResponseWriter, r *rest.Request) error {
 		current, err := report(r.Context())
-		if err != nil {
-			return err
-		}
-		return rest.WriteJSON(w, http.StatusOK, current)
+		return rest.Answer(w, http.StatusOK, current, err)
 	}
 	return rest.Feature{
 		Routes:  []rest.Route{{Method: http.MethodGet, Path: "/-/status", Access: rest.Admin, Handle: get}},

@@ -59,10 +59,10 @@ func (r *Request) ReadJSON(into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
-		return Errorf(http.StatusBadRequest, "the body is not the JSON that this route takes: %v", err)
+		return BadRequest("the body is not the JSON that this route takes: %v", err)
 	}
 	if _, err := decoder.Token(); err != io.EOF {
-		return Errorf(http.StatusBadRequest, "the body goes on after its JSON value")
+		return BadRequest("the body goes on after its JSON value")
 	}
 	return nil
 }
@@ -75,7 +75,19 @@ func (r *Request) Limit(usual, most int) (int, error) {
 	}
 	limit, err := strconv.Atoi(text)
 	if err != nil || limit < 1 {
-		return 0, Errorf(http.StatusBadRequest, "limit must be a number from 1 to %d, not %q", most, text)
+		return 0, BadRequest("limit must be a number from 1 to %d, not %q", most, text)
 	}
 	return min(limit, most), nil
+}
+
+// Answer returns err or, if that is nil, answers with value. A nil value sends no body.
+func Answer(w http.ResponseWriter, status int, value any, err error) error {
+	if err != nil {
+		return err
+	}
+	if value == nil {
+		w.WriteHeader(status)
+		return nil
+	}
+	return WriteJSON(w, status, value)
 }

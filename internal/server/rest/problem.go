@@ -48,3 +48,8 @@ func ProblemFrom(response *http.Response) *Problem {
 	}
 	return &p
 }
+
+// BadRequest is Errorf for a mistake in the request.
+func BadRequest(format string, args ...any) *Problem {
+	return Errorf(http.StatusBadRequest, format, args...)
+}

@@ -35,7 +35,7 @@ func Login(logins *keyring.Logins, log *slog.Logger) rest.Feature {
 			Secret string `json:"secret"`
 		}
 		if r.ReadJSON(&body) != nil {
-			return rest.Errorf(http.StatusBadRequest, `send {"secret":"..."}, with what follows "#login=" in the link`)
+			return rest.BadRequest(`send {"secret":"..."}, with what follows "#login=" in the link`)
 		}
 		created, grant, err := logins.Redeem(r.Context(), body.Secret)
 		if errors.Is(err, keyring.ErrLoginSpent) {
@@ -47,11 +47,7 @@ func Login(logins *keyring.Logins, log *slog.Logger) rest.Feature {
 		return rest.WriteJSON(w, http.StatusOK, session{created.Reveal(), grant.ExpiresAt})
 	}
 	end := func(w http.ResponseWriter, r *rest.Request) error {
-		err := logins.End(r.Context(), r.Grant)
-		if err == nil {
-			w.WriteHeader(http.StatusNoContent)
-		}
-		return err
+		return rest.Answer(w, http.StatusNoContent, nil, logins.End(r.Context(), r.Grant))
 	}
 	return rest.Feature{OpenAPI: openAPI, Routes: []rest.Route{
 		{Method: http.MethodPost, Path: "/-/login", Access: rest.Public, Handle: begin},

@@ -17,19 +17,15 @@ var openAPI []byte
 func Routes(find func(name string) (*Source, error)) rest.Feature {
 	route := func(method, path string, handle func(*Source, *rest.Request) (any, error)) rest.Route {
 		return rest.Route{Method: method, Path: "/-/sources/{name}/" + path, Handle: func(w http.ResponseWriter, r *rest.Request) error {
+			var answer any
 			source, err := find(r.PathValue("name"))
-			if _, unknown := errors.AsType[*UnknownSourceError](err); unknown {
-				return rest.Errorf(http.StatusNotFound, "%v", err)
-			} else if err != nil {
-				return err
+			if err == nil {
+				answer, err = handle(source, r)
 			}
-			answer, err := handle(source, r)
-			if errors.Is(err, job.ErrNotAside) {
+			if _, unknown := errors.AsType[*UnknownSourceError](err); unknown || errors.Is(err, job.ErrNotAside) {
 				return rest.Errorf(http.StatusNotFound, "%v", err)
-			} else if err != nil {
-				return err
 			}
-			return rest.WriteJSON(w, http.StatusOK, answer)
+			return rest.Answer(w, http.StatusOK, answer, err)
 		}}
 	}
 	return rest.Feature{OpenAPI: openAPI, Routes: []rest.Route{

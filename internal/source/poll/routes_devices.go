@@ -2,7 +2,6 @@ package poll
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +36,7 @@ func listDevices(s *Source, r *rest.Request) (any, error) {
 	query := r.URL.Query()
 	search, after, state := strings.ToLower(query.Get("search")), query.Get("after"), device.State(query.Get("state"))
 	if state != "" && !slices.Contains(device.States, state) {
-		return nil, rest.Errorf(http.StatusBadRequest, "state must be one of %v, not %.40q", device.States, state)
+		return nil, rest.BadRequest("state must be one of %v, not %.40q", device.States, state)
 	}
 	page := devicePage{States: map[device.State]int{}, Devices: []DeviceStatus{}}
 	add := func(d DeviceStatus) {
@@ -71,12 +70,9 @@ func listStoredDevices(s *Source, r *rest.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var devices []string
-	err = s.Store.View(r.Context(), s.Collection, func(snap *store.Snapshot) (err error) {
-		devices, err = series.Devices(snap, s.Prefix, limit)
-		return err
+	return store.Query(r.Context(), s.Store, s.Collection, func(snap *store.Snapshot) ([]string, error) {
+		return series.Devices(snap, s.Prefix, limit)
 	})
-	return devices, err
 }
 
 func getSeries(s *Source, r *rest.Request) (any, error) {
@@ -92,12 +88,9 @@ func getSeries(s *Source, r *rest.Request) (any, error) {
 	if request.From, err = timeParameter(r, "from", request.To.Add(-24*time.Hour)); err != nil {
 		return nil, err
 	}
-	var answer *series.Series
-	err = s.Store.View(r.Context(), s.Collection, func(snap *store.Snapshot) (err error) {
-		answer, err = series.Read(snap, request)
-		return err
+	return store.Query(r.Context(), s.Store, s.Collection, func(snap *store.Snapshot) (*series.Series, error) {
+		return series.Read(snap, request)
 	})
-	return answer, err
 }
 
 func timeParameter(r *rest.Request, name string, usual time.Time) (time.Time, error) {
@@ -107,7 +100,7 @@ func timeParameter(r *rest.Request, name string, usual time.Time) (time.Time, er
 	}
 	t, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		return t, rest.Errorf(http.StatusBadRequest, "%s must be a time such as 2026-01-02T03:00:00Z, not %.40q", name, text)
+		return t, rest.BadRequest("%s must be a time such as 2026-01-02T03:00:00Z, not %.40q", name, text)
 	}
 	return t, nil
 }

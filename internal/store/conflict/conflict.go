@@ -103,14 +103,14 @@ var (
 // returns what the record held, and what it holds now.
 func Resolve(ctx context.Context, s *store.Store, collection string, choice Choice) (before Conflict, after store.Entry, err error) {
 	err = s.Update(ctx, collection, func(tx *store.Tx) error {
-		entries, err := tx.Get(choice.ID)
+		entry, err := store.One(tx.Get(choice.ID))
 		if err != nil {
 			return err
 		}
-		if !entries[0].Exists() {
+		if !entry.Exists() {
 			return ErrNoRecord
 		}
-		before = Of(entries[0])
+		before = Of(entry)
 		if choice.Seen != "" && choice.Seen != before.State {
 			return ErrChanged
 		}
@@ -121,10 +121,7 @@ func Resolve(ctx context.Context, s *store.Store, collection string, choice Choi
 		if err := tx.Resolve(store.Change{ID: choice.ID, Data: data}); err != nil {
 			return err
 		}
-		entries, err = tx.Get(choice.ID)
-		if err == nil {
-			after = entries[0]
-		}
+		after, err = store.One(tx.Get(choice.ID))
 		return err
 	})
 	if err != nil {

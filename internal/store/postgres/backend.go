@@ -66,9 +66,13 @@ func (b *Backend) Close() error {
 }
 
 // Collections implements store.Backend.
-func (b *Backend) Collections(ctx context.Context) (names []string, err error) {
+func (b *Backend) Collections(ctx context.Context) ([]string, error) {
+	return b.names(ctx, `SELECT name FROM syncline_collections ORDER BY name`)
+}
+
+func (b *Backend) names(ctx context.Context, sql string, args ...any) (names []string, err error) {
 	err = b.with(ctx, b.reads, func(c *conn) error {
-		names, err = collect(c, pgx.RowTo[string], `SELECT name FROM syncline_collections ORDER BY name`)
+		names, err = collect(c, pgx.RowTo[string], sql, args...)
 		return err
 	})
 	return names, err

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,14 +38,11 @@ func poolConfig(url string) (*pgxpool.Config, error) {
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = 8
 	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = connectTimeout
-	}
-	if config.ConnConfig.RuntimeParams["application_name"] == "" {
-		config.ConnConfig.RuntimeParams["application_name"] = "syncline"
-	}
-	if config.ConnConfig.ValidateConnect == nil {
-		config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	server := config.ConnConfig
+	server.ConnectTimeout = cmp.Or(server.ConnectTimeout, connectTimeout)
+	server.RuntimeParams["application_name"] = cmp.Or(server.RuntimeParams["application_name"], "syncline")
+	if server.ValidateConnect == nil {
+		server.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
 	}
 	config.PingTimeout = connectTimeout
 	config.AfterConnect = func(ctx context.Context, c *pgx.Conn) error {

@@ -154,13 +154,9 @@ func (w *writer) CheckLeases(leases []store.Lease) error {
 }
 
 // Leased implements store.SharedBackend.
-func (b *Backend) Leased(ctx context.Context, prefix string) (names []string, err error) {
+func (b *Backend) Leased(ctx context.Context, prefix string) ([]string, error) {
 	from, to := store.Range{Prefix: prefix}.Bounds()
-	err = b.with(ctx, b.reads, func(c *conn) error {
-		names, err = collect(c, pgx.RowTo[string], `
+	return b.names(ctx, `
 			SELECT convert_from(name, 'UTF8') FROM syncline_leases WHERE name >= $1 AND name < $2 AND expires >= now() ORDER BY name`,
-			[]byte(from), []byte(to))
-		return err
-	})
-	return names, err
+		[]byte(from), []byte(to))
 }

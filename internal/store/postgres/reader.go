@@ -29,15 +29,13 @@ func newReader(c *conn, collection string) *reader {
 
 func (r *reader) Load(ids []string) ([]store.Row, error) {
 	found, err := collect(r.conn, scanRow, `SELECT seq, id, meta, data FROM `+r.table+` WHERE id = ANY($1)`, asBytes(ids))
+	byID := make(map[string]store.Row, len(found))
+	for _, row := range found {
+		byID[row.ID] = row
+	}
 	rows := make([]store.Row, len(ids))
-	if len(found) > 0 {
-		byID := make(map[string]store.Row, len(found))
-		for _, row := range found {
-			byID[row.ID] = row
-		}
-		for i, id := range ids {
-			rows[i] = byID[id]
-		}
+	for i, id := range ids {
+		rows[i] = byID[id]
 	}
 	return rows, err
 }

@@ -28,7 +28,7 @@ func Routes(find Find) rest.Feature {
 		return rest.Route{Method: method, Path: path + name, Access: rest.Admin, Handle: func(w http.ResponseWriter, r *rest.Request) error {
 			switch err := handle(find, w, r); {
 			case errors.Is(err, ErrInvalid):
-				return rest.Errorf(http.StatusBadRequest, "%v", err)
+				return rest.BadRequest("%v", err)
 			case errors.Is(err, ErrNotFound), errors.Is(err, ErrNoOverride):
 				return rest.Errorf(http.StatusNotFound, "%v", err)
 			default:
@@ -51,10 +51,7 @@ func listPriorities(find Find, w http.ResponseWriter, r *rest.Request) error {
 		return err
 	}
 	all, err := source.Priorities(r.Context())
-	if err != nil {
-		return err
-	}
-	return rest.WriteJSON(w, http.StatusOK, all)
+	return rest.Answer(w, http.StatusOK, all, err)
 }
 
 func setPriority(find Find, w http.ResponseWriter, r *rest.Request) error {
@@ -66,7 +63,7 @@ func setPriority(find Find, w http.ResponseWriter, r *rest.Request) error {
 	if err == nil {
 		err = source.SetPriority(r.Context(), body)
 	}
-	return answer(w, http.StatusNoContent, err)
+	return rest.Answer(w, http.StatusNoContent, nil, err)
 }
 
 func clearPriority(find Find, w http.ResponseWriter, r *rest.Request) error {
@@ -74,7 +71,7 @@ func clearPriority(find Find, w http.ResponseWriter, r *rest.Request) error {
 	if err == nil {
 		err = source.ClearPriority(r.Context(), config.Pattern(r.URL.Query().Get("devices")))
 	}
-	return answer(w, http.StatusNoContent, err)
+	return rest.Answer(w, http.StatusNoContent, nil, err)
 }
 
 func pollNow(find Find, w http.ResponseWriter, r *rest.Request) error {
@@ -90,7 +87,7 @@ func pollNow(find Find, w http.ResponseWriter, r *rest.Request) error {
 	if err == nil {
 		err = source.PollNow(r.Context(), body.Devices...)
 	}
-	return answer(w, http.StatusAccepted, err)
+	return rest.Answer(w, http.StatusAccepted, nil, err)
 }
 
 func refetch(find Find, w http.ResponseWriter, r *rest.Request) error {
@@ -102,12 +99,5 @@ func refetch(find Find, w http.ResponseWriter, r *rest.Request) error {
 	if err == nil {
 		err = source.Refetch(r.Context(), body.From, body.To, body.Devices...)
 	}
-	return answer(w, http.StatusAccepted, err)
-}
-
-func answer(w http.ResponseWriter, status int, err error) error {
-	if err == nil {
-		w.WriteHeader(status)
-	}
-	return err
+	return rest.Answer(w, http.StatusAccepted, nil, err)
 }
