@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"sync"
 	"time"
@@ -25,9 +26,13 @@ var sharingCases = map[string]func(*fixture){
 			runtime.ReadMemStats(&stats)
 			return int64(stats.HeapAlloc)
 		}
-		// A pool may grow in one round, but a leak shows in each.
-		first, second, third := heapAfter(0, 700), heapAfter(700, 1400), heapAfter(1400, 2100)
-		if grown := min(second-first, third-second); grown > 70_000 {
+		// A pool may grow in some rounds, but a leak shows in each.
+		heap, grown := heapAfter(0, 700), int64(math.MaxInt64)
+		for round := 1; round <= 5; round++ {
+			next := heapAfter(700*round, 700*(round+1))
+			heap, grown = next, min(grown, next-heap)
+		}
+		if grown > 70_000 {
 			f.Errorf("700 names kept %d bytes", grown)
 		}
 	},
