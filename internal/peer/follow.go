@@ -106,7 +106,7 @@ func (f *followRun) repeat(ctx context.Context, which loop, early <-chan struct{
 			f.peerIsBack() // The peer may restart before the next attempt can tell.
 		}
 		excused = hungUp(err)
-		if hasStatus(err, func(status int) bool { return status == http.StatusUnauthorized }) {
+		if statusOf(err) == http.StatusUnauthorized {
 			return err
 		}
 		f.pace.shrink()

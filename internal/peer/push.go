@@ -10,7 +10,6 @@ import (
 
 	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/peer/wire"
-	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/store"
 )
 
@@ -61,8 +60,7 @@ func (l *Link) deliver(ctx context.Context, p *upload, pull bool) error {
 		return nil
 	}
 	err := l.exchange(ctx, &request{upload: *p, pull: pull})
-	problem, answered := errors.AsType[*rest.Problem](err)
-	if !answered || problem.Status != http.StatusRequestEntityTooLarge || p.records == 0 {
+	if statusOf(err) != http.StatusRequestEntityTooLarge || p.records == 0 {
 		return err
 	}
 	if p.records > 1 {
@@ -71,7 +69,7 @@ func (l *Link) deliver(ctx context.Context, p *upload, pull bool) error {
 	}
 	for _, part := range p.parts {
 		if len(part.ids) > 0 {
-			reason := fmt.Sprintf("a request with only this record (%d bytes) was answered with %v; raise the limit of the proxy in between", len(p.frames), problem)
+			reason := fmt.Sprintf("a request with only this record (%d bytes) was answered with %v; raise the limit of the proxy in between", len(p.frames), err)
 			if err := l.settle(ctx, part, wire.Result{Refused: []wire.Refusal{{ID: part.ids[0], Reason: reason}}}); err != nil {
 				return err
 			}

@@ -117,12 +117,13 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 // hungUp reports whether err is how a request ends when its peer stops.
 func hungUp(err error) bool {
-	return errors.Is(err, errCutOff) || errors.Is(err, io.EOF) ||
-		hasStatus(err, func(status int) bool { return status == http.StatusServiceUnavailable })
+	return errors.Is(err, errCutOff) || errors.Is(err, io.EOF) || statusOf(err) == http.StatusServiceUnavailable
 }
 
-// hasStatus reports whether err is an answer whose status matches.
-func hasStatus(err error, matches func(status int) bool) bool {
-	problem, answered := errors.AsType[*rest.Problem](err)
-	return answered && matches(problem.Status)
+// statusOf returns the status of an error that is an answer, and otherwise zero.
+func statusOf(err error) int {
+	if problem, answered := errors.AsType[*rest.Problem](err); answered {
+		return problem.Status
+	}
+	return 0
 }

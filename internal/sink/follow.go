@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/syncline/syncline/internal/job"
 	"github.com/syncline/syncline/internal/store"
@@ -139,17 +140,10 @@ func (r *runner) farBehind(end store.Position) bool { return end.Seq-r.at.Positi
 
 // readAhead starts readPage, and returns a function that waits for it.
 func (r *runner) readAhead(ctx context.Context, from store.Position, until int64) func() (page, error) {
-	var next page
-	done, limit := make(chan error, 1), r.limit
-	go func() {
-		var err error
-		next, err = r.readPage(ctx, from, limit, until)
-		done <- err
-	}()
-	return func() (page, error) {
-		err := <-done
-		return next, err
-	}
+	limit := r.limit
+	read := sync.OnceValues(func() (page, error) { return r.readPage(ctx, from, limit, until) })
+	go read() //nolint:errcheck // The caller gets the result.
+	return read
 }
 
 // readPage reads up to limit records. If until lies ahead, it stops there.

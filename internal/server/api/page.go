@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/syncline/syncline/internal/format/jq"
 	"github.com/syncline/syncline/internal/server/rest"
 	"github.com/syncline/syncline/internal/store"
 )
@@ -52,7 +51,7 @@ func (p *page) add(entry store.Entry) bool {
 }
 
 func (p *page) send(w http.ResponseWriter, cursor string, restarted bool) error {
-	body := appendString(append(p.body, `],"cursor":`...), cursor)
+	body := jq.AppendQuote(append(p.body, `],"cursor":`...), cursor)
 	body = strconv.AppendBool(append(body, `,"more":`...), p.more)
 	if restarted {
 		body = append(body, `,"restarted":true`...)
@@ -78,10 +77,10 @@ func recordsURL(r *rest.Request) string { return r.BaseURL + "/" + r.Collection 
 
 func (f entryFormat) appendEntry(buf []byte, entry store.Entry) []byte {
 	shown := entry.Versions.Shown()
-	buf = appendString(append(buf, `{"itemId":`...), entry.ID)
+	buf = jq.AppendQuote(append(buf, `{"itemId":`...), entry.ID)
 	buf = shown.UpdatedAt.AppendFormat(append(buf, `,"updatedAt":"`...), time.RFC3339Nano)
 	buf = append(append(buf, `","fingerprint":"`...), shown.Data.Fingerprint()...)
-	buf = appendString(append(buf, `","itemURI":`...), f.itemURI(entry.ID))
+	buf = jq.AppendQuote(append(buf, `","itemURI":`...), f.itemURI(entry.ID))
 	buf = strconv.AppendBool(append(buf, `,"deleted":`...), shown.Deleted())
 	buf = strconv.AppendInt(append(buf, `,"priority":`...), int64(shown.Priority), 10)
 	if entry.Versions.Conflict() {
@@ -100,9 +99,4 @@ func (f entryFormat) itemURI(id string) string {
 		return f.records + "?id=" + url.QueryEscape(id)
 	}
 	return f.records + strings.ReplaceAll(url.PathEscape(id), "%2F", "/")
-}
-
-func appendString(buf []byte, text string) []byte {
-	buf, _ = jsontext.AppendQuote(buf, text) // it replaces invalid UTF-8, and then only reports it
-	return buf
 }
