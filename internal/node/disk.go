@@ -98,8 +98,9 @@ func (n *Node) diskStatus(status *Status) {
 	}
 }
 
-func (n *Node) keepStatus(ctx context.Context, status *Status) error {
+func (n *Node) keepStatus(ctx context.Context, status *Status) {
 	kept, err := n.Kept(ctx)
+	status.reportFailure("keep", err)
 	for _, c := range kept {
 		survey, err := c.Survey(ctx)
 		if err != nil {
@@ -111,7 +112,6 @@ func (n *Node) keepStatus(ctx context.Context, status *Status) error {
 			status.report("collection "+c.Name, fmt.Sprintf("is past its keep of %s, and pruning waits for %s", survey.Keep, DescribeClaims(survey)), releaseAdvice(survey.ClaimedBy[0].By))
 		}
 	}
-	return err
 }
 
 // DescribeClaims names the first few readers that pruning waits for.

@@ -24,12 +24,12 @@ func (n *Node) flowJobs() ([]job.Job, error) {
 	return jobs, err
 }
 
-func (n *Node) flowStatus(ctx context.Context, status *Status) error {
+func (n *Node) flowStatus(ctx context.Context, status *Status) {
 	runner, err := n.Flows()
 	if err != nil {
-		return err
+		status.reportFailure("flows", err)
+		return
 	}
-	status.Flows = []flow.Overview{}
 	for _, f := range runner.Flows() {
 		overview, err := runner.Overview(ctx, f)
 		if err != nil {
@@ -43,7 +43,6 @@ func (n *Node) flowStatus(ctx context.Context, status *Status) error {
 		}
 	}
 	status.Locks = n.locks()
-	return nil
 }
 
 func flowProblem(last *flow.Run) string {

@@ -81,6 +81,7 @@ func sourceMetrics(m *metrics.Metrics, sources []poll.Status) {
 		}
 	}
 	add := labelled(m, "source", sources, func(s source) string { return s.Name })
+	add("failing", "Whether the last query failed.", func(s source) float64 { return metrics.Flag(s.IsFailing()) })
 	add("down", "Whether the platform fails as a whole.", func(s source) float64 { return metrics.Flag(!s.DownSince.IsZero()) })
 	add("requests_total", "Requests made to the platform.", func(s source) float64 { return float64(s.Requests) })
 	add("aside_rows", "Rows set aside.", func(s source) float64 { return float64(s.Aside) })
@@ -143,7 +144,7 @@ func edgeMetrics(m *metrics.Metrics, edges []hub.Edge) {
 
 func sinkMetrics(m *metrics.Metrics, sinks []sink.Status) {
 	add := labelled(m, "sink", sinks, func(s sink.Status) string { return s.Name })
-	add("failing", "Whether the last delivery failed.", func(s sink.Status) float64 { return metrics.Flag(!s.FailingSince.IsZero()) })
+	add("failing", "Whether the last delivery failed.", func(s sink.Status) float64 { return metrics.Flag(s.IsFailing()) })
 	add("delivered_total", "Changes delivered.", func(s sink.Status) float64 { return float64(s.Delivered) })
 	add("backlog_records", "Changes yet to be delivered.", func(s sink.Status) float64 { return float64(s.Backlog) })
 	add("aside_records", "Records set aside.", func(s sink.Status) float64 { return float64(s.SetAside) })

@@ -21,22 +21,20 @@ func (n *Node) configuredPeers() (configured []peer.Settings) {
 	return configured
 }
 
-func (n *Node) peerStatus(ctx context.Context, status *Status) error {
+func (n *Node) peerStatus(ctx context.Context, status *Status) {
 	peers, err := peer.Statuses(ctx, n.Store, n.configuredPeers(), time.Now())
 	status.Peers = append(status.Peers, peers...)
 	for _, p := range peers {
 		status.reportPeer(p)
 	}
-	return err
-}
+	status.reportFailure("peers", err)
 
-func (n *Node) edgeStatus(ctx context.Context, status *Status) error {
 	edges, err := hub.Edges(ctx, n.Store, n.Tokens, time.Now())
 	status.Edges = append(status.Edges, edges...)
 	for _, edge := range edges {
 		status.reportEdge(edge)
 	}
-	return err
+	status.reportFailure("edges", err)
 }
 
 func (status *Status) reportPeer(p peer.Status) {

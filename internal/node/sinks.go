@@ -63,8 +63,7 @@ func (n *Node) sinkJobs() (jobs []job.Job, err error) {
 	return jobs, err
 }
 
-func (n *Node) sinkStatus(ctx context.Context, status *Status) error {
-	status.Sinks = []sink.Status{}
+func (n *Node) sinkStatus(ctx context.Context, status *Status) {
 	for _, name := range n.Config.Sinks.Names() {
 		var one sink.Status
 		s, err := n.Sink(name)
@@ -72,7 +71,7 @@ func (n *Node) sinkStatus(ctx context.Context, status *Status) error {
 			one, err = s.Status(ctx)
 		}
 		if err != nil {
-			status.report("sink "+name, err.Error(), "")
+			status.reportFailure("sink "+name, err)
 			continue
 		}
 		status.Sinks = append(status.Sinks, one)
@@ -84,5 +83,4 @@ func (n *Node) sinkStatus(ctx context.Context, status *Status) error {
 				fmt.Sprintf("List them with: syncline sink aside %s. Once the cause is mended: syncline sink retry %[1]s", name))
 		}
 	}
-	return nil
 }

@@ -55,22 +55,20 @@ func (n *Node) sourceJobs() ([]job.Job, error) {
 	return jobs, nil
 }
 
-func (n *Node) sourceStatus(ctx context.Context, status *Status) error {
-	status.Sources = []poll.Status{}
+func (n *Node) sourceStatus(ctx context.Context, status *Status) {
 	for _, name := range n.Config.Sources.Names() {
+		var one poll.Status
 		source, err := n.Source(name)
-		if err != nil {
-			return err
+		if err == nil {
+			one, err = source.Status(ctx, nil)
 		}
-		one, err := source.Status(ctx, nil)
 		if err != nil {
-			status.report("source "+name, err.Error(), "")
+			status.reportFailure("source "+name, n.Config.Locate(err))
 			continue
 		}
 		status.Sources = append(status.Sources, one)
 		status.reportSource(&one)
 	}
-	return nil
 }
 
 func (status *Status) reportSource(s *poll.Status) {

@@ -61,7 +61,11 @@ func (status *Status) reportUnreadable(collection, cause string) {
 }
 
 // reportFailure tells of a part that cannot report, unless an unreadable collection explains that.
+// A nil err is no failure.
 func (status *Status) reportFailure(subject string, err error) {
+	if err == nil {
+		return
+	}
 	for _, cause := range status.unreadable {
 		if strings.Contains(err.Error(), cause) {
 			return
@@ -87,23 +91,15 @@ func (n *Node) Status(ctx context.Context) (*Status, error) {
 	if err := n.collectionStatus(ctx, status); err != nil {
 		return nil, err
 	}
-	for _, part := range []struct {
-		subject string
-		add     func(context.Context, *Status) error
-	}{
-		{"serve", n.servingStatus}, {"keep", n.keepStatus}, {"sources", n.sourceStatus}, {"flows", n.flowStatus},
-		{"peers", n.peerStatus}, {"edges", n.edgeStatus}, {"sinks", n.sinkStatus},
-	} {
-		if err := part.add(ctx, status); err != nil {
-			status.reportFailure(part.subject, n.Config.Locate(err))
-		}
-	}
+	serving, err := n.Serving(ctx)
+	status.Serving = serving
+	status.reportFailure("serve", err)
+	n.keepStatus(ctx, status)
+	n.sourceStatus(ctx, status)
+	n.flowStatus(ctx, status)
+	n.peerStatus(ctx, status)
+	n.sinkStatus(ctx, status)
 	return status, context.Cause(ctx)
-}
-
-func (n *Node) servingStatus(ctx context.Context, status *Status) (err error) {
-	status.Serving, err = n.Serving(ctx)
-	return err
 }
 
 func (n *Node) collectionStatus(ctx context.Context, status *Status) error {
