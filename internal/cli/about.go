@@ -20,22 +20,19 @@ type versionReport struct {
 }
 
 func (a *app) versionCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "version",
 		Short: "Print the release and the newest data format that it reads",
 		Args:  exactArgs(0),
 		RunE: func(*cobra.Command, []string) error {
 			report := versionReport{version.String(), store.FormatVersion, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(report)
 			}
 			_, err := fmt.Fprintf(a.stdout, "syncline %s (data format %d, %s, %s)\n", report.Version, report.Format, report.Go, report.Platform)
 			return err
 		},
-	}
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	})
 }
 
 func (a *app) schemaCommand() *cobra.Command {

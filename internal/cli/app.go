@@ -22,6 +22,9 @@ type app struct {
 
 	configPath, dataDir string
 	logLevel, logFormat string
+	// asJSON and svg are the flags that say how the command that runs shows its report.
+	asJSON bool
+	svg    string
 
 	// started is set once the arguments have been accepted.
 	started bool
@@ -79,9 +82,7 @@ func (a *app) configFile() string {
 }
 
 // loadConfig reads the configuration afresh and applies the global flags.
-func (a *app) loadConfig() (*config.Config, error) { return a.loadConfigAt(a.configFile()) }
-
-func (a *app) loadConfigAt(path string) (cfg *config.Config, err error) {
+func (a *app) loadConfig(path string) (cfg *config.Config, err error) {
 	if path == "" {
 		cfg = config.Default()
 	} else {
@@ -101,7 +102,7 @@ func (a *app) node() (*node.Node, error) {
 	if a.opened != nil {
 		return a.opened, nil
 	}
-	cfg, err := a.loadConfig()
+	cfg, err := a.loadConfig(a.configFile())
 	if err == nil {
 		paceCollector() // not earlier: a large file is all live while it is read
 		a.opened, err = node.Open(cfg, a.log)

@@ -37,12 +37,22 @@ func argsFrom(least int) cobra.PositionalArgs { return argsBetween(least, math.M
 
 // collectionArgs is exactArgs where the first argument names a collection.
 func collectionArgs(count int) cobra.PositionalArgs {
-	return cobra.MatchAll(exactArgs(count), func(_ *cobra.Command, args []string) error { return record.CheckCollection(args[0]) })
+	return cobra.MatchAll(exactArgs(count), startsWithCollection)
+}
+
+func startsWithCollection(_ *cobra.Command, args []string) error {
+	return record.CheckCollection(args[0])
 }
 
 // jsonFlag adds the --json flag of a report.
 func jsonFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
+}
+
+// withJSON gives cmd the flag that sets a.asJSON.
+func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
+	jsonFlag(cmd, &a.asJSON)
+	return cmd
 }
 
 // atMostOneFlag refuses any two of the flags together.
@@ -76,12 +86,9 @@ func flagsNeed(cmd *cobra.Command, names []string, needed ...string) {
 	})
 }
 
+// checkAfterArgs needs cmd.Args to be set.
 func checkAfterArgs(cmd *cobra.Command, check func() error) {
-	checkArgs := cmd.Args
-	if checkArgs == nil {
-		checkArgs = cobra.ArbitraryArgs
-	}
-	cmd.Args = cobra.MatchAll(checkArgs, func(*cobra.Command, []string) error { return check() })
+	cmd.Args = cobra.MatchAll(cmd.Args, func(*cobra.Command, []string) error { return check() })
 }
 
 func givenFlags(cmd *cobra.Command, names []string) []string {

@@ -20,15 +20,15 @@ import (
 )
 
 func (a *app) backupCommand() *cobra.Command {
-	var verify, asJSON bool
+	var verify bool
 	report := func(manifest *backup.Manifest, headline string) (err error) {
-		if asJSON {
+		if a.asJSON {
 			err = a.printJSON(manifest)
 		} else {
 			fmt.Fprintf(a.stdout, "%s: %s.\n", headline, describeBackup(manifest))
 		}
 		if err == nil && len(manifest.Lacks) > 0 {
-			err = withExitCode(exitProblems, fmt.Errorf("%sSee what to do with: %s integrity", describeLacks(manifest), a.sameNode()))
+			err = exitf(exitProblems, "%sSee what to do with: %s integrity", describeLacks(manifest), a.sameNode())
 		}
 		return err
 	}
@@ -67,13 +67,11 @@ empty. The node may go on running. The configuration file is not included.`,
 		},
 	}
 	cmd.Flags().BoolVar(&verify, "verify", false, "check the backup in DIR instead of making one")
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	return a.withJSON(cmd)
 }
 
 func (a *app) restoreCommand() *cobra.Command {
 	var request backup.Request
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "restore DIR [COLLECTION...]",
 		Short: "Put a backup, or some of its collections, in place",
@@ -97,7 +95,7 @@ or created since the backup stay so, if the data that is replaced knows of them.
 				return withExitCode(exitNotFound, err)
 			case err != nil:
 				return err
-			case asJSON:
+			case a.asJSON:
 				return a.printJSON(outcome)
 			}
 			a.printRestore(outcome)
@@ -105,8 +103,7 @@ or created since the backup stay so, if the data that is replaced knows of them.
 		}),
 	}
 	cmd.Flags().BoolVar(&request.Replace, "replace", false, "restore over the data that the node holds, keeping that aside")
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	return a.withJSON(cmd)
 }
 
 func (a *app) printRestore(outcome *backup.Outcome) {

@@ -19,8 +19,7 @@ type checkReport struct {
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "check",
 		Short: "Validate the configuration, without running anything",
 		Args:  exactArgs(0),
@@ -36,7 +35,7 @@ func (a *app) checkCommand() *cobra.Command {
 			if !report.Valid {
 				report.Errors, err = strings.Split(err.Error(), "\n"), withExitCode(exitUsage, err)
 			}
-			if asJSON {
+			if a.asJSON {
 				return errors.Join(err, a.printJSON(report))
 			}
 			if report.Valid {
@@ -44,9 +43,7 @@ func (a *app) checkCommand() *cobra.Command {
 			}
 			return err
 		},
-	}
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	})
 }
 
 func (a *app) printCheck(n *node.Node, warnings []node.Problem) {

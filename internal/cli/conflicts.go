@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/node"
@@ -50,9 +48,7 @@ data (- reads it from stdin). The versions that were superseded are printed.`,
 		Example: `  syncline resolve prices peak
   syncline resolve prices peak --keep 9c0f
   syncline resolve prices peak '{"price":0.33}'`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			return collectionArgs(min(max(len(args), 2), 3))(cmd, args)
-		},
+		Args: cobra.MatchAll(argsBetween(2, 3), startsWithCollection),
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) (err error) {
 			choice.ID = args[1]
 			if len(args) == 3 {
@@ -63,15 +59,10 @@ data (- reads it from stdin). The versions that were superseded are printed.`,
 			}
 			// An unset shell variable must not pass for the choice of the shown version.
 			if cmd.Flags().Changed("keep") && choice.Keep == "" {
-				return withExitCode(exitUsage, errors.New("--keep needs a fingerprint"))
+				return exitf(exitUsage, "--keep needs a fingerprint")
 			}
 			superseded, _, err := conflict.Resolve(cmd.Context(), n.Store, args[0], choice)
-			switch {
-			case errors.Is(err, conflict.ErrNoRecord):
-				return withExitCode(exitNotFound, err)
-			case errors.Is(err, conflict.ErrBadChoice):
-				return withExitCode(exitUsage, err)
-			case err != nil:
+			if err != nil {
 				return err
 			}
 			return a.jsonLines().Encode(superseded)

@@ -4,8 +4,12 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/flow"
+	"github.com/syncline/syncline/internal/sink"
 	"github.com/syncline/syncline/internal/source/poll"
+	"github.com/syncline/syncline/internal/store/conflict"
 )
 
 // Exit codes, which scripts rely on.
@@ -24,6 +28,11 @@ type exitError struct {
 // withExitCode chooses the exit code of a failure. With a nil err nothing is printed.
 func withExitCode(code int, err error) error { return &exitError{code: code, err: err} }
 
+// exitf is fmt.Errorf with an exit code.
+func exitf(code int, format string, args ...any) error {
+	return withExitCode(code, fmt.Errorf(format, args...))
+}
+
 func (e *exitError) Unwrap() error { return e.err }
 
 func (e *exitError) Error() string {
@@ -40,7 +49,12 @@ func exitCode(err error) int {
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.code
 	}
-	if _, ok := errors.AsType[*config.Error](err); ok {
+	for _, unknown := range []error{flow.ErrNotFound, sink.ErrUnknown, conflict.ErrNoRecord, keyring.ErrUnknownName} {
+		if errors.Is(err, unknown) {
+			return exitNotFound
+		}
+	}
+	if _, ok := errors.AsType[*config.Error](err); ok || errors.Is(err, conflict.ErrBadChoice) {
 		return exitUsage
 	}
 	return exitFailure
@@ -51,5 +65,5 @@ func badFlag(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return withExitCode(exitUsage, fmt.Errorf("--%s: %w", name, err))
+	return exitf(exitUsage, "--%s: %w", name, err)
 }

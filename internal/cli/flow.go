@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"errors"
+	"context"
 	"io"
 	"os"
 
@@ -20,46 +20,38 @@ func (a *app) flowCommand() *cobra.Command {
 }
 
 // withFlow adapts a command whose first argument names a flow.
-func (a *app) withFlow(run func(cmd *cobra.Command, runner *flow.Runner, f *flow.Flow, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withFlow(run func(ctx context.Context, runner *flow.Runner, f *flow.Flow, args []string) error) func(*cobra.Command, []string) error {
 	return a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 		runner, err := n.Flows()
 		if err != nil {
 			return err
 		}
 		f, err := runner.Flow(args[0])
-		if err == nil {
-			err = run(cmd, runner, f, args[1:])
+		if err != nil {
+			return err
 		}
-		if errors.Is(err, flow.ErrNotFound) {
-			return withExitCode(exitNotFound, err)
-		}
-		return err
+		return run(cmd.Context(), runner, f, args[1:])
 	})
 }
 
-// timelineFlags say how a plan or a run is shown.
-type timelineFlags struct {
-	asJSON bool
-	svg    string
-}
-
-func (t *timelineFlags) add(cmd *cobra.Command) {
-	jsonFlag(cmd, &t.asJSON)
-	cmd.Flags().StringVar(&t.svg, "svg", "", "draw the lock timeline and the bytes written in `FILE`, or with - on stdout")
+// withTimeline gives cmd the flags that say how a plan or a run is shown.
+func (a *app) withTimeline(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&a.svg, "svg", "", "draw the lock timeline and the bytes written in `FILE`, or with - on stdout")
+	return a.withJSON(cmd)
 }
 
 // showTimeline prints a plan or a run as the flags ask.
-func showTimeline[T *plan.Plan | *flow.Run](a *app, flags timelineFlags, value T, timeline plan.Timeline, text func(T) string) error {
-	if flags.svg == "-" {
+func showTimeline[T *plan.Plan | *flow.Run](a *app, value T, timeline plan.Timeline, text func(T) string) error {
+	if a.svg == "-" {
 		_, err := a.stdout.Write(report.SVG(timeline))
 		return err
 	}
-	if flags.svg != "" {
-		if err := os.WriteFile(flags.svg, report.SVG(timeline), 0o666); err != nil {
+	if a.svg != "" {
+		if err := os.WriteFile(a.svg, report.SVG(timeline), 0o666); err != nil {
 			return err
 		}
 	}
-	if flags.asJSON {
+	if a.asJSON {
 		return a.printJSON(value)
 	}
 	_, err := io.WriteString(a.stdout, text(value))

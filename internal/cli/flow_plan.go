@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -15,12 +16,9 @@ import (
 )
 
 func (a *app) flowPlanCommand() *cobra.Command {
-	var (
-		flags     timelineFlags
-		mechanism string
-		compare   bool
-		merges    []string
-	)
+	var mechanism string
+	var compare bool
+	var merges []string
 	cmd := &cobra.Command{
 		Use:   "plan NAME",
 		Short: "Predict a run: partitions, timestamps, waits, and whether it meets its deadline",
@@ -28,8 +26,8 @@ func (a *app) flowPlanCommand() *cobra.Command {
   syncline flow plan load-response --compare
   syncline flow plan load-response --merge load,price-curve,tariff`,
 		Args: exactArgs(1),
-		RunE: a.withFlow(func(cmd *cobra.Command, runner *flow.Runner, f *flow.Flow, _ []string) error {
-			model, unknown, err := runner.Model(cmd.Context(), f)
+		RunE: a.withFlow(func(ctx context.Context, runner *flow.Runner, f *flow.Flow, _ []string) error {
+			model, unknown, err := runner.Model(ctx, f)
 			if err != nil {
 				return err
 			}
@@ -45,19 +43,18 @@ func (a *app) flowPlanCommand() *cobra.Command {
 				return withExitCode(exitUsage, err)
 			}
 			if compare {
-				return a.printComparison(model, flags.asJSON)
+				return a.printComparison(model)
 			}
 			p := model.Plan(chosen)
-			return showTimeline(a, flags, p, p.Timeline, report.Plan)
+			return showTimeline(a, p, p.Timeline, report.Plan)
 		}),
 	}
-	flags.add(cmd)
 	cmd.Flags().StringVar(&mechanism, "mechanism", "", "partition, dataflow, queue, isolated or none (default: the flow's)")
 	cmd.Flags().BoolVar(&compare, "compare", false, "set all five mechanisms side by side")
 	cmd.Flags().StringArrayVar(&merges, "merge", nil, "plan the services `a,b,c` as one; may be repeated")
 	atMostOneFlag(cmd, "compare", "mechanism")
 	atMostOneFlag(cmd, "compare", "svg")
-	return cmd
+	return a.withTimeline(cmd)
 }
 
 func splitGroups(lists []string) [][]string {
@@ -68,7 +65,7 @@ func splitGroups(lists []string) [][]string {
 	return groups
 }
 
-func (a *app) printComparison(model plan.Model, asJSON bool) error {
+func (a *app) printComparison(model plan.Model) error {
 	type row struct {
 		plan.Summary
 		Storage    int64    `json:"storage"`
@@ -80,7 +77,7 @@ func (a *app) printComparison(model plan.Model, asJSON bool) error {
 		p := model.Plan(mechanism)
 		plans, rows = append(plans, p), append(rows, row{p.Summary, p.Storage, p.InConflict})
 	}
-	if asJSON {
+	if a.asJSON {
 		return a.printJSON(map[string][]row{"mechanisms": rows})
 	}
 	_, err := io.WriteString(a.stdout, report.Comparison(plans))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -16,27 +17,25 @@ import (
 )
 
 func (a *app) flowRunCommand() *cobra.Command {
-	var flags timelineFlags
 	var mechanism string
 	cmd := &cobra.Command{
 		Use:   "run NAME",
 		Short: "Run a flow once, or complete a run that was interrupted",
 		Args:  exactArgs(1),
-		RunE: a.withFlow(func(cmd *cobra.Command, runner *flow.Runner, f *flow.Flow, _ []string) error {
+		RunE: a.withFlow(func(ctx context.Context, runner *flow.Runner, f *flow.Flow, _ []string) error {
 			chosen := cmp.Or(config.Mechanism(mechanism), f.Config.Mechanism)
 			if err := chosen.CheckRunnable(); err != nil {
 				return withExitCode(exitUsage, err)
 			}
-			run, err := runner.Run(cmd.Context(), f, chosen)
+			run, err := runner.Run(ctx, f, chosen)
 			if err != nil {
 				return err
 			}
-			return errors.Join(runFailure(run), showTimeline(a, flags, run, run.Timeline(), describeRun))
+			return errors.Join(runFailure(run), showTimeline(a, run, run.Timeline(), describeRun))
 		}),
 	}
-	flags.add(cmd)
 	cmd.Flags().StringVar(&mechanism, "mechanism", "", "partition or dataflow (default: the flow's)")
-	return cmd
+	return a.withTimeline(cmd)
 }
 
 func runFailure(run *flow.Run) error {
@@ -53,39 +52,35 @@ func runFailure(run *flow.Run) error {
 }
 
 func (a *app) flowShowCommand() *cobra.Command {
-	var flags timelineFlags
-	cmd := &cobra.Command{
+	return a.withTimeline(&cobra.Command{
 		Use:   "show NAME [RUN]",
 		Short: "Show a run, by default the last: timestamps, waits, bytes and logs",
 		Args:  argsBetween(1, 2),
-		RunE: a.withFlow(func(cmd *cobra.Command, runner *flow.Runner, f *flow.Flow, args []string) error {
+		RunE: a.withFlow(func(ctx context.Context, runner *flow.Runner, f *flow.Flow, args []string) error {
 			number, err := flow.ParseRunNumber(append(args, "last")[0])
 			if err != nil {
 				return withExitCode(exitUsage, err)
 			}
-			run, err := runner.Lookup(cmd.Context(), f, number)
+			run, err := runner.Lookup(ctx, f, number)
 			if err != nil {
 				return err
 			}
-			return showTimeline(a, flags, run, run.Timeline(), describeRun)
+			return showTimeline(a, run, run.Timeline(), describeRun)
 		}),
-	}
-	flags.add(cmd)
-	return cmd
+	})
 }
 
 func (a *app) flowHistoryCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "history NAME",
 		Short: "List a flow's runs, newest first",
 		Args:  exactArgs(1),
-		RunE: a.withFlow(func(cmd *cobra.Command, runner *flow.Runner, f *flow.Flow, _ []string) error {
-			runs, err := runner.History(cmd.Context(), f, f.Config.History+1)
+		RunE: a.withFlow(func(ctx context.Context, runner *flow.Runner, f *flow.Flow, _ []string) error {
+			runs, err := runner.History(ctx, f, f.Config.History+1)
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(map[string][]flow.Run{"runs": runs})
 			}
 			if len(runs) == 0 {
@@ -103,9 +98,7 @@ func (a *app) flowHistoryCommand() *cobra.Command {
 			list.print(a.stdout)
 			return nil
 		}),
-	}
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	})
 }
 
 func describeRun(run *flow.Run) string {

@@ -23,7 +23,6 @@ import (
 type importFlags struct {
 	transfer.ImportOptions
 	timezone, timeFormat, encoding, decimal string
-	asJSON                                  bool
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -45,7 +44,7 @@ export, or any table or JSON whose rows have an id, or a device and a time.`,
 			if err != nil {
 				return fmt.Errorf("import %s: nothing was stored: %w", args[1], err)
 			}
-			if f.asJSON {
+			if a.asJSON {
 				return a.printJSON(counts)
 			}
 			fmt.Fprintf(a.stdout, "Imported %s into %s: %s created, %s updated, %s deleted, %s unchanged.\n", counted(counts.Rows(), "row"),
@@ -65,11 +64,10 @@ export, or any table or JSON whose rows have an id, or a device and a time.`,
 	flags.StringVar(&f.encoding, "encoding", "", "the file's `CHARSET`, such as gbk (default utf-8)")
 	flags.StringVar(&f.decimal, "decimal", "", "the decimal `SIGN` of a table, point or comma (default: as its numbers show)")
 	flags.IntVar(&f.UnitRows, "unit-rows", 0, "skip `N` rows of units under a table's header")
-	jsonFlag(cmd, &f.asJSON)
 	for _, ofReadings := range []string{"device", "time", "key"} {
 		atMostOneFlag(cmd, "id", ofReadings)
 	}
-	return cmd
+	return a.withJSON(cmd)
 }
 
 func (f *importFlags) read() (err error) {

@@ -26,8 +26,7 @@ type integrityReport struct {
 }
 
 func (a *app) integrityCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "integrity [COLLECTION...]",
 		Short: "Read all stored data and report any damage, while the node runs",
 		Long: `Checks the structure of each collection's file, that every record can be read and
@@ -37,7 +36,7 @@ is valid, and that the counts agree. Exits with 4 if something is damaged.`,
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if a.asJSON {
 				err = a.printJSON(report)
 			} else {
 				a.printIntegrity(report)
@@ -47,9 +46,7 @@ is valid, and that the counts agree. Exits with 4 if something is damaged.`,
 			}
 			return err
 		}),
-	}
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	})
 }
 
 func (a *app) checkIntegrity(ctx context.Context, n *node.Node, names []string) (*integrityReport, error) {
@@ -58,7 +55,7 @@ func (a *app) checkIntegrity(ctx context.Context, n *node.Node, names []string) 
 	case err != nil:
 		return nil, err
 	case len(all) == 0:
-		return nil, withExitCode(exitNotFound, errors.New("the node holds nothing to check; name the right one with --config or --data"))
+		return nil, exitf(exitNotFound, "the node holds nothing to check; name the right one with --config or --data")
 	case len(names) == 0:
 		names = all
 	}
@@ -66,7 +63,7 @@ func (a *app) checkIntegrity(ctx context.Context, n *node.Node, names []string) 
 	report := &integrityReport{Sound: []node.CollectionStatus{}, Problems: []node.Problem{}}
 	for _, name := range names {
 		if !slices.Contains(all, name) {
-			return nil, withExitCode(exitNotFound, fmt.Errorf("%w: %q", store.ErrNoCollection, name))
+			return nil, exitf(exitNotFound, "%w: %q", store.ErrNoCollection, name)
 		}
 		switch stats, err := n.Store.Check(ctx, name); {
 		case errors.Is(err, store.ErrDamaged):
@@ -102,9 +99,8 @@ func (a *app) printIntegrity(report *integrityReport) {
 			names, records = append(names, c.Name), records+c.Records
 		}
 	}
-	sound := counted(records, "record") + " in " + counted(len(names), "collection")
 	if len(report.Problems) == 0 {
-		fmt.Fprintf(a.stdout, "No damage found: %s.\n", sound)
+		fmt.Fprintf(a.stdout, "No damage found: %s in %s.\n", counted(records, "record"), counted(len(names), "collection"))
 		return
 	}
 	fmt.Fprintf(a.stdout, "%s damaged:\n", english.Plural(len(report.Problems), "collection is", "collections are"))

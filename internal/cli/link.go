@@ -35,20 +35,19 @@ func (f *linkFlags) add(cmd *cobra.Command) {
 
 // linkArgs accepts [PEER [COLLECTION...]].
 func linkArgs(_ *cobra.Command, args []string) error {
+	return checkCollections(args[min(1, len(args)):])
+}
+
+func checkCollections(names []string) error {
 	var errs []error
-	for _, name := range args[min(1, len(args)):] {
+	for _, name := range names {
 		errs = append(errs, record.CheckCollection(name))
 	}
 	return errors.Join(errs...)
 }
 
 // peers returns the one that the arguments name or, with none, all that are configured.
-func (f *linkFlags) peers(n *node.Node, args []string) (peers config.Named[config.Peer], err error) {
-	defer func() {
-		if err != nil {
-			err = withExitCode(exitUsage, err)
-		}
-	}()
+func (f *linkFlags) peers(n *node.Node, args []string) (peers config.Named[config.Peer], _ error) {
 	if len(args) == 0 {
 		peers = append(peers, n.Config.Peers...)
 		if len(peers) == 0 {

@@ -18,7 +18,6 @@ import (
 	"github.com/syncline/syncline/filelock"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
-	"github.com/syncline/syncline/internal/record"
 )
 
 // Exit codes of lock, beside the command's own. They are those of sysexits.h and of shells.
@@ -50,17 +49,13 @@ or 75 if the wait timed out.`,
 			if len(modes) == 0 || len(args) == 0 {
 				return fmt.Errorf("name a collection and a command; usage: %s", cmd.UseLine())
 			}
-			var errs []error
-			for name := range modes {
-				errs = append(errs, record.CheckCollection(name))
-			}
-			return errors.Join(errs...)
+			return checkCollections(slices.Sorted(maps.Keys(modes)))
 		},
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 			waiting := cmd.Context()
 			if cmd.Flags().Changed("timeout") {
 				var cancel func()
-				waiting, cancel = context.WithTimeoutCause(waiting, timeout.Std(), withExitCode(exitLockTimeout, fmt.Errorf("timed out after %s", timeout)))
+				waiting, cancel = context.WithTimeoutCause(waiting, timeout.Std(), exitf(exitLockTimeout, "timed out after %s", timeout))
 				defer cancel()
 			}
 			child, err := a.childCommand(args)

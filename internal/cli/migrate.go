@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -31,7 +30,7 @@ serve again. The files are left as they are. If it is interrupted, run it again.
 
 func (a *app) migrate(cmd *cobra.Command, n *node.Node, _ []string) error {
 	if n.Config.Store == "" {
-		return withExitCode(exitUsage, errors.New(`the configuration names no store to move to: add "store: postgres://..."`))
+		return exitf(exitUsage, `the configuration names no store to move to: add "store: postgres://..."`)
 	}
 	backend, entry := gate.Files(string(n.Config.Data))
 	files := store.New(backend, store.Options{})

@@ -18,7 +18,7 @@ type missingRange struct {
 }
 
 func (a *app) missingCommand() *cobra.Command {
-	var accept, asJSON bool
+	var accept bool
 	cmd := &cobra.Command{
 		Use:   "missing SOURCE",
 		Short: "Show the ranges that a source cannot fetch whole, each with the cause",
@@ -39,7 +39,7 @@ func (a *app) missingCommand() *cobra.Command {
 					return err
 				}
 			}
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(ranges)
 			}
 			a.printMissing(source.Name, ranges, accept)
@@ -47,8 +47,7 @@ func (a *app) missingCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&accept, "accept", false, "give them up, so that they are no longer asked for or a problem")
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	return a.withJSON(cmd)
 }
 
 func (a *app) printMissing(source string, ranges []missingRange, accepted bool) {

@@ -18,7 +18,7 @@ import (
 )
 
 func (a *app) pollCommand() *cobra.Command {
-	var once, dryRun, asJSON bool
+	var once, dryRun bool
 	var patterns []string
 	cmd := &cobra.Command{
 		Use:   "poll --once [--dry-run] [SOURCE...]",
@@ -27,7 +27,7 @@ func (a *app) pollCommand() *cobra.Command {
   syncline poll --dry-run river --device dam-1`,
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, names []string) error {
 			if !once && !dryRun {
-				return withExitCode(exitUsage, errors.New("give --once or --dry-run; to keep polling, run: syncline serve"))
+				return exitf(exitUsage, "give --once or --dry-run; to keep polling, run: syncline serve")
 			}
 			sources, err := n.Sources(slices.Compact(slices.Sorted(slices.Values(names)))...)
 			if err == nil && len(sources) == 0 {
@@ -41,7 +41,7 @@ func (a *app) pollCommand() *cobra.Command {
 				return a.dryRun(cmd.Context(), n, sources, options, !once && patterns == nil)
 			}
 			reports, err := a.catchUp(cmd.Context(), sources, options)
-			if asJSON {
+			if a.asJSON {
 				return errors.Join(err, a.printJSON(reports))
 			}
 			for _, report := range reports {
@@ -53,8 +53,7 @@ func (a *app) pollCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&once, "once", false, "fetch all that is new, then exit")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the requests and the readings, and store nothing; without --once, for a few devices")
 	cmd.Flags().StringArrayVar(&patterns, "device", nil, "only the devices that match `PATTERN`, with * and ?; may be repeated")
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	return a.withJSON(cmd)
 }
 
 // matchingAny returns nil, which stands for every device, if there are no patterns.
@@ -70,12 +69,14 @@ func matchingAny(patterns []string) func(device string) bool {
 // catchUp runs the sources side by side. One that fails does not stop the others.
 func (a *app) catchUp(ctx context.Context, sources []*poll.Source, options poll.Options) ([]poll.Report, error) {
 	runners, errs := make([]*poll.Runner, len(sources)), make([]error, len(sources))
+	reports := make([]poll.Report, len(sources))
 	var running sync.WaitGroup
 	for i, source := range sources {
 		runners[i] = source.NewRunner(options)
 		running.Go(func() {
 			err := runners[i].Run(ctx)
-			if err == nil && runners[i].Report().Devices == 0 {
+			reports[i] = runners[i].Report()
+			if err == nil && reports[i].Devices == 0 {
 				err = errors.New("no device matches")
 			}
 			if err != nil {
@@ -95,10 +96,6 @@ func (a *app) catchUp(ctx context.Context, sources []*poll.Source, options poll.
 	})
 	running.Wait()
 	stop()
-	reports := make([]poll.Report, len(runners))
-	for i, runner := range runners {
-		reports[i] = runner.Report()
-	}
 	return reports, errors.Join(errs...)
 }
 

@@ -64,8 +64,7 @@ func (a *app) priorityListCommand() *cobra.Command {
 		Source string `json:"source"`
 		schedule.Override
 	}
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "list [SOURCE...]",
 		Short: "List the priorities that were set; the first that matches a device applies",
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, names []string) error {
@@ -87,15 +86,14 @@ func (a *app) priorityListCommand() *cobra.Command {
 					rows.add(name, string(o.Devices), string(o.Priority), relative(o.Until))
 				}
 			}
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(all)
 			}
-			if rows.print(a.stdout); len(all) == 0 {
+			rows.print(a.stdout)
+			if len(all) == 0 {
 				fmt.Fprintln(a.stderr, "No priority is set, so the configuration decides.")
 			}
 			return nil
 		}),
-	}
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	})
 }

@@ -11,8 +11,7 @@ import (
 )
 
 func (a *app) pruneCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "prune",
 		Short: "Drop from this node what is past each collection's keep",
 		Long: `Prune does once what serve does all the time, for a node that is run from cron.
@@ -31,7 +30,7 @@ has yet to receive.`,
 				lines.add(c.Name, report.Keep, count(report.Dropped), node.DescribeClaims(report))
 			}
 			switch {
-			case asJSON:
+			case a.asJSON:
 				return errors.Join(err, a.printJSON(reports))
 			case len(kept) == 0 && err == nil:
 				fmt.Fprintln(a.stderr, "No collection that has records has a keep; set one under collections.")
@@ -40,7 +39,5 @@ has yet to receive.`,
 			}
 			return err
 		}),
-	}
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	})
 }

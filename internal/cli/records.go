@@ -82,7 +82,7 @@ func (a *app) delete(cmd *cobra.Command, n *node.Node, args []string) error {
 
 func notFound(collection string, entry store.Entry) error {
 	if entry.Exists() {
-		return withExitCode(exitNotFound, fmt.Errorf("record %q of %s was deleted %s", entry.ID, collection, relative(entry.UpdatedAt())))
+		return exitf(exitNotFound, "record %q of %s was deleted %s", entry.ID, collection, relative(entry.UpdatedAt()))
 	}
-	return withExitCode(exitNotFound, fmt.Errorf("%s has no record %q", collection, entry.ID))
+	return exitf(exitNotFound, "%s has no record %q", collection, entry.ID)
 }

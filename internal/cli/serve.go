@@ -31,7 +31,7 @@ SIGTERM or Ctrl-C stops gracefully.`,
 			}
 			n.Config.Listen.Address = cmp.Or(address, n.Config.Listen.Address)
 			n.Reloads = onHangUp(cmd.Context(), func() (*config.Config, error) {
-				cfg, err := a.loadConfigAt(cmp.Or(n.Config.File(), a.configFile()))
+				cfg, err := a.loadConfig(cmp.Or(n.Config.File(), a.configFile()))
 				if err == nil {
 					cfg.Listen.Address = cmp.Or(address, cfg.Listen.Address)
 				}

@@ -28,20 +28,15 @@ func (a *app) withSink(run func(ctx context.Context, s *sink.Sink, args []string
 		if err == nil {
 			err = run(cmd.Context(), s, args[1:])
 		}
-		return markNotFound(err)
+		if errors.Is(err, job.ErrNotAside) {
+			return withExitCode(exitNotFound, err)
+		}
+		return err
 	})
 }
 
-func markNotFound(err error) error {
-	if errors.Is(err, sink.ErrUnknown) || errors.Is(err, job.ErrNotAside) {
-		return withExitCode(exitNotFound, err)
-	}
-	return err
-}
-
 func (a *app) sinkDeliverCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "deliver [SINK...]",
 		Short: "Deliver what is pending, then exit",
 		Long: `Deliver what is pending, then exit. If serve is running a sink, wait for it.
@@ -52,28 +47,25 @@ Exits with 1 if a destination fails, and with 4 if records are set aside.`,
 				names = n.Config.Sinks.Names()
 			}
 			if len(names) == 0 {
-				return withExitCode(exitUsage, errors.New("the configuration has no sinks"))
+				return exitf(exitUsage, "the configuration has no sinks")
 			}
 			sinks := make([]*sink.Sink, len(names))
 			for i, name := range names {
 				sinks[i], err = n.Sink(name)
 				if err != nil {
-					return markNotFound(err)
+					return err
 				}
 				settings, _ := n.Config.Sinks.Get(name)
 				if err := a.noteIfUnwritten(cmd.Context(), n, cmp.Or(settings.Collection, name)); err != nil {
 					return err
 				}
 			}
-			return a.deliver(cmd.Context(), asJSON, func() error { return nil }, sinks...)
+			return a.deliver(cmd.Context(), func() error { return nil }, sinks...)
 		}),
-	}
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	})
 }
 
 func (a *app) sinkReplayCommand() *cobra.Command {
-	var asJSON bool
 	var since string
 	cmd := &cobra.Command{
 		Use:   "replay SINK",
@@ -82,19 +74,18 @@ func (a *app) sinkReplayCommand() *cobra.Command {
 		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, _ []string) error {
 			from, err := timeBound(since, s.Times.Zone)
 			if err != nil {
-				return withExitCode(exitUsage, fmt.Errorf("--since takes a duration such as 7d, or a time: %w", err))
+				return exitf(exitUsage, "--since takes a duration such as 7d, or a time: %w", err)
 			}
-			return a.deliver(ctx, asJSON, func() error { return s.Replay(ctx, from) }, s)
+			return a.deliver(ctx, func() error { return s.Replay(ctx, from) }, s)
 		}),
 	}
 	cmd.Flags().StringVar(&since, "since", "", "only what this node stored since `TIME`, or within a duration such as 7d")
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	return a.withJSON(cmd)
 }
 
 // deliver gives an order, and then flushes the sinks side by side, so that one
 // that is down delays no other.
-func (a *app) deliver(ctx context.Context, asJSON bool, order func() error, sinks ...*sink.Sink) error {
+func (a *app) deliver(ctx context.Context, order func() error, sinks ...*sink.Sink) error {
 	before, err := sinkStatuses(ctx, sinks)
 	if err == nil {
 		err = order()
@@ -126,25 +117,22 @@ func (a *app) deliver(ctx context.Context, asJSON bool, order func() error, sink
 	stop()
 	after, err := sinkStatuses(context.WithoutCancel(ctx), sinks)
 	if err == nil {
-		err = a.printDelivery(before, after, asJSON)
+		err = a.printDelivery(before, after)
 	}
-	if failed := errors.Join(failures...); failed != nil {
-		return failed
-	}
-	return err
+	return cmp.Or(errors.Join(failures...), err)
 }
 
-func (a *app) printDelivery(before, after []sink.Status, asJSON bool) (err error) {
+func (a *app) printDelivery(before, after []sink.Status) (err error) {
 	for i, now := range after {
-		if !asJSON {
+		if !a.asJSON {
 			fmt.Fprintf(a.stdout, "%s: %s delivered, %s waiting, %s set aside.\n", now.Name,
 				counted(now.Delivered-before[i].Delivered, "record"), count(now.Backlog), count(now.SetAside))
 		}
 		if now.SetAside > 0 {
-			err = errors.Join(err, withExitCode(exitProblems, fmt.Errorf("records are set aside; see why with: syncline sink aside %s", now.Name)))
+			err = errors.Join(err, exitf(exitProblems, "records are set aside; see why with: syncline sink aside %s", now.Name))
 		}
 	}
-	if asJSON {
+	if a.asJSON {
 		return errors.Join(a.printJSON(after), err)
 	}
 	return err

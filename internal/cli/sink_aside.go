@@ -11,21 +11,20 @@ import (
 )
 
 func (a *app) sinkAsideCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "aside SINK",
 		Short: "List the records that are set aside, with the reasons",
 		Args:  exactArgs(1),
 		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, _ []string) error {
 			const pageSize = 5000
 			page, err := s.Aside(ctx, "", pageSize)
-			if err == nil && len(page) == 0 && !asJSON {
+			if err == nil && len(page) == 0 && !a.asJSON {
 				fmt.Fprintln(a.stdout, "Nothing is set aside.")
 			}
 			for err == nil && len(page) > 0 {
 				lines, list := a.jsonLines(), newTable("ID", "SET ASIDE", "REASON")
 				for _, record := range page {
-					if !asJSON {
+					if !a.asJSON {
 						list.add(record.ID, relative(record.At), record.Reason)
 					} else if err := lines.Encode(record); err != nil {
 						return err
@@ -36,26 +35,21 @@ func (a *app) sinkAsideCommand() *cobra.Command {
 			}
 			return err
 		}),
-	}
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	})
 }
 
 func (a *app) sinkRetryCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "retry SINK [ID...]",
 		Short: "Send records that are set aside again; by default all of them",
 		Args:  argsFrom(1),
 		RunE: a.withSink(func(ctx context.Context, s *sink.Sink, ids []string) error {
-			return a.deliver(ctx, asJSON, func() error {
+			return a.deliver(ctx, func() error {
 				_, err := s.Retry(ctx, ids...)
 				return err
 			}, s)
 		}),
-	}
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	})
 }
 
 func (a *app) sinkDismissCommand() *cobra.Command {

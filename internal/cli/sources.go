@@ -28,7 +28,7 @@ func (a *app) withSource(run func(ctx context.Context, source *poll.Source) erro
 }
 
 func (a *app) devicesCommand() *cobra.Command {
-	var asJSON, failing bool
+	var failing bool
 	var state device.State
 	cmd := &cobra.Command{
 		Use:   "devices SOURCE",
@@ -36,7 +36,7 @@ func (a *app) devicesCommand() *cobra.Command {
 		Args:  exactArgs(1),
 		RunE: a.withSource(func(ctx context.Context, source *poll.Source) error {
 			if state != "" && !slices.Contains(device.States, state) {
-				return withExitCode(exitUsage, fmt.Errorf("--state must be one of %v", device.States))
+				return exitf(exitUsage, "--state must be one of %v", device.States)
 			}
 			survey, err := source.Survey(ctx)
 			if err != nil {
@@ -48,7 +48,7 @@ func (a *app) devicesCommand() *cobra.Command {
 					devices = append(devices, d)
 				}
 			}
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(devices)
 			}
 			printDevices(a.stdout, devices)
@@ -58,8 +58,7 @@ func (a *app) devicesCommand() *cobra.Command {
 	cmd.Flags().StringVar((*string)(&state), "state", "",
 		"only those in a `STATE`: online, late, silent, unreachable, waiting or retired")
 	cmd.Flags().BoolVar(&failing, "failing", false, "only those whose queries fail")
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	return a.withJSON(cmd)
 }
 
 func printDevices(w io.Writer, devices []poll.DeviceStatus) {

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var asJSON, check bool
+	var check bool
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what the node holds, how its work is going, and what needs attention",
@@ -28,7 +28,7 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			failed := check && len(status.Problems) > 0
 			switch {
-			case asJSON:
+			case a.asJSON:
 				err = a.printJSON(status)
 			case failed:
 				printVerdict(a.stdout, status)
@@ -45,8 +45,7 @@ func (a *app) statusCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "for cron: print only problems, and exit with 4 if there are any or serve is not running")
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	return a.withJSON(cmd)
 }
 
 func printVerdict(w io.Writer, status *node.Status) {

@@ -24,7 +24,7 @@ import (
 
 func (a *app) syncCommand() *cobra.Command {
 	var flags linkFlags
-	var follow, forget, asJSON bool
+	var follow, forget bool
 	cmd := &cobra.Command{
 		Use:   "sync [URL|PEER] [COLLECTION...]",
 		Short: "Exchange changes with another node",
@@ -40,14 +40,14 @@ With no arguments it syncs with each configured peer.`,
 			}
 			peers, err := flags.peers(n, args)
 			if err != nil {
-				return err
+				return withExitCode(exitUsage, err)
 			}
 			if follow {
 				return followPeers(cmd.Context(), n, peers)
 			}
 			return eachLink(cmd.Context(), n, peers, func(link *peer.Link) error {
 				report, err := a.transfer(cmd.Context(), link, link.Sync)
-				if asJSON {
+				if a.asJSON {
 					err = errors.Join(err, a.printJSON(report))
 				} else if err == nil {
 					a.printSync(report)
@@ -60,9 +60,8 @@ With no arguments it syncs with each configured peer.`,
 	cmd.Flags().BoolVar(&follow, "follow", false, "keep syncing, through any outage, until stopped")
 	cmd.Flags().Var(&flags.heartbeat, "heartbeat", "how often an idle link is shown to be alive (default "+config.DefaultHeartbeat.String()+")")
 	cmd.Flags().BoolVar(&forget, "forget", false, "drop what this node knows of a peer that it no longer syncs with")
-	jsonFlag(cmd, &asJSON)
 	atMostOneFlag(cmd, "follow", "forget", "json")
-	return cmd
+	return a.withJSON(cmd)
 }
 
 // eachLink goes on to the other peers when one fails.
@@ -94,11 +93,11 @@ func followPeers(ctx context.Context, n *node.Node, peers config.Named[config.Pe
 
 func forgetPeer(ctx context.Context, n *node.Node, args []string) error {
 	if len(args) != 1 {
-		return withExitCode(exitUsage, errors.New("--forget takes one peer's name or URL"))
+		return exitf(exitUsage, "--forget takes one peer's name or URL")
 	}
 	found, err := peer.Forget(ctx, n.Store, args[0])
 	if err == nil && !found {
-		return withExitCode(exitNotFound, errors.New(`this node knows no such peer; "syncline status" lists them`))
+		return exitf(exitNotFound, `this node knows no such peer; "syncline status" lists them`)
 	}
 	return err
 }
@@ -149,12 +148,12 @@ func (a *app) transfer(ctx context.Context, link *peer.Link, run func(context.Co
 func incomplete(report *peer.Report) error {
 	switch {
 	case len(report.Stopped) > 0:
-		return withExitCode(exitProblems, errors.New("not every collection could be synced"))
+		return exitf(exitProblems, "not every collection could be synced")
 	case len(report.Refused) > 0:
-		return withExitCode(exitProblems, fmt.Errorf("%s set aside, and will be tried again by the next sync",
-			english.Plural(len(report.Refused), "record is", "records are")))
+		return exitf(exitProblems, "%s set aside, and will be tried again by the next sync",
+			english.Plural(len(report.Refused), "record is", "records are"))
 	case len(report.Denied) > 0:
-		return withExitCode(exitProblems, errors.New("the token does not allow all that was asked for"))
+		return exitf(exitProblems, "the token does not allow all that was asked for")
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -9,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/syncline/syncline/internal/auth"
-	"github.com/syncline/syncline/internal/auth/keyring"
 	"github.com/syncline/syncline/internal/config"
 	"github.com/syncline/syncline/internal/node"
 )
@@ -20,7 +18,9 @@ func (a *app) tokenCommand() *cobra.Command {
 		Use:   "revoke NAME",
 		Short: "End a token at once, its open requests too",
 		Args:  exactArgs(1),
-		RunE:  a.withNode(revokeToken),
+		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
+			return n.Tokens.Revoke(cmd.Context(), args[0])
+		}),
 	}, &cobra.Command{
 		Use:   "pin",
 		Short: "Print the pin of this node's own TLS key, for curl's --pinnedpubkey",
@@ -51,7 +51,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 			}
 			if cmd.Flags().Changed("expires") {
 				if lifetime == 0 {
-					return withExitCode(exitUsage, errors.New("--expires must be above 0; leave it out for a token that lasts"))
+					return exitf(exitUsage, "--expires must be above 0; leave it out for a token that lasts")
 				}
 				grant.ExpiresAt = time.Now().Add(lifetime.Std()).UTC()
 			}
@@ -72,8 +72,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 }
 
 func (a *app) tokenListCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use:   "list",
 		Short: "List the tokens and what they allow",
 		Args:  exactArgs(0),
@@ -82,7 +81,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case asJSON:
+			case a.asJSON:
 				return a.printJSON(grants)
 			case len(grants) == 0:
 				fmt.Fprintf(a.stderr, "No tokens. Make one with: %s token create NAME --admin\n", a.sameNode())
@@ -94,9 +93,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 			tokens.print(a.stdout)
 			return nil
 		}),
-	}
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	})
 }
 
 func allowance(grant auth.Grant) string {
@@ -111,14 +108,6 @@ func allowance(grant auth.Grant) string {
 		rules[i] = rule.String()
 	}
 	return strings.Join(rules, " ")
-}
-
-func revokeToken(cmd *cobra.Command, n *node.Node, args []string) error {
-	err := n.Tokens.Revoke(cmd.Context(), args[0])
-	if errors.Is(err, keyring.ErrUnknownName) {
-		return withExitCode(exitNotFound, err)
-	}
-	return err
 }
 
 func (a *app) printPin(cmd *cobra.Command, n *node.Node, _ []string) error {

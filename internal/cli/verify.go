@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/dustin/go-humanize/english"
@@ -22,7 +21,7 @@ type verifyReport struct {
 
 func (a *app) verifyCommand() *cobra.Command {
 	var flags linkFlags
-	var repair, asJSON bool
+	var repair bool
 	cmd := &cobra.Command{
 		Use:   "verify [URL|PEER] [COLLECTION...]",
 		Short: "Prove this node and another equal, or name the records that differ",
@@ -33,24 +32,23 @@ as differences.`,
 		RunE: a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 			peers, err := flags.peers(n, args)
 			if err != nil {
-				return err
+				return withExitCode(exitUsage, err)
 			}
-			return eachLink(cmd.Context(), n, peers, func(link *peer.Link) error { return a.verify(cmd.Context(), link, repair, asJSON) })
+			return eachLink(cmd.Context(), n, peers, func(link *peer.Link) error { return a.verify(cmd.Context(), link, repair) })
 		}),
 	}
 	flags.add(cmd)
 	cmd.Flags().BoolVar(&repair, "repair", false, "first exchange the records that differ, in the directions allowed")
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	return a.withJSON(cmd)
 }
 
-func (a *app) verify(ctx context.Context, link *peer.Link, repair, asJSON bool) (err error) {
+func (a *app) verify(ctx context.Context, link *peer.Link, repair bool) (err error) {
 	report := verifyReport{Differences: []peer.Difference{}}
 	if repair {
 		if report.Repair, err = a.transfer(ctx, link, link.Repair); err != nil {
 			return err
 		}
-		if !asJSON {
+		if !a.asJSON {
 			a.printSync(report.Repair)
 		}
 	}
@@ -58,7 +56,7 @@ func (a *app) verify(ctx context.Context, link *peer.Link, repair, asJSON bool) 
 	stop := progress.Start(a.stderr, func() string { return "compared " + count(link.Compared()) })
 	report.Verdict, err = link.Verify(ctx, func(d peer.Difference) (err error) {
 		differences++
-		if asJSON {
+		if a.asJSON {
 			report.Differences = append(report.Differences, d)
 		} else {
 			stop()
@@ -67,7 +65,7 @@ func (a *app) verify(ctx context.Context, link *peer.Link, repair, asJSON bool) 
 		return err
 	})
 	stop()
-	if err == nil && asJSON {
+	if err == nil && a.asJSON {
 		err = a.printJSON(report)
 	} else if err == nil {
 		a.printVerification(report.Verdict)
@@ -76,13 +74,13 @@ func (a *app) verify(ctx context.Context, link *peer.Link, repair, asJSON bool) 
 	case err != nil || report.Equal:
 		return err
 	case differences == 0:
-		return withExitCode(exitProblems, errors.New("not everything could be compared"))
+		return exitf(exitProblems, "not everything could be compared")
 	}
 	advice := "sync sends ordinary changes, and verify --repair mends the rest"
 	if repair {
 		advice = "they were refused, changed meanwhile, or would have to go in a direction that is not allowed"
 	}
-	return withExitCode(exitProblems, fmt.Errorf("%s: %s", english.Plural(differences, "record differs", "records differ"), advice))
+	return exitf(exitProblems, "%s: %s", english.Plural(differences, "record differs", "records differ"), advice)
 }
 
 func (a *app) printVerification(verdict *peer.Verdict) {
