@@ -25,6 +25,14 @@ func OneOf[T ~string](value T, allowed ...T) error {
 	return fmt.Errorf("%.40q is not one of %s", string(value), strings.Join(names, ", "))
 }
 
+// refuse reports a problem at a key, if its value is mistaken.
+func refuse(mistaken bool, problem string, key ...string) error {
+	if !mistaken {
+		return nil
+	}
+	return At(errors.New(problem), key...)
+}
+
 func mustBeGiven(value, key string) error {
 	if value == "" {
 		return At(ErrRequired, key)
@@ -46,11 +54,11 @@ func checkJQ(source, key string, variables ...string) error {
 	return err
 }
 
-var errZero = errors.New("must be above 0")
+const aboveZero = "must be above 0"
 
 func checkSize(size, most Size) error {
 	if size == 0 || size > most {
-		return fmt.Errorf("%w and at most %s", errZero, most)
+		return fmt.Errorf("%s and at most %s", aboveZero, most)
 	}
 	return nil
 }

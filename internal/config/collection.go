@@ -35,10 +35,7 @@ func (c *Collection) Validate() error {
 	if err := checkSize(c.MaxRecord, maxRecordLimit); err != nil {
 		return At(err, "max_record")
 	}
-	if len(c.KeepIgnores) > 0 && c.Keep.IsZero() {
-		return At(errors.New("applies only with keep"), "keep_ignores")
-	}
-	return nil
+	return refuse(len(c.KeepIgnores) > 0 && c.Keep.IsZero(), "applies only with keep", "keep_ignores")
 }
 
 // Collection returns the settings that apply to a collection.

@@ -145,7 +145,6 @@ func (d Decoding) checkFormat() error {
 		return At(errors.New("must be a number of rows of a csv response"), "unit_rows")
 	case badPattern != nil:
 		return At(errors.New("must be a file's name, or a pattern such as data_*.csv"), "unzip")
-	default:
-		return nil
 	}
+	return nil
 }

@@ -49,12 +49,8 @@ func (f *Flow) Validate() error {
 		At(f.Mechanism.CheckRunnable(), "mechanism"),
 		At(between(f.Parallel, 1, maxParallel), "parallel"),
 		At(between(f.History, 1, maxFlowHistory), "history"),
-	}
-	if f.LockTimeout == 0 {
-		errs = append(errs, At(errZero, "lock_timeout"))
-	}
-	if len(f.Services) == 0 || len(f.Services) > maxServices {
-		errs = append(errs, At(fmt.Errorf("must name from 1 to %d services", maxServices), "services"))
+		refuse(f.LockTimeout == 0, aboveZero, "lock_timeout"),
+		refuse(len(f.Services) == 0 || len(f.Services) > maxServices, fmt.Sprintf("must name from 1 to %d services", maxServices), "services"),
 	}
 	for name := range f.Services.All() {
 		if !serviceName.MatchString(name) || utf8.RuneCountInString(name) > 100 {
@@ -86,10 +82,7 @@ func (t Trigger) IsZero() bool { return t.Every == 0 && t.Cron == "" && len(t.Ch
 
 // Validate implements the loader's hook.
 func (t *Trigger) Validate() error {
-	if t.Timezone != "" && t.Cron == "" {
-		return At(errors.New("applies only to cron"), "timezone")
-	}
-	return nil
+	return refuse(t.Timezone != "" && t.Cron == "", "applies only to cron", "timezone")
 }
 
 // Speeds turn a service's estimated sizes into times.

@@ -42,10 +42,8 @@ func (h *HTTP) Validate() error {
 		return nil
 	}
 	proxy, err := url.Parse(h.Proxy.Reveal())
-	if err != nil || proxy.Host == "" || OneOf(proxy.Scheme, "http", "https", "socks5", "socks5h") != nil {
-		return At(errors.New("must be a URL that starts with http://, https:// or socks5://"), "proxy")
-	}
-	return nil
+	mistaken := err != nil || proxy.Host == "" || OneOf(proxy.Scheme, "http", "https", "socks5", "socks5h") != nil
+	return refuse(mistaken, "must be a URL that starts with http://, https:// or socks5://", "proxy")
 }
 
 // Headers are HTTP headers by name.

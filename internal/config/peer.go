@@ -61,18 +61,15 @@ func (p *Peer) SetDefaults() { p.Heartbeat = DefaultHeartbeat }
 
 // Validate implements the loader's hook.
 func (p *Peer) Validate() error {
-	errs := []error{mustBeGiven(p.URL, "url")}
-	if (p.Token == "") == (p.TokenFile == "") {
-		errs = append(errs, At(errors.New("give either token or token_file"), "token"))
-	}
-	if len(p.TLS.Pin) > 0 && !strings.HasPrefix(strings.ToLower(strings.TrimSpace(p.URL)), "https://") {
-		errs = append(errs, At(errors.New("needs a URL that starts with https://"), "tls"))
-	}
-	if p.Collections != nil && len(p.Collections) == 0 {
-		errs = append(errs, At(errors.New("is empty; leave it out to sync all that the token allows"), "collections"))
-	}
-	errs = append(errs, At(checkCollectionNames(p.Collections), "collections"))
-	return errors.Join(append(errs, At(CheckHeartbeat(p.Heartbeat), "heartbeat"))...)
+	secure := strings.HasPrefix(strings.ToLower(strings.TrimSpace(p.URL)), "https://")
+	return errors.Join(
+		mustBeGiven(p.URL, "url"),
+		refuse((p.Token == "") == (p.TokenFile == ""), "give either token or token_file", "token"),
+		refuse(len(p.TLS.Pin) > 0 && !secure, "needs a URL that starts with https://", "tls"),
+		refuse(p.Collections != nil && len(p.Collections) == 0, "is empty; leave it out to sync all that the token allows", "collections"),
+		At(checkCollectionNames(p.Collections), "collections"),
+		At(CheckHeartbeat(p.Heartbeat), "heartbeat"),
+	)
 }
 
 // CheckHeartbeat reports a heartbeat that a peer would not keep to.
@@ -94,11 +91,10 @@ func (c *PeerCollection) SetDefaults() { c.Direction = Both }
 
 // Validate implements the loader's hook.
 func (c *PeerCollection) Validate() error {
-	errs := []error{At(OneOf(c.Direction, Push, Pull, Both), "direction")}
-	if c.Prefix != "" && record.CheckID(c.Prefix) != nil {
-		errs = append(errs, At(fmt.Errorf("must be UTF-8 text of up to %d bytes", record.MaxIDBytes), "prefix"))
-	}
-	return errors.Join(errs...)
+	return errors.Join(
+		At(OneOf(c.Direction, Push, Pull, Both), "direction"),
+		refuse(c.Prefix != "" && record.CheckID(c.Prefix) != nil, fmt.Sprintf("must be UTF-8 text of up to %d bytes", record.MaxIDBytes), "prefix"),
+	)
 }
 
 // IDPrefix returns the prefix as it applies on the named node.

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"path"
@@ -104,10 +103,7 @@ type PriorityRule struct {
 
 // Validate implements the loader's hook.
 func (r *PriorityRule) Validate() error {
-	if r.Priority == "" {
-		return At(errors.New("is required: low, normal, high or critical"), "priority")
-	}
-	return nil
+	return refuse(r.Priority == "", "is required: low, normal, high or critical", "priority")
 }
 
 // Matches reports whether the rule names a device.

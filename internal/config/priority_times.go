@@ -90,7 +90,7 @@ func (d *Days) UnmarshalText(text []byte) error {
 		return -1
 	}
 	from, to := ends(text)
-	d.cycle = (cycle{weekday(from), weekday(to)})
+	d.cycle = cycle{weekday(from), weekday(to)}
 	if d.first < 0 || d.last < 0 {
 		return fmt.Errorf("%.40q is not a day or a range of days, such as sat or mon-fri; put several in a list, as in [mon, wed]", text)
 	}
@@ -116,7 +116,7 @@ func (s *Season) UnmarshalText(text []byte) error {
 		return dayOfSeason(int(t.Month()), t.Day())
 	}
 	from, to := ends(text)
-	s.cycle = (cycle{date(from, 1), date(to, 31)})
+	s.cycle = cycle{date(from, 1), date(to, 31)}
 	if s.first < 0 || s.last < 0 {
 		return fmt.Errorf("%.40q is not a part of the year, such as jun-sep, jun 15 - oct 15 or 06-15..10-15", text)
 	}

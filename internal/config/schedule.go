@@ -90,20 +90,15 @@ func (s *Schedule) Validate() error {
 	if err := OneOf(full.Policy, Policies...); err != nil {
 		return At(err, "policy")
 	}
-	errs := []error{
+	return errors.Join(
 		At(checkWait(s.Period), "period"),
 		At(checkWait(s.Interval), "interval"),
 		At(checkWait(s.Window), "window"),
 		At(s.MaxLag.check(full.Period), "max_lag"),
 		full.checkSlots(),
-	}
-	if s.Interval != 0 && full.Policy != PolicyFixed {
-		errs = append(errs, At(errors.New("needs policy: fixed"), "interval"))
-	}
-	if len(s.Priorities) > MaxPriorityRules {
-		errs = append(errs, At(fmt.Errorf("has more than the limit of %d rules; a priority column in the device list has no limit", MaxPriorityRules), "priorities"))
-	}
-	return errors.Join(errs...)
+		refuse(s.Interval != 0 && full.Policy != PolicyFixed, "needs policy: fixed", "interval"),
+		refuse(len(s.Priorities) > MaxPriorityRules, fmt.Sprintf("has more than the limit of %d rules; a priority column in the device list has no limit", MaxPriorityRules), "priorities"),
+	)
 }
 
 // CheckZone reports the rules that speak of times, though neither they nor
@@ -142,9 +137,7 @@ func (s *Schedule) checkSlots() error {
 		value, limit := key.value.Seconds(period)/period, key.limit.Seconds(period)/period
 		switch {
 		case s.Policy != PolicySlots:
-			if !key.value.IsZero() {
-				errs = append(errs, At(errors.New("needs policy: slots"), key.name))
-			}
+			errs = append(errs, refuse(!key.value.IsZero(), "needs policy: slots", key.name))
 		case value < key.least-rounding || value > limit+rounding:
 			errs = append(errs, At(fmt.Errorf("is %s and must be from %s to %s, which with a period of %s is %s to %s",
 				key.value, Periods(key.least), key.limitName, s.Period, inSeconds(key.least*period), inSeconds(limit*period)), key.name))

@@ -57,25 +57,23 @@ func (s *Service) SetDefaults() {
 
 // Validate implements the loader's hook.
 func (s *Service) Validate() error {
-	errs := []error{At(between(s.Retries, 0, maxServiceRetries), "retries"), checkPrefix(s.Prefix)}
-	refuse := func(mistaken bool, problem string, key ...string) {
-		if mistaken {
-			errs = append(errs, At(errors.New(problem), key...))
-		}
+	errs := []error{
+		At(between(s.Retries, 0, maxServiceRetries), "retries"),
+		checkPrefix(s.Prefix),
+		refuse(!exactlyOne(len(s.Run) > 0, s.HTTP != nil, s.JQ != ""), "needs exactly one of run, http and jq"),
+		refuse(s.Class == "", "is required: collect, analyze or control", "class"),
+		refuse(len(s.Run) == 0 && len(s.Env) > 0, "applies only to run", "env"),
+		refuse(len(s.Run) == 0 && s.Dir != "", "applies only to run", "dir"),
+		refuse(s.JQ == "" && s.Slurp, "applies only to jq", "slurp"),
+		refuse(s.Timeout == 0, aboveZero, "timeout"),
 	}
-	refuse(!exactlyOne(len(s.Run) > 0, s.HTTP != nil, s.JQ != ""), "needs exactly one of run, http and jq")
-	refuse(s.Class == "", "is required: collect, analyze or control", "class")
-	refuse(len(s.Run) == 0 && len(s.Env) > 0, "applies only to run", "env")
-	refuse(len(s.Run) == 0 && s.Dir != "", "applies only to run", "dir")
-	refuse(s.JQ == "" && s.Slurp, "applies only to jq", "slurp")
-	refuse(s.Timeout == 0, "must be above 0", "timeout")
 	if len(s.Run) == 1 {
 		program, _, hasArguments := strings.Cut(s.Run[0], " ")
-		refuse(hasArguments && !strings.ContainsAny(program, `/\`),
-			`is a list of arguments, not a shell command: write [program, argument] or [sh, -c, "command"]`, "run")
+		errs = append(errs, refuse(hasArguments && !strings.ContainsAny(program, `/\`),
+			`is a list of arguments, not a shell command: write [program, argument] or [sh, -c, "command"]`, "run"))
 	}
 	for name := range s.Env {
-		refuse(name == "" || strings.Contains(name, "="), "is not the name of a variable", "env", name)
+		errs = append(errs, refuse(name == "" || strings.Contains(name, "="), "is not the name of a variable", "env", name))
 	}
 	return errors.Join(append(errs, checkOptionalCollection(s.Writes, "writes"))...)
 }

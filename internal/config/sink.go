@@ -45,8 +45,12 @@ func (s *Sink) Validate() error {
 	s.Batch = cmp.Or(s.Batch, 500)
 	_, rowsErr := SinkJQ(s.Rows)
 	_, zoneErr := timetext.LoadZone(s.Timezone)
-	errs := []error{At(rowsErr, "rows"), At(zoneErr, "timezone"), At(between(s.Batch, 1, maxSinkBatch), "batch")}
-	return errors.Join(append(errs, checkOptionalCollection(s.Collection, "collection"))...)
+	return errors.Join(
+		At(rowsErr, "rows"),
+		At(zoneErr, "timezone"),
+		At(between(s.Batch, 1, maxSinkBatch), "batch"),
+		checkOptionalCollection(s.Collection, "collection"),
+	)
 }
 
 // SinkJQ compiles one of a sink's expressions. For no text it returns nil.

@@ -51,17 +51,15 @@ func (h *HTTPSink) Validate() error {
 		return At(err, "url")
 	}
 	h.Method, h.Format = cmp.Or(strings.ToUpper(h.Method), http.MethodPost), cmp.Or(strings.ToLower(h.Format), FormatJSON)
-	errs := []error{
+	influx := h.Format == FormatInflux
+	hasPoint := h.Measurement+h.Fields+h.Time != "" || len(h.Tags)+len(h.Integers) > 0
+	inNanoseconds := OneOf(address.Query().Get("precision"), "", "n", "ns", "nanosecond", "auto") == nil
+	return errors.Join(
 		At(OneOf(h.Method, http.MethodPost, http.MethodPut, http.MethodPatch), "method"),
 		At(OneOf(h.Format, FormatJSON, FormatNDJSON, FormatInflux), "format"),
-	}
-	switch influx := h.Format == FormatInflux; {
-	case !influx && (h.Measurement+h.Fields+h.Time != "" || len(h.Tags)+len(h.Integers) > 0):
-		errs = append(errs, At(errors.New("must be influx, since measurement, tags, fields, integers or time is given"), "format"))
-	case influx && OneOf(address.Query().Get("precision"), "", "n", "ns", "nanosecond", "auto") != nil:
-		errs = append(errs, At(errors.New("times are sent in nanoseconds: remove precision"), "url"))
-	}
-	return errors.Join(errs...)
+		refuse(!influx && hasPoint, "must be influx, since measurement, tags, fields, integers or time is given", "format"),
+		refuse(influx && !inNanoseconds, "times are sent in nanoseconds: remove precision", "url"),
+	)
 }
 
 // MQTTSink is a broker that gets a message for each row, at QoS 1.
@@ -98,10 +96,8 @@ func (m *MQTTSink) Validate() error {
 		return At(errors.New("needs a host"), "url")
 	case m.TLS != nil && address.Scheme != "mqtts":
 		return At(errors.New("needs a URL that starts with mqtts://"), "tls")
-	case m.Timeout == 0:
-		return At(errZero, "timeout")
 	}
-	return nil
+	return refuse(m.Timeout == 0, aboveZero, "timeout")
 }
 
 // Address returns the URL with its password. The scheme is mqtt or mqtts.

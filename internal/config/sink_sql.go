@@ -101,10 +101,7 @@ func (s *SQLSink) Validate() error {
 			errs = append(errs, At(checkIdentifier(part), "table"))
 		}
 	}
-	if s.Timeout == 0 {
-		errs = append(errs, At(errZero, "timeout"))
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, refuse(s.Timeout == 0, aboveZero, "timeout"))...)
 }
 
 func (s *SQLSink) checkColumns() error {

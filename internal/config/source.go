@@ -77,10 +77,11 @@ func (s *Source) Validate() error {
 	for _, status := range s.Empty {
 		errs = append(errs, At(checkEmpty(status), "empty"))
 	}
-	if s.InclusiveEnd && !request.Uses(template.To) {
-		errs = append(errs, At(errors.New("needs {to} in the request"), "inclusive_end"))
-	}
-	return errors.Join(append(errs, checkOptionalCollection(s.Collection, "collection"), checkPrefix(s.Prefix))...)
+	return errors.Join(append(errs,
+		refuse(s.InclusiveEnd && !request.Uses(template.To), "needs {to} in the request", "inclusive_end"),
+		checkOptionalCollection(s.Collection, "collection"),
+		checkPrefix(s.Prefix),
+	)...)
 }
 
 func checkEmpty(status int) error {

@@ -118,7 +118,7 @@ func (r *Request) bodyKey() string {
 func (p *Paged) check(c *CompiledRequest) error {
 	switch {
 	case p.Limit < 0:
-		return At(errZero, "limit")
+		return At(errors.New(aboveZero), "limit")
 	case p.Limit == 0 && c.Uses(template.Limit):
 		return At(errors.New("is required, since the request has {limit}"), "limit")
 	case c.Next != nil && c.Cursor != nil:

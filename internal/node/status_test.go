@@ -6,9 +6,13 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/syncline/syncline/internal/config"
+	"github.com/syncline/syncline/internal/server/metrics"
+	"github.com/syncline/syncline/internal/server/rest"
+	"github.com/syncline/syncline/internal/source/poll"
 )
 
 func TestASourceOrSinkThatCannotReportHidesNoOther(t *testing.T) {
@@ -38,5 +42,25 @@ sinks:
 	}
 	if len(status.Sources) != 1 || len(status.Sinks) != 1 {
 		t.Errorf("the others are reported as %+v and %+v", status.Sources, status.Sinks)
+	}
+}
+
+func TestMetricsSayWhichSourceIsFailing(t *testing.T) {
+	platform := httptest.NewServer(http.NotFoundHandler())
+	defer platform.Close()
+	n := open(t, site{t.TempDir(), platform.URL}.config("edge", "asked=1h", "idle=1h"), silent)
+	source, err := n.Source("asked")
+	must(t, err)
+	if source.NewRunner(poll.Options{Once: true}).Run(t.Context()) == nil {
+		t.Fatal("the poll succeeded")
+	}
+
+	scrape := httptest.NewRecorder()
+	request := &rest.Request{Request: httptest.NewRequest(http.MethodGet, "/-/metrics", nil)}
+	must(t, metrics.Routes(n.metrics, n.probeStore).Routes[0].Handle(scrape, request))
+	for _, want := range []string{`{source="asked"} 1`, `{source="idle"} 0`} {
+		if !strings.Contains(scrape.Body.String(), "syncline_source_failing"+want) {
+			t.Errorf("the metrics lack %s:\n%s", want, scrape.Body)
+		}
 	}
 }

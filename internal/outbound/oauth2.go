@@ -50,7 +50,10 @@ func (i *issuer) clientCredentials(ctx context.Context) (grant, error) {
 
 // ask requests a token, in exchange for the refresh token if one is given.
 func (i *issuer) ask(ctx context.Context, refreshToken string) (*oauth2.Token, error) {
-	params := valuesOf(i.cfg.Params)
+	params := url.Values{}
+	for name, value := range i.cfg.Params {
+		params.Set(name, value)
+	}
 	if refreshToken != "" {
 		params.Set("grant_type", "refresh_token")
 		params.Set("refresh_token", refreshToken)
@@ -103,12 +106,4 @@ func (i *issuer) RoundTrip(req *http.Request) (*http.Response, error) {
 // isOnlyForData reports whether a configured header would be untrue of a token request.
 func isOnlyForData(name, value string) bool {
 	return name == "Host" || strings.HasPrefix(name, "Content-") || name == "Accept" && !strings.Contains(value, "json")
-}
-
-func valuesOf(fields map[string]string) url.Values {
-	values := url.Values{}
-	for name, value := range fields {
-		values.Set(name, value)
-	}
-	return values
 }

@@ -109,12 +109,18 @@ func (s *session) do(ctx context.Context, req Request) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	resp, err := s.client.attempt(ctx, req, used)
-	suspected := s.expiryIn(err)
-	if suspected == noExpiry {
-		return resp, err
-	}
-	for range maxRenewals {
+	for renewals := 0; ; renewals++ {
+		resp, err := s.client.attempt(ctx, req, used)
+		suspected := s.expiryIn(err)
+		if suspected == noExpiry {
+			return resp, err
+		}
+		if renewals == maxRenewals || renewals > 0 && !used.inherited {
+			s.turn <- struct{}{}
+			s.trustUntil[suspected] = time.Now().Add(uncuredPause)
+			<-s.turn
+			return nil, err
+		}
 		renewed, loginErr := s.grant(ctx, used.serial, suspected)
 		if loginErr != nil {
 			return nil, loginErr
@@ -123,19 +129,7 @@ func (s *session) do(ctx context.Context, req Request) (*Response, error) {
 			return nil, err
 		}
 		used = renewed
-		resp, err = s.client.attempt(ctx, req, used)
-		suspected = s.expiryIn(err)
-		if suspected == noExpiry {
-			return resp, err
-		}
-		if !used.inherited {
-			break
-		}
 	}
-	s.turn <- struct{}{}
-	s.trustUntil[suspected] = time.Now().Add(uncuredPause)
-	<-s.turn
-	return nil, err
 }
 
 func (s *session) watchForExpiry(ctx context.Context, inspect func(*Response) error) func(*Response) error {
