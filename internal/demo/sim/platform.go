@@ -41,8 +41,6 @@ type Config struct {
 	// Password makes every request need a bearer token from /login. A stale
 	// token is reported as {"code":401} in a response with status 200.
 	Password string
-	// Now is the platform's clock; time.Now by default.
-	Now func() time.Time
 }
 
 // A Row is one reading on the platform.
@@ -76,11 +74,8 @@ type Platform struct {
 
 // New returns a platform, to be served with net/http or httptest.
 func New(cfg Config) *Platform {
-	if cfg.Now == nil {
-		cfg.Now = time.Now
-	}
 	if cfg.Start.IsZero() {
-		cfg.Start = cfg.Now()
+		cfg.Start = time.Now()
 	}
 	p := &Platform{
 		cfg:       cfg,
@@ -156,7 +151,7 @@ func (p *Platform) Devices() []string {
 func (p *Platform) Rows(device string, from, to time.Time) []Row {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	now := p.cfg.Now()
+	now := time.Now()
 	var rows []Row
 	if p.generated[device] {
 		rows = p.generate(device, from, to, now)
