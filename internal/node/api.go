@@ -53,7 +53,7 @@ func (n *Node) listen(ctx context.Context) (*api.Listener, error) {
 	}, n.Tokens)
 }
 
-func (s *service) serveAPI(listener *api.Listener) {
+func (s *process) serveAPI(listener *api.Listener) {
 	n := s.node
 	server := api.New(api.Options{
 		Store: n.Store, Tokens: n.Tokens, Waiter: n.Waiter, Features: n.routes(),

@@ -33,7 +33,7 @@ func (n *Node) flowStatus(ctx context.Context, status *Status) {
 	for _, f := range runner.Flows() {
 		overview, err := runner.Overview(ctx, f)
 		if err != nil {
-			status.report("flow "+f.Name, err.Error(), "")
+			status.reportFailure("flow "+f.Name, err)
 			continue
 		}
 		status.Flows = append(status.Flows, overview)

@@ -107,7 +107,7 @@ func TestAReloadStopsAndStartsOnlyWhatChanged(t *testing.T) {
 
 func TestAFailedJobIsRestartedWithoutDisturbingTheOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &service{node: &Node{Config: config.Default(), Log: silent}, tasks: map[string]*task{}, ctx: t.Context()}
+		s := &process{node: &Node{Config: config.Default(), Log: silent}, tasks: map[string]*task{}, ctx: t.Context()}
 		starts := make(chan string, 16)
 		failing := func(name string, failures int) job.Job {
 			return job.Job{Name: name, Run: func(ctx context.Context) error {
@@ -134,7 +134,7 @@ func TestAFailedJobIsRestartedWithoutDisturbingTheOthers(t *testing.T) {
 }
 
 func TestADamagedCollectionIsOneProblemAndTheRestIsReported(t *testing.T) {
-	load := newSite(t).config("edge", "sound=1h")
+	load := newSite(t).config("edge", "sound=1h", "damaged=1h")
 	before := open(t, load, silent)
 	for _, collection := range []string{"damaged", "sound"} {
 		must(t, before.Store.Update(t.Context(), collection, func(tx *store.Tx) error {

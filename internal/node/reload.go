@@ -16,7 +16,7 @@ type Loader func() (*config.Config, error)
 
 // reload puts a new configuration in force. All that can fail comes first, so
 // that an error leaves the running one as it was.
-func (s *service) reload(load Loader) error {
+func (s *process) reload(load Loader) error {
 	cfg, err := load()
 	if err == nil {
 		err = checkReloadable(s.node.Config, cfg)
@@ -56,7 +56,7 @@ func checkReloadable(running, next *config.Config) error {
 
 // move serves the API as next says. The old listener goes first only if it may
 // be what is in the way, and then comes back if that does not help.
-func (s *service) move(next *Node) error {
+func (s *process) move(next *Node) error {
 	listener, err := next.listen(s.ctx)
 	if err != nil && portOf(next.Config.Listen.Address) != s.port {
 		return err
@@ -82,7 +82,7 @@ func (s *service) move(next *Node) error {
 func portOf(address string) string { return address[strings.LastIndex(address, ":")+1:] }
 
 // reconcile makes jobs the ones that run, and leaves alone those that have not changed.
-func (s *service) reconcile(jobs []job.Job) (stopped, started []string) {
+func (s *process) reconcile(jobs []job.Job) (stopped, started []string) {
 	stale := maps.Clone(s.tasks)
 	delete(stale, apiJob)
 	jobs = slices.DeleteFunc(jobs, func(j job.Job) bool {

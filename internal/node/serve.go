@@ -8,8 +8,8 @@ import (
 	"github.com/syncline/syncline/internal/server/api"
 )
 
-// service is a node at work. Only the goroutine in Serve changes it.
-type service struct {
+// A process is a node at work. Only the goroutine in Serve changes it.
+type process struct {
 	// node has the configuration now in force.
 	node   *Node
 	server *api.Server
@@ -35,7 +35,7 @@ func (n *Node) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s := &service{node: n, tasks: map[string]*task{}, failure: make(chan error, 1)}
+	s := &process{node: n, tasks: map[string]*task{}, failure: make(chan error, 1)}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	defer s.stop()
 	end, err := n.beginServing(ctx)
@@ -70,7 +70,7 @@ func unlessStopped(ctx context.Context, err error) error {
 	return err
 }
 
-func (s *service) start(j job.Job) {
+func (s *process) start(j job.Job) {
 	n := s.node
 	ctx, cancel := context.WithCancel(s.ctx)
 	t := &task{digest: n.digest(j.Name), cancel: cancel, done: make(chan struct{})}
@@ -82,7 +82,7 @@ func (s *service) start(j job.Job) {
 }
 
 // end stops jobs together, and waits for them.
-func (s *service) end(names ...string) {
+func (s *process) end(names ...string) {
 	for _, name := range names {
 		s.tasks[name].cancel()
 	}
@@ -93,7 +93,7 @@ func (s *service) end(names ...string) {
 }
 
 // fail stops the node. The first failure is the one reported.
-func (s *service) fail(err error) {
+func (s *process) fail(err error) {
 	select {
 	case s.failure <- err:
 	default:
