@@ -168,7 +168,12 @@ func (r *rig) agreesWith(v *vendor, from, to time.Time) (problems []string) {
 }
 
 func TestGeneratedPlatformsEndRightOrWithAProblem(t *testing.T) {
+	// Seeds that have found a fault run always.
+	seeds := []uint64{203}
 	for seed := range uint64(*platforms) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			inRig(t, byDevice+"devices: [a]", func(r *rig) {
 				random := rand.New(rand.NewPCG(seed, 12))

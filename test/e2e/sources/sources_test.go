@@ -90,7 +90,8 @@ func records(n *e2e.Node) (count int64) {
 }
 
 func TestACrashBehindASilentCap(t *testing.T) {
-	for _, answered := range []int{1, 2} {
+	// The crash comes after each request in turn, until one has come after a commit.
+	for answered, stored := 1, int64(0); stored == 0; answered++ {
 		platform := stopped(sim.Config{Devices: []string{"a"}, Period: 10 * time.Second, Limit: 1000, NewestFirst: true}, 2500)
 		n := e2e.NewNode(t, river(t, platform, "limit: 1000"))
 		platform.SetFault(func(_ http.ResponseWriter, r *http.Request) bool {
@@ -100,8 +101,9 @@ func TestACrashBehindASilentCap(t *testing.T) {
 			return false
 		})
 		p := n.Start("poll", "--once")
-		e2e.Eventually(t, "a later page is asked for", func() bool { return platform.Requests() > answered && (answered == 1 || records(n) > 0) })
+		e2e.Eventually(t, "a later page is asked for", func() bool { return platform.Requests() > answered })
 		p.Kill()
+		stored = records(n)
 		platform.SetFault(nil)
 		n.Run("poll", "--once")
 		mirrors(t, n.Run("export", "river"), platform, 2500)

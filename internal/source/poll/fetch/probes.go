@@ -38,6 +38,10 @@ func (r *run) probes(a *answer, fringes []fringe, traits Traits, largest bool) (
 	}
 	for _, fringe := range fringes {
 		add(r.fringeWindow(a, fringe, several))
+		if fringe.atStart && !r.ends.from && r.scale.isCoarse() && len(a.times) > 0 {
+			// If the platform includes the date of {to}, only a date before that of the oldest row leaves a's rows out.
+			add(span{to: r.scale.floor(r.scale.floor(a.extent().from).Add(-time.Millisecond))})
+		}
 	}
 	for _, fringe := range fringes {
 		for _, part := range r.partsOf(fringe.span, a, traits) {
