@@ -69,7 +69,8 @@ func (s *process) move(next *Node) error {
 		s.node = next
 	} else {
 		var lost error
-		if listener, lost = s.node.listen(s.ctx); lost != nil {
+		listener, lost = s.node.listen(s.ctx)
+		if lost != nil {
 			s.fail(fmt.Errorf("take back the address after a failed reload: %w", lost))
 			return err
 		}

@@ -39,7 +39,8 @@ func (n node) invite(name string, rules ...string) peer.Settings {
 
 func must[T any](t *testing.T) func(T, error) T {
 	return func(value T, err error) T {
-		if t.Helper(); err != nil {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
 		return value
@@ -47,7 +48,8 @@ func must[T any](t *testing.T) func(T, error) T {
 }
 
 func (n node) write(collection string, changes ...store.Change) {
-	if n.t.Helper(); len(changes) > 0 {
+	n.t.Helper()
+	if len(changes) > 0 {
 		must[[]store.Outcome](n.t)(n.Store.Write(n.t.Context(), collection, changes...))
 	}
 }
@@ -78,7 +80,8 @@ func (n node) getIn(collection, id string) store.Entry {
 func (n node) get(id string) string { return string(n.getIn(c, id).Data()) }
 
 func (n node) shows(id, want string) {
-	if n.t.Helper(); n.get(id) != want {
+	n.t.Helper()
+	if n.get(id) != want {
 		n.t.Errorf("%q shows %.80q, want %.80q", id, n.get(id), want)
 	}
 }
@@ -148,7 +151,8 @@ func requireEqual(t *testing.T, records int, nodes ...node) {
 }
 
 func eventually(t *testing.T, what string, condition func() bool) {
-	if t.Helper(); !proc.Until(condition) {
+	t.Helper()
+	if !proc.Until(condition) {
 		t.Fatalf("gave up waiting until %s", what)
 	}
 }

@@ -55,7 +55,8 @@ func TestAnEdgePrunesOnlyWhatItsPeerHasStored(t *testing.T) {
 	edge.sync(settings)
 	edge.prunes(1, "peer hub", settings)
 	edge.shows("withheld", `{}`)
-	if edge.syncMoving(settings, 0, 0); len(center.Export(c)) != 51 {
+	edge.syncMoving(settings, 0, 0)
+	if len(center.Export(c)) != 51 {
 		t.Fatal("the hub has lost records")
 	}
 }
@@ -145,7 +146,8 @@ func TestAnEdgeThatWasSetBackHearsWhatItsHubHasPruned(t *testing.T) {
 	if !edge.sync(settings).Collections[0].PrunedThere.IsZero() {
 		t.Fatal("an edge that lacks nothing was warned")
 	}
-	if edge.Restore(image); edge.sync(settings).Collections[0].PrunedThere.IsZero() {
+	edge.Restore(image)
+	if edge.sync(settings).Collections[0].PrunedThere.IsZero() {
 		t.Fatal("the edge was not warned")
 	}
 }

@@ -73,7 +73,8 @@ func TestHistoryAndARefetchReachADeviceThatIsNeverIdle(t *testing.T) {
 		pass(15 * time.Minute)
 		r.mirrors(1)
 		r.requests()
-		if pass(10 * time.Second); len(r.requests()) < 3 {
+		pass(10 * time.Second)
+		if len(r.requests()) < 3 {
 			t.Error("live queries did not go on")
 		}
 	})

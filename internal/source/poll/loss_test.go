@@ -38,7 +38,8 @@ func TestEachDeviceResumesWhereItStopped(t *testing.T) {
 func TestReadingsThatAppearAfterLaterOnes(t *testing.T) {
 	publish := func(r *rig) {
 		for _, row := range series("a", 96, time.Hour, time.Now().Add(3*day)) {
-			if row.Available = row.Time; row.Time.After(time.Now()) && row.Time.Before(time.Now().Add(day)) {
+			row.Available = row.Time
+			if row.Time.After(time.Now()) && row.Time.Before(time.Now().Add(day)) {
 				row.Available = time.Now().Add(2*day + time.Hour)
 			}
 			r.Publish(row)

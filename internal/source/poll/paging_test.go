@@ -156,7 +156,8 @@ func TestLinkHeadersAreFollowed(t *testing.T) {
 			fmt.Fprintf(w, `[{"t":94672000%d}]`, len(req.FormValue("after")))
 			return true
 		})
-		if r.once(); len(r.stored()) != 2 {
+		r.once()
+		if len(r.stored()) != 2 {
 			t.Errorf("stored %v", r.stored())
 		}
 	})

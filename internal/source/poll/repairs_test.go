@@ -126,7 +126,8 @@ func TestPiecemealRepairsOfAZoneEndWhole(t *testing.T) {
 			for range 4 {
 				answers := random.IntN(20)
 				g.SetFault(func(w http.ResponseWriter, req *http.Request) bool {
-					if answers--; answers < 0 {
+					answers--
+					if answers < 0 {
 						w.WriteHeader(http.StatusBadRequest)
 						return true
 					}

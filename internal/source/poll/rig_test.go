@@ -137,7 +137,8 @@ func (r *rig) serve(part poll.Part) (stop func()) {
 	ended := make(chan error)
 	go func() { ended <- r.source.NewRunner(poll.Options{Transport: r, Part: part}).Run(ctx) }()
 	stop = sync.OnceFunc(func() {
-		if cancel(); !errors.Is(<-ended, context.Canceled) {
+		cancel()
+		if !errors.Is(<-ended, context.Canceled) {
 			r.Error("the runner ended by itself")
 		}
 	})

@@ -233,7 +233,8 @@ func TestPartsDivideDevicesAndRate(t *testing.T) {
 func TestStatusShowsAReadingOlderThanSince(t *testing.T) {
 	inRig(t, "url: http://platform.test/latest\ntime: .t", func(r *rig) {
 		r.answer("application/json", `[{"t":"1999-01-01T00:00:00Z"}]`)
-		if r.once(); r.status().Newest.Year() != 1999 {
+		r.once()
+		if r.status().Newest.Year() != 1999 {
 			t.Errorf("status %+v", r.status())
 		}
 	})

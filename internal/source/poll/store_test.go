@@ -51,7 +51,8 @@ func (r tapReader) Cursor(name string) ([]byte, error) {
 }
 
 func (r tapReader) Cursors(names store.Range) iter.Seq2[store.Cursor, error] {
-	if r.tap.reads.Add(1); r.tap.away.Load() && strings.HasSuffix(names.Prefix, "/device/") {
+	r.tap.reads.Add(1)
+	if r.tap.away.Load() && strings.HasSuffix(names.Prefix, "/device/") {
 		return func(yield func(store.Cursor, error) bool) { yield(store.Cursor{}, store.ErrUnavailable) }
 	}
 	return r.Reader.Cursors(names)
@@ -126,12 +127,14 @@ func TestAPartThatHasGoneLeavesNoListError(t *testing.T) {
 		r.failWith(http.StatusNotFound, always)
 		stop := r.serve(poll.Part{Share: 0xfff})
 		pass(time.Minute)
-		if stop(); r.status().ListError == "" {
+		stop()
+		if r.status().ListError == "" {
 			t.Fatal("the listing did not fail")
 		}
 		r.SetFault(nil)
 		r.serve(poll.Part{})
-		if pass(time.Minute); r.status().ListError != "" {
+		pass(time.Minute)
+		if r.status().ListError != "" {
 			t.Errorf("status %+v", r.status())
 		}
 	})
@@ -155,7 +158,8 @@ func TestOrdersAreCheckedAgainstTheDevices(t *testing.T) {
 		r.serve(poll.Part{})
 		pass(time.Minute)
 		tap.reads.Store(0)
-		if check("dam-3"); tap.reads.Load() > 0 {
+		check("dam-3")
+		if tap.reads.Load() > 0 {
 			t.Error("a running source read its stored list")
 		}
 	})

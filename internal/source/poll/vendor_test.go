@@ -142,7 +142,8 @@ func (v *vendor) between(device string, from, to time.Time) (rows []vendorRow) {
 		}
 		if v.Sums != "" {
 			first := max(start.Unix(), from.Add(time.Minute-1).Truncate(time.Minute).Unix())
-			if row.Value = (min(end.Unix(), to.Truncate(time.Minute).Unix())-first)/60 + 1; row.Value <= 0 {
+			row.Value = (min(end.Unix(), to.Truncate(time.Minute).Unix())-first)/60 + 1
+			if row.Value <= 0 {
 				continue
 			}
 		}
@@ -204,7 +205,8 @@ func (v *vendor) answer(w http.ResponseWriter, req *http.Request) bool {
 	if v.Paging == "stuck" {
 		next = "X"
 	}
-	if v.requests++; v.requests == v.EmptyAt {
+	v.requests++
+	if v.requests == v.EmptyAt {
 		rows, next = nil, ""
 	}
 	return json.NewEncoder(w).Encode(struct {

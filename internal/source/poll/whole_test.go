@@ -156,7 +156,8 @@ func (r *rig) agreesWith(v *vendor, from, to time.Time) (problems []string) {
 			if named || row.Time.After(to) || !found && row.Time.Before(from) || got == strconv.FormatInt(row.Value, 10) {
 				continue
 			}
-			if wrong++; wrong == 1 {
+			wrong++
+			if wrong == 1 {
 				r.Errorf("%s is %q, want %d; missing: %+v", id, got, row.Value, missing)
 			}
 		}

@@ -93,7 +93,8 @@ func (r *rig) ids() (ids []string) {
 }
 
 func (r *rig) has(want string) {
-	if r.Helper(); strings.Join(r.ids(), " ") != want {
+	r.Helper()
+	if strings.Join(r.ids(), " ") != want {
 		r.Fatalf("at %s the collection has %q, want %q", r.now, r.ids(), want)
 	}
 }

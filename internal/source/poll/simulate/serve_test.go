@@ -102,7 +102,8 @@ sources:
 				}
 				// The others check the first answers, and each that is the largest yet.
 				made := slices.DeleteFunc(slices.Clone(network.queries), func(q string) bool { return !slices.Contains(predicted, q) })
-				if made = slices.Compact(made); len(predicted) < 50 || !slices.Equal(predicted, made) {
+				made = slices.Compact(made)
+				if len(predicted) < 50 || !slices.Equal(predicted, made) {
 					t.Errorf("of %d predicted queries (-) and those made (+):\n%s", len(predicted), cmp.Diff(predicted, made))
 				}
 				if checks := len(network.queries) - len(predicted); checks > 30 {
