@@ -17,8 +17,13 @@ issues:
   max-issues-per-linter: 0
   max-same-issues: 0
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
   settings:
+    golines:
+      max-len: 120
+      tab-len: 4
+      reformat-tags: false
+      chain-split-dots: false
     goimports:
       local-prefixes: [github.com/syncline/syncline]
 run:

@@ -87,7 +87,8 @@ func (t *trial) startCouch() (*couch, error) {
 	if c.Process, err = t.start(cmd); err != nil {
 		return nil, err
 	}
-	if !proc.Until(func() bool { return c.Exited() || c.call(http.MethodGet, "_replicator", nil, nil) == nil }) || c.Exited() {
+	if !proc.Until(func() bool { return c.Exited() || c.call(http.MethodGet, "_replicator", nil, nil) == nil }) ||
+		c.Exited() {
 		return nil, fmt.Errorf("CouchDB did not start:\n%s", c.Output())
 	}
 	return c, nil
@@ -207,7 +208,10 @@ func replicateCouch(t *trial, readings []sampleReading) (r replication, err erro
 			return r, err
 		}
 		*leg.rate = cost{wall: time.Since(began)}.rate(len(readings))
-		note("CouchDB, "+leg.name, "%.0f records/s, %.1f B each", *leg.rate, float64(pair.relay.Bytes()-before)/float64(len(readings)))
+		note(
+			"CouchDB, "+leg.name, "%.0f records/s, %.1f B each", *leg.rate,
+			float64(pair.relay.Bytes()-before)/float64(len(readings)),
+		)
 	}
 	return r, pair.edge.holds("copy", len(readings))
 }

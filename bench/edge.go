@@ -43,17 +43,29 @@ func newSimulatedEdge(s *store.Store, url string, number int) (*simulatedEdge, e
 		return nil, err
 	}
 	link, err := auth.Dial(url, secret.Reveal(), auth.DialOptions{})
-	hello := wire.Hello{Identity: wire.Identity{Node: name}, Terms: wire.Terms(grant), Tag: uint64(number + 1), Follow: true}
+	hello := wire.Hello{
+		Identity: wire.Identity{Node: name},
+		Terms:    wire.Terms(grant),
+		Tag:      uint64(number + 1),
+		Follow:   true,
+	}
 	return &simulatedEdge{link: link, prefix: name + "/", hello: hello}, err
 }
 
 func (e *simulatedEdge) push(ctx context.Context, measured time.Time) error {
 	e.pushed++
 	version := record.Version{
-		Vector: record.Vector{{Writer: record.Writer(e.hello.Tag), Count: e.pushed}}, UpdatedAt: measured, Tie: record.DefaultTie,
-		Data: sim.Row{Device: e.hello.Node, Time: measured}.AppendJSON(nil),
+		Vector: record.Vector{
+			{Writer: record.Writer(e.hello.Tag), Count: e.pushed},
+		},
+		UpdatedAt: measured,
+		Tie:       record.DefaultTie,
+		Data:      sim.Row{Device: e.hello.Node, Time: measured}.AppendJSON(nil),
 	}
-	batch := wire.Batch{Collection: "readings", Records: []store.Incoming{{ID: fmt.Sprint(e.prefix, measured.UnixMilli()), Versions: record.Set{version}}}}
+	batch := wire.Batch{
+		Collection: "readings",
+		Records:    []store.Incoming{{ID: fmt.Sprint(e.prefix, measured.UnixMilli()), Versions: record.Set{version}}},
+	}
 	hello := e.hello
 	hello.Topics = []wire.Topic{{Collection: "readings", Seen: e.stored}}
 	return e.exchange(ctx, hello, wire.AppendBatch(nil, batch), func(frame wire.Frame) error {
@@ -101,7 +113,9 @@ func (e *simulatedEdge) follow(ctx context.Context, received func(written time.T
 	return err
 }
 
-func (e *simulatedEdge) exchange(ctx context.Context, hello wire.Hello, frames []byte, use func(wire.Frame) error) error {
+func (e *simulatedEdge) exchange(
+	ctx context.Context, hello wire.Hello, frames []byte, use func(wire.Frame) error,
+) error {
 	hello.Clock = time.Now().Unix()
 	body := wire.AppendFrame(append(wire.AppendMessage([]byte(wire.Preamble), hello), frames...), wire.KindEnd, nil)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.link.URL+wire.Path, bytes.NewReader(body))

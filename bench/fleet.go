@@ -65,7 +65,10 @@ func benchFleet(t *trial) error {
 		return err
 	}
 	note("edges", "%d, with %.0f pushes/s in all", len(edges), float64(len(f.pushes.all))/fleetRun.Seconds())
-	note("hub CPU", "%.2f cores", (hub.Cmd.ProcessState.UserTime()+hub.Cmd.ProcessState.SystemTime()).Seconds()/(fleetWarmUp+fleetRun).Seconds())
+	note(
+		"hub CPU", "%.2f cores",
+		(hub.Cmd.ProcessState.UserTime()+hub.Cmd.ProcessState.SystemTime()).Seconds()/(fleetWarmUp+fleetRun).Seconds(),
+	)
 	note("p50", "%.1f ms to acknowledge, %.1f ms to deliver", f.pushes.millis(0.5), f.deliveries.millis(0.5))
 	atMost("reading due to acknowledged, p99", f.pushes.millis(0.99), 250, " ms")
 	atMost("setpoint written to received, p99", f.deliveries.millis(0.99), 250, " ms")
@@ -112,7 +115,10 @@ func (f *fleet) run(s *store.Store, edges []*simulatedEdge) error {
 		return f.every(setpointEvery, 0, func(time.Time) error {
 			turn++
 			undelivered <- struct{}{}
-			_, err := s.Write(ctx, "setpoints", store.Change{ID: fmt.Sprint(edges[turn*7%len(edges)].prefix, turn), Data: record.Data(`{"kw":5}`)})
+			_, err := s.Write(
+				ctx, "setpoints",
+				store.Change{ID: fmt.Sprint(edges[turn*7%len(edges)].prefix, turn), Data: record.Data(`{"kw":5}`)},
+			)
 			return err
 		})
 	})

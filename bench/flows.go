@@ -65,7 +65,10 @@ func benchFlowSteps(t *trial) error {
 		all = append(all, name)
 		return fmt.Sprintf("  %s: {deps: [%s], cmds: [%s]}\n", name, after, empty)
 	})
-	tasks = fmt.Sprintf("version: '3'\nrun: once\ntasks:\n%s  default: {deps: [%s]}\n", tasks, strings.Join(all[max(services-10, 0):], ", "))
+	tasks = fmt.Sprintf(
+		"version: '3'\nrun: once\ntasks:\n%s  default: {deps: [%s]}\n", tasks,
+		strings.Join(all[max(services-10, 0):], ", "),
+	)
 	if err := os.WriteFile(filepath.Join(dir, "Taskfile.yml"), []byte(tasks), 0o600); err != nil {
 		return err
 	}
@@ -124,7 +127,11 @@ func benchFlowRecords(t *trial) error {
 		if err != nil {
 			return err
 		}
-		if counted, err := t.output(dir, "get", "f-analyze", "count/lines"); counted != fmt.Sprintf(`{"n":%d}`, records) {
+		if counted, err := t.output(
+			dir, "get", "f-analyze", "count/lines",
+		); counted != fmt.Sprintf(
+			`{"n":%d}`, records,
+		) {
 			return errors.Join(err, fmt.Errorf("counted %s of %d records", counted, records))
 		}
 		note(fmt.Sprintf("%d records through two services", records), "%v, %.0f records/s", spent, spent.rate(records))

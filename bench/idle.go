@@ -30,7 +30,11 @@ func benchIdle(t *trial) error {
 	}
 	// A held request is renewed each hour: two packets, each in a TLS record.
 	const day, tlsRecord = 24 * time.Hour, 22
-	daily := (beat+packetHeaders)*float64(day/config.DefaultHeartbeat.Std()) + float64(day/wire.MaxWait)*(request+2*(packetHeaders+tlsRecord))
+	daily := (beat+packetHeaders)*float64(
+		day/config.DefaultHeartbeat.Std(),
+	) + float64(
+		day/wire.MaxWait,
+	)*(request+2*(packetHeaders+tlsRecord))
 	note("a heartbeat, with TLS", "%.0f B, and %d B of TCP and IP", beat, packetHeaders)
 	atMost("an idle link for a day, worked out from those", daily/1000, 300, " KB")
 	return idleCouch(t)
@@ -103,7 +107,10 @@ func idleLink(t *trial) (float64, error) {
 		if err := errors.Join(err, privateErr); err != nil {
 			return 0, err
 		}
-		atMost("idle memory, one collection, "+[]string{"no link", "a TLS edge", "its hub"}[i], mebibytes(resident), 25, " MiB")
+		atMost(
+			"idle memory, one collection, "+[]string{"no link", "a TLS edge", "its hub"}[i], mebibytes(resident), 25,
+			" MiB",
+		)
 		note("of that, not the binary's own pages", "%.1f MiB", mebibytes(private))
 	}
 	return beat, nil
@@ -116,7 +123,10 @@ func idleCouch(t *trial) error {
 	}
 	defer pair.relay.Close()
 	push := func() error { return pair.replicate(pair.local("readings"), pair.relayed("readings"), false) }
-	if err := errors.Join(err, pair.edge.load("readings", sampleReadings(100, true)), push(), pair.hub.holds("readings", 100)); err != nil {
+	err = errors.Join(
+		err, pair.edge.load("readings", sampleReadings(100, true)), push(), pair.hub.holds("readings", 100),
+	)
+	if err != nil {
 		return err
 	}
 	before := pair.relay.Bytes()

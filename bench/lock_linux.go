@@ -104,7 +104,11 @@ func contend(t *trial, lock string, seconds int, contenders []contender) ([]turn
 	var started []*exec.Cmd
 	outputs := make([]bytes.Buffer, len(contenders))
 	for i, c := range contenders {
-		c.Lock, c.Path, c.From, c.Until = lock, filepath.Join(t.dir, "lock"), from, from+time.Duration(t.scaled(1000*seconds))*time.Millisecond
+		c.Lock, c.Path, c.From, c.Until = lock, filepath.Join(
+			t.dir, "lock",
+		), from, from+time.Duration(
+			t.scaled(1000*seconds),
+		)*time.Millisecond
 		orders, err := json.Marshal(c)
 		cmd := exec.Command("/proc/self/exe")
 		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), contenderEnv+"="+string(orders)), &outputs[i], os.Stderr
@@ -142,7 +146,14 @@ func benchLock(t *trial) error {
 		report("hand-off p99", float64(handOff)/float64(time.Millisecond), 1, " ms")
 		report(fmt.Sprintf("out of order, of %d", len(mixed)), 100*outOfOrder, 0.1, "%")
 
-		crowd, err := contend(t, lock, 3, append(slices.Repeat([]contender{{Hold: 5 * hold}}, 6), contender{WriteShare: 1, Hold: hold, Rest: 20 * hold}))
+		crowd, err := contend(
+			t,
+			lock,
+			3,
+			append(
+				slices.Repeat([]contender{{Hold: 5 * hold}}, 6), contender{WriteShare: 1, Hold: hold, Rest: 20 * hold},
+			),
+		)
 		if err != nil {
 			return err
 		}

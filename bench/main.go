@@ -63,7 +63,8 @@ func run(scale float64, wanted []string) error {
 	}
 	var errs []error
 	for _, b := range benchmarks {
-		if len(wanted) > 0 && !slices.ContainsFunc(wanted, func(pattern string) bool { return matches(pattern, b.name) }) {
+		if len(wanted) > 0 &&
+			!slices.ContainsFunc(wanted, func(pattern string) bool { return matches(pattern, b.name) }) {
 			continue
 		}
 		fmt.Printf("\n== %s\n", b.name)

@@ -58,7 +58,9 @@ func backfill(t *trial) error {
 }
 
 func preparedResponses(names []string) http.Handler {
-	platform := sim.New(sim.Config{Devices: names, Period: time.Minute, Start: time.Now().Add(-(perResponse + 5) * time.Minute)})
+	platform := sim.New(
+		sim.Config{Devices: names, Period: time.Minute, Start: time.Now().Add(-(perResponse + 5) * time.Minute)},
+	)
 	bodies := make(map[string][]byte, len(names))
 	for _, name := range names {
 		body := []byte("[")
@@ -93,7 +95,10 @@ func (t *trial) pollOnce(keys string, readings int) (cost, error) {
 	if err := json.Unmarshal([]byte(report), &status); err != nil {
 		return spent, err
 	}
-	if !slices.ContainsFunc(status.Collections, func(c node.CollectionStatus) bool { return c.Name == "river" && c.Records == int64(readings) }) {
+	if !slices.ContainsFunc(
+		status.Collections,
+		func(c node.CollectionStatus) bool { return c.Name == "river" && c.Records == int64(readings) },
+	) {
 		return spent, fmt.Errorf("stored %v of %d readings", status.Collections, readings)
 	}
 	return spent, os.RemoveAll(dir)
@@ -146,7 +151,10 @@ func manyDevices(t *trial) error {
 		if err != nil {
 			return err
 		}
-		note(fmt.Sprintf("%d devices, %d readings", len(names), len(names)*hours), "%.0f readings/s; %s", spent.rate(len(names)*hours), spent)
+		note(
+			fmt.Sprintf("%d devices, %d readings", len(names), len(names)*hours), "%.0f readings/s; %s",
+			spent.rate(len(names)*hours), spent,
+		)
 		peaks = append(peaks, spent.peak)
 	}
 	atMost("peak memory", mebibytes(max(peaks[0], peaks[1])), 60, " MiB")

@@ -55,7 +55,10 @@ func benchPostgres(t *trial) error {
 	if err != nil {
 		return err
 	}
-	if exported, err := t.output(dir, "export", "readings"); err != nil || strings.Count(exported, "\n")+1 != len(readings) {
+	if exported, err := t.output(
+		dir, "export", "readings",
+	); err != nil ||
+		strings.Count(exported, "\n")+1 != len(readings) {
 		return errors.Join(err, errors.New("the store does not hold every reading"))
 	}
 	theirs, err := plainCopy(database, `id text COLLATE "C" PRIMARY KEY, data text`, rows, len(readings))

@@ -39,7 +39,10 @@ func sampleReadings(count int, timeFirst bool) []sampleReading {
 func storedReading(i int) sampleReading {
 	row := sampleRow(i)
 	stamp := row.Time.Format(reading.TimeLayout)
-	return sampleReading{row.Device + "/" + stamp, fmt.Appendf(nil, `{"device":%q,"time":%q,"values":%s}`, row.Device, stamp, row.AppendJSON(nil))}
+	return sampleReading{
+		row.Device + "/" + stamp,
+		fmt.Appendf(nil, `{"device":%q,"time":%q,"values":%s}`, row.Device, stamp, row.AppendJSON(nil)),
+	}
 }
 
 // line is what import reads.

@@ -71,7 +71,10 @@ func replicate(t *trial, label string, readings []sampleReading) (r replication,
 	}
 	sent, sentErr := t.output(source, "export", "readings")
 	received, receivedErr := t.output(target, "export", "readings")
-	if err := errors.Join(sentErr, receivedErr); err == nil && (sent != received || len(sent) < len(readings)*len(readings[0].data)) {
+	if err := errors.Join(
+		sentErr, receivedErr,
+	); err == nil &&
+		(sent != received || len(sent) < len(readings)*len(readings[0].data)) {
 		return r, errors.New("the two edges' exports differ")
 	}
 	return r, errors.Join(sentErr, receivedErr, hub.Stop())
@@ -84,8 +87,11 @@ func bareSQLite(t *trial, readings []sampleReading) (float64, error) {
 		return 0, err
 	}
 	defer db.Close()
-	if err := db.Exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;
-		CREATE TABLE records (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, data BLOB)`); err != nil {
+	err = db.Exec(
+		`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;
+		CREATE TABLE records (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, data BLOB)`,
+	)
+	if err != nil {
 		return 0, err
 	}
 	find, _, findErr := db.Prepare(`SELECT seq FROM records WHERE id = ?`)
@@ -99,7 +105,10 @@ func bareSQLite(t *trial, readings []sampleReading) (float64, error) {
 	for batch := range slices.Chunk(readings, 5000) {
 		err := db.Exec("BEGIN")
 		for _, r := range batch {
-			err = errors.Join(err, find.BindText(1, r.id), find.Exec(), insert.BindText(1, r.id), insert.BindBlob(2, r.data), insert.Exec())
+			err = errors.Join(
+				err, find.BindText(1, r.id), find.Exec(), insert.BindText(1, r.id), insert.BindBlob(2, r.data),
+				insert.Exec(),
+			)
 		}
 		if err := errors.Join(err, db.Exec("COMMIT")); err != nil {
 			return 0, err

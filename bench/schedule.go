@@ -56,7 +56,9 @@ func benchSchedule(t *trial) error {
 
 	note("queries", "%d for %d devices in %s, %s each", queries, devices, measured, took/time.Duration(queries))
 	note("stored state of a device", "%d B", stateBytes/queries)
-	atMost("share of a core, for 100,000 devices", 100*took.Seconds()/measured.Seconds()*100_000/float64(devices), 5, "%")
+	atMost(
+		"share of a core, for 100,000 devices", 100*took.Seconds()/measured.Seconds()*100_000/float64(devices), 5, "%",
+	)
 	atMost("memory a device", float64(heap)/float64(devices)/1000, 2, " KB")
 	return nil
 }
@@ -72,7 +74,10 @@ func lossyReadings(times []int64, q *schedule.Query, period time.Duration) []int
 	phase := time.Duration(seed>>32%uint64(period/time.Second)) * time.Second
 	for at := q.From.Add(-phase).Truncate(period).Add(phase); !at.After(q.To); at = at.Add(period) {
 		luck := (seed ^ uint64(at.Unix())) * golden >> 32
-		if delay := time.Duration(20+luck/10%50) * time.Second; luck%10 != 0 && !at.Before(q.From) && !at.Add(delay).After(q.To) {
+		if delay := time.Duration(
+			20+luck/10%50,
+		) * time.Second; luck%10 != 0 && !at.Before(q.From) &&
+			!at.Add(delay).After(q.To) {
 			times = append(times, at.UnixMilli())
 		}
 	}
@@ -103,8 +108,17 @@ func benchPolicies(t *trial) error {
 			}
 		}
 		adaptive, slots := results[0], results[1]
-		note(character.Name, "%.2fx fewer requests than slots, %.2fx fresher, %.1f rows a reading",
-			float64(slots.Requests)/float64(adaptive.Requests), slots.MeanLag/adaptive.MeanLag, adaptive.RowsPerReading())
+		note(
+			character.Name,
+			"%.2fx fewer requests than slots, %.2fx fresher, %.1f rows a reading",
+			float64(
+				slots.Requests,
+			)/float64(
+				adaptive.Requests,
+			),
+			slots.MeanLag/adaptive.MeanLag,
+			adaptive.RowsPerReading(),
+		)
 	}
 	return nil
 }

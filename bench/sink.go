@@ -34,7 +34,9 @@ func benchSink(t *trial) error {
 	var rows []byte
 	for _, r := range readings {
 		fields := gjson.GetManyBytes(r.data, "station", "ts", "level", "flow")
-		rows = fmt.Appendf(rows, "%s\t%s\t%s\t%s\t%s\n", r.id, fields[0].Str, fields[1].Str, fields[2].Raw, fields[3].Raw)
+		rows = fmt.Appendf(
+			rows, "%s\t%s\t%s\t%s\t%s\n", r.id, fields[0].Str, fields[1].Str, fields[2].Raw, fields[3].Raw,
+		)
 	}
 	dir, err := t.newDir(fmt.Sprintf(sinkConfig, database))
 	if err != nil {
@@ -73,7 +75,9 @@ func checkSameRows(database string) error {
 	}
 	defer conn.Close(ctx)
 	var differing int
-	err = conn.QueryRow(ctx, `SELECT count(*) FROM readings a FULL JOIN plain b USING (id) WHERE a::text IS DISTINCT FROM b::text`).Scan(&differing)
+	err = conn.QueryRow(
+		ctx, `SELECT count(*) FROM readings a FULL JOIN plain b USING (id) WHERE a::text IS DISTINCT FROM b::text`,
+	).Scan(&differing)
 	if err == nil && differing > 0 {
 		err = fmt.Errorf("%d rows differ from those that COPY stored", differing)
 	}

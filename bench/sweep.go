@@ -42,7 +42,9 @@ type sweep struct {
 }
 
 func registerSweep(name string, usual int, run func(*sweep)) {
-	register("sweep-"+name, func(t *trial) error { return t.sweep(usual, func() (string, error) { return "", nil }, run) })
+	register(
+		"sweep-"+name, func(t *trial) error { return t.sweep(usual, func() (string, error) { return "", nil }, run) },
+	)
 }
 
 func registerSweepOnBothStores(name string, usual int, run func(*sweep)) {
@@ -62,7 +64,12 @@ func (t *trial) sweep(usual int, store func() (string, error), run func(*sweep))
 	costs := &growth{sizes: []int{1, t.scaled(usual), 10 * t.scaled(usual)}}
 	defer costs.print()
 	for i, size := range costs.sizes {
-		s := &sweep{trial: &trial{binary: t.binary, dir: fmt.Sprint(t.dir, "-", i)}, size: size, costs: costs, store: store}
+		s := &sweep{
+			trial: &trial{binary: t.binary, dir: fmt.Sprint(t.dir, "-", i)},
+			size:  size,
+			costs: costs,
+			store: store,
+		}
 		if err := s.run(func(*trial) error { run(s); return s.err }); err != nil {
 			costs.wrong = append(costs.wrong, fmt.Errorf("at size %d: %w", size, err))
 		}

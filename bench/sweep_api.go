@@ -38,8 +38,20 @@ func sweepAPI(s *sweep) {
 		{flat, "GET /river/conflicts", "versions", 0},
 		{flat, `PUT /river/records/extra {"n":1}`, "201 Created", 1},
 		{flat, "DELETE /river/records/extra", "204 No Content", 1},
-		{flat, "PUT /river/transactions " + string(logBatch(sampleReadings(1000, false))) + " # 1,000", `"written":1000`, 1},
-		{flat, "PUT /river/transactions +Prefer:respond-async " + string(logBatch(sampleReadings(1000, true))) + " # 1,000", "202 Accepted", 1},
+		{
+			flat,
+			"PUT /river/transactions " + string(logBatch(sampleReadings(1000, false))) + " # 1,000",
+			`"written":1000`,
+			1,
+		},
+		{
+			flat,
+			"PUT /river/transactions +Prefer:respond-async " + string(
+				logBatch(sampleReadings(1000, true)),
+			) + " # 1,000",
+			"202 Accepted",
+			1,
+		},
 	})
 	n.timeViews([]view{{flat, "#/", "river"}})
 }
@@ -50,7 +62,9 @@ func (n *sweptNode) putAll() (err error) {
 		for i := range batch {
 			batch[i] = storedReading(done + i)
 		}
-		err = n.send(request{method: http.MethodPut, path: "/river/transactions", body: string(logBatch(batch))}, io.Discard)
+		err = n.send(
+			request{method: http.MethodPut, path: "/river/transactions", body: string(logBatch(batch))}, io.Discard,
+		)
 	}
 	return err
 }

@@ -18,7 +18,9 @@ sources: {river: {url: %s/rows, format: ndjson, device: .station, time: .ts, pol
 sinks: {table: {collection: notes, sql: {url: "sqlite:sink.db", columns: {level: {type: float}}}}}
 `, s.listen(http.FileServer(http.Dir(files.dir)))))
 	// A sink that is refused every record stops instead.
-	n.fill("notes", 2*s.size, func(i int) string { return numbered([]string{`{"level":1}`, `{"level":"high"}`}[i%2])(i) })
+	n.fill(
+		"notes", 2*s.size, func(i int) string { return numbered([]string{`{"level":1}`, `{"level":"high"}`}[i%2])(i) },
+	)
 	n.attempt("poll --once")
 	n.attempt("sink deliver")
 	n.time([]operation{

@@ -59,7 +59,9 @@ func (n *sweptNode) serve(work workload) {
 		}
 		settled := awaitIdle(n.server)
 		peak, _ := n.server.PeakMemory() // known on Linux only
-		n.costs.add(operation{workload: work, line: "serve # start-up"}, cost{settled.Sub(began), cpuSoFar(n.server), peak})
+		n.costs.add(
+			operation{workload: work, line: "serve # start-up"}, cost{settled.Sub(began), cpuSoFar(n.server), peak},
+		)
 		return nil
 	})
 }

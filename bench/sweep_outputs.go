@@ -29,7 +29,10 @@ type destination struct {
 }
 
 func (s *sweep) table(name, address, driver, source string) destination {
-	keys := fmt.Sprintf("sql: {url: %q, table: river, columns: {device: .device, time: {type: time}, level: {value: .values.level, type: float}}}", address)
+	keys := fmt.Sprintf(
+		"sql: {url: %q, table: river, columns: {device: .device, time: {type: time}, level: {value: .values.level, type: float}}}",
+		address,
+	)
 	return destination{name, keys, func() (rows int, err error) {
 		db, err := sql.Open(driver, source)
 		if err != nil {
@@ -47,11 +50,15 @@ func (s *sweep) webhook(name, format, keys string) destination {
 		defer mu.Unlock()
 		_, _ = io.Copy(&received, r.Body) // a short body shows in the count
 	}))
-	return destination{name, fmt.Sprintf("http: {url: %q, format: %s}, %s", address, format, keys), func() (int, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		return received.count, nil
-	}}
+	return destination{
+		name,
+		fmt.Sprintf("http: {url: %q, format: %s}, %s", address, format, keys),
+		func() (int, error) {
+			mu.Lock()
+			defer mu.Unlock()
+			return received.count, nil
+		},
+	}
 }
 
 // mysqlTable makes a database that lasts until the size is done.
@@ -80,8 +87,13 @@ func (s *sweep) mysqlTable(server string) (destination, error) {
 func (s *sweep) destinations() ([]destination, error) {
 	file := filepath.Join(s.dir, "sink.db")
 	all := []destination{
-		s.webhook("json", "json", ""), s.webhook("ndjson", "ndjson", ""), s.webhook("influx", "influx", ""),
-		s.webhook("jq", "json", `rows: "select(.values.level > 0) | .values"`), s.table("sqlite", "sqlite:"+file, "sqlite3", file),
+		s.webhook("json", "json", ""),
+		s.webhook("ndjson", "ndjson", ""),
+		s.webhook("influx", "influx", ""),
+		s.webhook(
+			"jq", "json", `rows: "select(.values.level > 0) | .values"`,
+		),
+		s.table("sqlite", "sqlite:"+file, "sqlite3", file),
 	}
 	database, err := s.newSchema()
 	if database != "" {
@@ -91,7 +103,9 @@ func (s *sweep) destinations() ([]destination, error) {
 		fmt.Println("MQTT is absent; name a broker in SYNCLINE_TEST_MQTT")
 	} else {
 		// The broker's acknowledgements are what the sink counts as delivered.
-		all = append(all, destination{name: "mqtt", keys: fmt.Sprintf(`mqtt: {url: %q, topic: "sweep/{device}"}`, broker)})
+		all = append(
+			all, destination{name: "mqtt", keys: fmt.Sprintf(`mqtt: {url: %q, topic: "sweep/{device}"}`, broker)},
+		)
 	}
 	if server := os.Getenv("SYNCLINE_TEST_MYSQL"); server == "" {
 		fmt.Println("MySQL is absent; name a server in SYNCLINE_TEST_MYSQL")

@@ -29,7 +29,10 @@ func (n *sweptNode) timeViews(views []view) {
 	login := regexp.MustCompile(`#login=\S+`).FindString(n.prepare("login"))
 	n.step(func() error { return show(tab, n.url+"/"+login, "Sign out") })
 	for _, v := range views {
-		n.timeServer(operation{workload: v.workload, line: "the page, " + v.address}, func() error { return show(tab, n.url+"/"+v.address, v.text) })
+		n.timeServer(
+			operation{workload: v.workload, line: "the page, " + v.address},
+			func() error { return show(tab, n.url+"/"+v.address, v.text) },
+		)
 	}
 }
 
@@ -39,7 +42,9 @@ func show(tab context.Context, address, text string) error {
 	}
 	for deadline := time.Now().Add(proc.Patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		// innerText, unlike textContent, waits for the layout.
-		shown, err := chromedp.Run(tab, chromedp.Evaluate[bool](fmt.Sprintf("document.body.innerText.includes(%q)", text)))
+		shown, err := chromedp.Run(
+			tab, chromedp.Evaluate[bool](fmt.Sprintf("document.body.innerText.includes(%q)", text)),
+		)
 		if shown || err != nil {
 			return err
 		}

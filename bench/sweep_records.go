@@ -110,7 +110,9 @@ func sweepShapes(s *sweep) {
 	n.write("changed", s.size, numbered(string(sampleRow(1).AppendJSON(nil))))
 	n.write("large", large, numbered(`{"samples":[`+strings.Repeat("1234.56,", 32<<10)+`0]}`))
 	n.write("hot", s.size, func(i int) string {
-		return fmt.Sprintf(`{"id":"%d","updatedAt":%q,"data":{"n":%d}}`, i%hot, sampleRow(i).Time.Format(time.RFC3339), i)
+		return fmt.Sprintf(
+			`{"id":"%d","updatedAt":%q,"data":{"n":%d}}`, i%hot, sampleRow(i).Time.Format(time.RFC3339), i,
+		)
 	})
 	n.time([]operation{
 		{linear, "import random random # random ids", said(s.size, "created"), 1},

@@ -60,7 +60,12 @@ func sweepFormats(s *sweep) {
 		{"CSV", "csv", paths},
 		{"XML", "xml", `records: ".data.row[]", ` + paths},
 	} {
-		n := s.newNode(fmt.Sprintf("sources: {river: {url: %s/%s, format: %[2]s, max_response: 1GiB, %s}}", url, source.format, source.keys))
+		n := s.newNode(
+			fmt.Sprintf(
+				"sources: {river: {url: %s/%s, format: %[2]s, max_response: 1GiB, %s}}", url, source.format,
+				source.keys,
+			),
+		)
 		n.time([]operation{{linear, "poll --once # " + source.remark, said(s.size, "reading"), 1}})
 	}
 	files.time([]operation{
@@ -69,7 +74,10 @@ func sweepFormats(s *sweep) {
 		{linear, "import c ndjson --id .station+.ts", said(s.size, "created"), 1},
 	})
 	s.step(func() error {
-		if response, err := os.Stat(filepath.Join(files.dir, "json")); err != nil || response.Size() > outbound.DefaultMaxResponse {
+		if response, err := os.Stat(
+			filepath.Join(files.dir, "json"),
+		); err != nil ||
+			response.Size() > outbound.DefaultMaxResponse {
 			return err // init refuses a larger one
 		}
 		spent, err := files.command([]string{"init", url + "/json"}, &textCounter{})
@@ -81,7 +89,16 @@ func sweepFormats(s *sweep) {
 // sweepDevices has hourly devices with three readings each, so a serving node is all but idle.
 func sweepDevices(s *sweep) {
 	start := time.Now().Add(-3 * time.Hour).Truncate(time.Second)
-	url := s.listen(sim.New(sim.Config{Devices: sim.Names("dam-", s.size), Period: time.Hour, Start: start, End: start.Add(3*time.Hour - time.Second)}))
+	url := s.listen(
+		sim.New(
+			sim.Config{
+				Devices: sim.Names("dam-", s.size),
+				Period:  time.Hour,
+				Start:   start,
+				End:     start.Add(3*time.Hour - time.Second),
+			},
+		),
+	)
 	n := s.newNode(fmt.Sprintf(`
 sources:
   river:
@@ -127,5 +144,11 @@ sources:
 		{linear, "POST " + source + `poll {"devices":["dam-1"]}`, "202 Accepted", 1},
 		{linear, "POST " + source + `refetch {"devices":["dam-1"],"from":"2026-01-01T00:00:00Z"}`, "202 Accepted", 1},
 	})
-	n.timeViews([]view{{linear, "#/", "river"}, {linear, "#/devices", "dam-1"}, {linear, "#/device?source=river&name=dam-1", "3 readings"}})
+	n.timeViews(
+		[]view{
+			{linear, "#/", "river"},
+			{linear, "#/devices", "dam-1"},
+			{linear, "#/device?source=river&name=dam-1", "3 readings"},
+		},
+	)
 }

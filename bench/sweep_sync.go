@@ -38,7 +38,11 @@ func sweepSync(s *sweep) {
 	})
 	second := edge(token)
 	second.time([]operation{{linear, "sync --json # pull", fmt.Sprintf(`"received": %d`, s.size), some}})
-	edge(narrow).time([]operation{{flat, "sync --json # first pull of a prefix with one record", `"received": 1`, some}})
+	edge(
+		narrow,
+	).time(
+		[]operation{{flat, "sync --json # first pull of a prefix with one record", `"received": 1`, some}},
+	)
 
 	first.fill("notes", disputed, numbered(`{"by":"edge"}`))
 	hub.fill("notes", disputed, numbered(`{"by":"hub"}`))
@@ -61,7 +65,10 @@ func sweepSync(s *sweep) {
 // sweepEdges has a hub whose edges are all away, with 50 setpoints waiting for each.
 func sweepEdges(s *sweep) {
 	hub := s.newNode("data: data")
-	hub.fill("setpoints", 50*s.size, func(i int) string { return fmt.Sprintf(`{"id":"gw-%d/%d","data":{"kw":5}}`, i%s.size, i) })
+	hub.fill(
+		"setpoints", 50*s.size,
+		func(i int) string { return fmt.Sprintf(`{"id":"gw-%d/%d","data":{"kw":5}}`, i%s.size, i) },
+	)
 	hub.serve(flat)
 	s.step(func() (err error) {
 		tokens := store.New(sqlite.New(filepath.Join(hub.dir, "data")), store.Options{})

@@ -32,7 +32,9 @@ func benchVisible(t *trial) error {
 }
 
 // timeVisible returns the 99th percentile in milliseconds. next waits for a change, and returns its id.
-func timeVisible(label string, readings []sampleReading, write func(sampleReading) error, next func() (string, error)) (float64, error) {
+func timeVisible(
+	label string, readings []sampleReading, write func(sampleReading) error, next func() (string, error),
+) (float64, error) {
 	var lags []float64
 	for _, r := range readings {
 		var reader errgroup.Group

@@ -37,7 +37,8 @@ func TestMain(m *testing.M) {
 	defer s.Close()
 	node := httptest.NewServer(api.New(api.Options{Store: s, Tokens: tokens}))
 	defer node.Close()
-	if err := errors.Join(os.Setenv("SYNCLINE_URL", node.URL), os.Setenv("SYNCLINE_TOKEN", admin.Reveal())); err != nil {
+	err = errors.Join(os.Setenv("SYNCLINE_URL", node.URL), os.Setenv("SYNCLINE_TOKEN", admin.Reveal()))
+	if err != nil {
 		log.Fatal(err)
 	}
 	m.Run()

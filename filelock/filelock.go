@@ -38,7 +38,9 @@ const (
 
 // ErrInheritedRead is returned for a write lock on a file whose read lock this
 // process inherited. Waiting would never end.
-var ErrInheritedRead = errors.New("this command runs under the read lock, so it cannot write; take the write lock instead")
+var ErrInheritedRead = errors.New(
+	"this command runs under the read lock, so it cannot write; take the write lock instead",
+)
 
 const (
 	fileMode = 0o660

@@ -170,7 +170,8 @@ func TestCancelledWaitNamesTheHolderAndLeavesTheQueue(t *testing.T) {
 
 	cause := errors.New("out of patience")
 	cancel(cause)
-	if err := <-failed; !errors.Is(err, cause) || !strings.Contains(err.Error(), fmt.Sprintf("pid %d, read", reader.Process.Pid)) {
+	if err := <-failed; !errors.Is(err, cause) ||
+		!strings.Contains(err.Error(), fmt.Sprintf("pid %d, read", reader.Process.Pid)) {
 		t.Errorf("got %v, want the cause and the holder", err)
 	}
 	behind.expect(t, "granted")

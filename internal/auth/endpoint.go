@@ -28,7 +28,9 @@ var (
 		"use https://, or set insecure_http on both ends")
 	// ErrUntrusted reports a server that could not prove who it is. The token
 	// was not sent to it.
-	ErrUntrusted = errors.New("the server is not the node that issued this token, and no trusted authority vouches for it")
+	ErrUntrusted = errors.New(
+		"the server is not the node that issued this token, and no trusted authority vouches for it",
+	)
 )
 
 // DialOptions adjust how an Endpoint reaches its node.
@@ -148,7 +150,8 @@ func pinnedTLS(pin Pin, host string, roots *x509.CertPool, fingerprints [][sha25
 			}
 			// The handshake carries no server name when the host is an address.
 			name := cmp.Or(state.ServerName, host)
-			if _, err := leaf.Verify(x509.VerifyOptions{DNSName: name, Roots: roots, Intermediates: chain}); err != nil {
+			_, err := leaf.Verify(x509.VerifyOptions{DNSName: name, Roots: roots, Intermediates: chain})
+			if err != nil {
 				return fmt.Errorf("%w: %w", ErrUntrusted, err)
 			}
 			return nil

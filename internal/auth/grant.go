@@ -47,7 +47,9 @@ func ParseRule(text string) (Rule, error) {
 	case "rw":
 		rule.Read, rule.Write = true, true
 	default:
-		return Rule{}, fmt.Errorf("rule %q: write COLLECTION:MODE[:PREFIX] with the mode r, w or rw, as in readings:rw:gw-1/", text)
+		return Rule{}, fmt.Errorf(
+			"rule %q: write COLLECTION:MODE[:PREFIX] with the mode r, w or rw, as in readings:rw:gw-1/", text,
+		)
 	}
 	if collection != AnyCollection {
 		if err := record.CheckCollection(collection); err != nil {

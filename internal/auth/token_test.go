@@ -20,7 +20,10 @@ func TestTokenSurvivesAFileAndStaysOutOfLogs(t *testing.T) {
 			t.Errorf("Parse(%q): %v", saved, err)
 		}
 	}
-	if _, err := Parse(text[:len(text)-1]); !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), fmt.Sprint(len(text))) {
+	if _, err := Parse(
+		text[:len(text)-1],
+	); !errors.Is(err, ErrMalformed) ||
+		!strings.Contains(err.Error(), fmt.Sprint(len(text))) {
 		t.Errorf("a cut token of %d characters gave %v", len(text), err)
 	}
 	if shown := fmt.Sprintf("%v %+v", made, &made); shown != marker+"... "+marker+"..." {
@@ -64,7 +67,8 @@ func TestBadRulesAreRefused(t *testing.T) {
 func TestGrantNeverReachesSystemCollections(t *testing.T) {
 	all := Rule{Collection: AnyCollection, Read: true, Write: true}
 	for _, grant := range []Grant{{Admin: true}, {Rules: []Rule{all}}} {
-		if !grant.Readable("_tokens").Empty() || !grant.Writable("_queue").Empty() || !grant.Writable("c").Contains("a") {
+		if !grant.Readable("_tokens").Empty() || !grant.Writable("_queue").Empty() ||
+			!grant.Writable("c").Contains("a") {
 			t.Errorf("%+v has the wrong reach", grant)
 		}
 	}

@@ -25,11 +25,19 @@ func (a *app) versionCommand() *cobra.Command {
 		Short: "Print the release and the newest data format that it reads",
 		Args:  exactArgs(0),
 		RunE: func(*cobra.Command, []string) error {
-			report := versionReport{version.String(), store.FormatVersion, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+			report := versionReport{
+				version.String(),
+				store.FormatVersion,
+				runtime.Version(),
+				runtime.GOOS + "/" + runtime.GOARCH,
+			}
 			if a.asJSON {
 				return a.printJSON(report)
 			}
-			_, err := fmt.Fprintf(a.stdout, "syncline %s (data format %d, %s, %s)\n", report.Version, report.Format, report.Go, report.Platform)
+			_, err := fmt.Fprintf(
+				a.stdout, "syncline %s (data format %d, %s, %s)\n", report.Version, report.Format, report.Go,
+				report.Platform,
+			)
 			return err
 		},
 	})

@@ -33,7 +33,10 @@ type app struct {
 
 func (a *app) addGlobalFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.configPath, "config", os.Getenv("SYNCLINE_CONFIG"), "configuration `FILE` (default syncline.yaml, if present)")
+	flags.StringVar(
+		&a.configPath, "config", os.Getenv("SYNCLINE_CONFIG"),
+		"configuration `FILE` (default syncline.yaml, if present)",
+	)
 	flags.StringVar(&a.dataDir, "data", os.Getenv("SYNCLINE_DATA"), "data `DIR` (default ./syncline-data)")
 	flags.StringVar(&a.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&a.logFormat, "log-format", "text", "text or json")
@@ -111,7 +114,9 @@ func (a *app) node() (*node.Node, error) {
 }
 
 // withNode adapts a command that works on the configured node.
-func (a *app) withNode(run func(cmd *cobra.Command, n *node.Node, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withNode(
+	run func(cmd *cobra.Command, n *node.Node, args []string) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		n, err := a.node()
 		if err != nil {

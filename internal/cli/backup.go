@@ -90,7 +90,9 @@ or created since the backup stay so, if the data that is replaced knows of them.
 			stop()
 			switch {
 			case errors.Is(err, backup.ErrOccupied):
-				return fmt.Errorf("%w; add --replace to restore over it, which keeps it aside in %s", err, n.Config.Data)
+				return fmt.Errorf(
+					"%w; add --replace to restore over it, which keeps it aside in %s", err, n.Config.Data,
+				)
 			case errors.Is(err, store.ErrNoCollection):
 				return withExitCode(exitNotFound, err)
 			case err != nil:
@@ -102,14 +104,18 @@ or created since the backup stay so, if the data that is replaced knows of them.
 			return nil
 		}),
 	}
-	cmd.Flags().BoolVar(&request.Replace, "replace", false, "restore over the data that the node holds, keeping that aside")
+	cmd.Flags().BoolVar(
+		&request.Replace, "replace", false, "restore over the data that the node holds, keeping that aside",
+	)
 	return a.withJSON(cmd)
 }
 
 func (a *app) printRestore(outcome *backup.Outcome) {
 	fmt.Fprintf(a.stdout, "Restored %s.\n%s", describeBackup(outcome.Manifest), describeLacks(outcome.Manifest))
 	if outcome.Replaced != "" {
-		fmt.Fprintf(a.stdout, "What the node held before is in %s; remove it when you no longer need it.\n", outcome.Replaced)
+		fmt.Fprintf(
+			a.stdout, "What the node held before is in %s; remove it when you no longer need it.\n", outcome.Replaced,
+		)
 	}
 	list := func(title string, tokens []string) {
 		if len(tokens) > 0 {
@@ -119,7 +125,10 @@ func (a *app) printRestore(outcome *backup.Outcome) {
 	list("Tokens revoked since the backup, which stay revoked", outcome.Tokens.Revoked)
 	list("Tokens created since the backup, which stay valid", outcome.Tokens.Created)
 	list("Tokens that do not belong with the backup, and are no longer valid", outcome.Tokens.Dropped)
-	list("Nothing here says which tokens were revoked since the backup. These are valid, so revoke any that should not be", outcome.Unconfirmed)
+	list(
+		"Nothing here says which tokens were revoked since the backup. These are valid, so revoke any that should not be",
+		outcome.Unconfirmed,
+	)
 }
 
 // backupNode shows the progress of copying until stop is called.
@@ -139,7 +148,9 @@ func (a *app) backupNode(n *node.Node) (_ backup.Node, stop func()) {
 
 func describeLacks(manifest *backup.Manifest) (lines string) {
 	for _, name := range slices.Sorted(maps.Keys(manifest.Lacks)) {
-		lines += printable(fmt.Sprintf("The backup lacks %s, which could not be read: %s", name, manifest.Lacks[name])) + "\n"
+		lines += printable(
+			fmt.Sprintf("The backup lacks %s, which could not be read: %s", name, manifest.Lacks[name]),
+		) + "\n"
 	}
 	return lines
 }
@@ -153,6 +164,8 @@ func describeBackup(manifest *backup.Manifest) string {
 			collections, records = collections+1, records+c.Records
 		}
 	}
-	return fmt.Sprintf("%s in %s (%s) of node %s, as of %s", counted(records, "record"), counted(collections, "collection"),
-		humanize.IBytes(uint64(bytes)), printable(manifest.Node), manifest.StartedAt.Format(time.RFC3339))
+	return fmt.Sprintf(
+		"%s in %s (%s) of node %s, as of %s", counted(records, "record"), counted(collections, "collection"),
+		humanize.IBytes(uint64(bytes)), printable(manifest.Node), manifest.StartedAt.Format(time.RFC3339),
+	)
 }

@@ -49,7 +49,9 @@ func (a *app) checkCommand() *cobra.Command {
 func (a *app) printCheck(n *node.Node, warnings []node.Problem) {
 	cfg := n.Config
 	if cfg.File() == "" {
-		fmt.Fprintln(a.stdout, "There is no syncline.yaml here, so the defaults apply. Draft one with: syncline init URL")
+		fmt.Fprintln(
+			a.stdout, "There is no syncline.yaml here, so the defaults apply. Draft one with: syncline init URL",
+		)
 		return
 	}
 	fmt.Fprintf(a.stdout, "%s is valid: %s, %s, %s, %s.\n", cfg.File(),

@@ -30,9 +30,12 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 	}
 	for _, flag := range collectionFlags {
 		// Most commands have no such flag.
-		_ = cmd.RegisterFlagCompletionFunc(flag, func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return a.complete(cmd.Context(), "COLLECTION", typed)
-		})
+		_ = cmd.RegisterFlagCompletionFunc(
+			flag,
+			func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+				return a.complete(cmd.Context(), "COLLECTION", typed)
+			},
+		)
 	}
 	if cmd.HasSubCommands() {
 		return
@@ -75,7 +78,9 @@ func (a *app) complete(ctx context.Context, word, typed string) ([]string, cobra
 			names = append(names, namesOf(ctx, n, choice)...)
 		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveNoFileComp
+	return slices.DeleteFunc(
+		names, func(name string) bool { return !strings.HasPrefix(name, typed) },
+	), cobra.ShellCompDirectiveNoFileComp
 }
 
 // namesOf offers nothing where it cannot read; the command itself will say why.

@@ -70,6 +70,8 @@ data (- reads it from stdin). The versions that were superseded are printed.`,
 	}
 	cmd.Flags().StringVar(&choice.Keep, "keep", "", "keep the version with this `FINGERPRINT`; its start will do")
 	cmd.Flags().BoolVar(&choice.Deleted, "delete", false, "delete the record")
-	cmd.Flags().StringVar(&choice.Seen, "seen", "", "fail unless the conflict still has the `STATE` that conflicts printed")
+	cmd.Flags().StringVar(
+		&choice.Seen, "seen", "", "fail unless the conflict still has the `STATE` that conflicts printed",
+	)
 	return cmd
 }

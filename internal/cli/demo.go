@@ -43,8 +43,13 @@ func (a *app) demoCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVar(&address, "listen", config.DefaultAddress, "the `ADDR` of the edge, or of the platform if it runs alone")
-	cmd.Flags().BoolVar(&platformOnly, "platform", false, "serve only a simulated platform, on "+demo.PlatformAddress+", to try sources against")
+	cmd.Flags().StringVar(
+		&address, "listen", config.DefaultAddress, "the `ADDR` of the edge, or of the platform if it runs alone",
+	)
+	cmd.Flags().BoolVar(
+		&platformOnly, "platform", false,
+		"serve only a simulated platform, on "+demo.PlatformAddress+", to try sources against",
+	)
 	// The flow's outside program is this binary, so that the demo needs nothing else.
 	cmd.AddCommand(&cobra.Command{
 		Use:    "forecast",

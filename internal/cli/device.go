@@ -40,8 +40,11 @@ func (a *app) renameCommand() *cobra.Command {
 				return err
 			}
 			if report.StillListed {
-				fmt.Fprintf(a.stderr,
-					"The source still lists %q, and stores its new readings under that name until the list changes.\n", from)
+				fmt.Fprintf(
+					a.stderr,
+					"The source still lists %q, and stores its new readings under that name until the list changes.\n",
+					from,
+				)
 			}
 			if report.Kept > 0 {
 				return withExitCode(exitProblems, fmt.Errorf("%q keeps %s, at whose times %q has other values: "+

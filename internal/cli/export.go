@@ -45,7 +45,9 @@ func (a *app) exportCommand() *cobra.Command {
 	flags.StringArrayVar(&options.Devices, "device", nil, "only readings of this `DEVICE`; may be repeated")
 	flags.StringVar(&from, "from", "", "only readings from this `TIME` on, or from this long ago, such as 7d")
 	flags.StringVar(&to, "to", "", "only readings before this `TIME`")
-	flags.StringVar(&timezone, "timezone", "", "the `ZONE` of --from and --to, if they name none (default for dates: UTC)")
+	flags.StringVar(
+		&timezone, "timezone", "", "the `ZONE` of --from and --to, if they name none (default for dates: UTC)",
+	)
 	flags.BoolVar(&options.Deleted, "deleted", false, "deleted records too")
 	return cmd
 }

@@ -20,7 +20,9 @@ func (a *app) flowCommand() *cobra.Command {
 }
 
 // withFlow adapts a command whose first argument names a flow.
-func (a *app) withFlow(run func(ctx context.Context, runner *flow.Runner, f *flow.Flow, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withFlow(
+	run func(ctx context.Context, runner *flow.Runner, f *flow.Flow, args []string) error,
+) func(*cobra.Command, []string) error {
 	return a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 		runner, err := n.Flows()
 		if err != nil {
@@ -36,7 +38,9 @@ func (a *app) withFlow(run func(ctx context.Context, runner *flow.Runner, f *flo
 
 // withTimeline gives cmd the flags that say how a plan or a run is shown.
 func (a *app) withTimeline(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().StringVar(&a.svg, "svg", "", "draw the lock timeline and the bytes written in `FILE`, or with - on stdout")
+	cmd.Flags().StringVar(
+		&a.svg, "svg", "", "draw the lock timeline and the bytes written in `FILE`, or with - on stdout",
+	)
 	return a.withJSON(cmd)
 }
 

@@ -32,8 +32,13 @@ func (a *app) flowPlanCommand() *cobra.Command {
 				return err
 			}
 			if len(unknown) > 0 {
-				fmt.Fprintf(a.stderr, "%d of %d services, such as %s, have neither an estimate nor a successful run, and count as taking no time.\n",
-					len(unknown), len(model.Costs), unknown[0])
+				fmt.Fprintf(
+					a.stderr,
+					"%d of %d services, such as %s, have neither an estimate nor a successful run, and count as taking no time.\n",
+					len(unknown),
+					len(model.Costs),
+					unknown[0],
+				)
 			}
 			chosen := cmp.Or(config.Mechanism(mechanism), f.Config.Mechanism)
 			if len(merges) > 0 {
@@ -49,7 +54,9 @@ func (a *app) flowPlanCommand() *cobra.Command {
 			return showTimeline(a, p, p.Timeline, report.Plan)
 		}),
 	}
-	cmd.Flags().StringVar(&mechanism, "mechanism", "", "partition, dataflow, queue, isolated or none (default: the flow's)")
+	cmd.Flags().StringVar(
+		&mechanism, "mechanism", "", "partition, dataflow, queue, isolated or none (default: the flow's)",
+	)
 	cmd.Flags().BoolVar(&compare, "compare", false, "set all five mechanisms side by side")
 	cmd.Flags().StringArrayVar(&merges, "merge", nil, "plan the services `a,b,c` as one; may be repeated")
 	atMostOneFlag(cmd, "compare", "mechanism")

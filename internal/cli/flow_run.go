@@ -92,8 +92,10 @@ func (a *app) flowHistoryCommand() *cobra.Command {
 				if run.MissedDeadline {
 					note = cmp.Or(note, "missed its deadline")
 				}
-				list.add(strconv.FormatInt(run.Number, 10), run.StartedAt.Format(time.RFC3339), string(run.Trigger), string(run.Status),
-					run.Total.String()+" s", run.Sync.String()+" s", note)
+				list.add(
+					strconv.FormatInt(run.Number, 10), run.StartedAt.Format(time.RFC3339), string(run.Trigger),
+					string(run.Status), run.Total.String()+" s", run.Sync.String()+" s", note,
+				)
 			}
 			list.print(a.stdout)
 			return nil
@@ -109,7 +111,8 @@ func describeRun(run *flow.Run) string {
 	for _, name := range run.Order {
 		service := run.Services[name]
 		skipped := service.Skipped
-		if service.Status == flow.Succeeded && service.Attempts == 1 && service.Log == "" && skipped.Deferred == 0 && skipped.Records == nil {
+		if service.Status == flow.Succeeded && service.Attempts == 1 && service.Log == "" && skipped.Deferred == 0 &&
+			skipped.Records == nil {
 			continue
 		}
 		fmt.Fprintf(&text, "\n%s: %s", name, service.Status)
@@ -120,7 +123,10 @@ func describeRun(run *flow.Run) string {
 			text.WriteString(": " + printable(service.Error))
 		}
 		if skipped.Deferred > 0 || skipped.Records != nil {
-			fmt.Fprintf(&text, "; records left out: %d expired, %d invalid, %d not valid yet", skipped.Expired, skipped.Invalid, skipped.Deferred)
+			fmt.Fprintf(
+				&text, "; records left out: %d expired, %d invalid, %d not valid yet", skipped.Expired, skipped.Invalid,
+				skipped.Deferred,
+			)
 		}
 		for _, r := range skipped.Records {
 			fmt.Fprintf(&text, "\n  %s %q: %s", r.Collection, r.ID, printable(r.Reason))

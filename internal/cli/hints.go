@@ -14,7 +14,10 @@ import (
 func (a *app) noteIfUnwritten(ctx context.Context, n *node.Node, collection string) error {
 	names, err := n.Store.Collections(ctx)
 	if err == nil && !slices.Contains(names, collection) {
-		fmt.Fprintf(a.stderr, "Nothing has been written to %s in %s; syncline status lists the collections.\n", collection, storeName(n))
+		fmt.Fprintf(
+			a.stderr, "Nothing has been written to %s in %s; syncline status lists the collections.\n", collection,
+			storeName(n),
+		)
 	}
 	return err
 }

@@ -47,8 +47,11 @@ export, or any table or JSON whose rows have an id, or a device and a time.`,
 			if a.asJSON {
 				return a.printJSON(counts)
 			}
-			fmt.Fprintf(a.stdout, "Imported %s into %s: %s created, %s updated, %s deleted, %s unchanged.\n", counted(counts.Rows(), "row"),
-				args[0], count(counts.Created), count(counts.Updated), count(counts.Deleted), count(counts.Unchanged))
+			fmt.Fprintf(
+				a.stdout, "Imported %s into %s: %s created, %s updated, %s deleted, %s unchanged.\n",
+				counted(counts.Rows(), "row"), args[0], count(counts.Created), count(counts.Updated),
+				count(counts.Deleted), count(counts.Unchanged),
+			)
 			return nil
 		}),
 	}
@@ -62,7 +65,9 @@ export, or any table or JSON whose rows have an id, or a device and a time.`,
 	flags.StringVar(&f.timezone, "timezone", "", "the `ZONE` of times that name none")
 	flags.StringVar(&f.timeFormat, "time-format", "", "the `FORMAT` of times: a strftime pattern, unix or spreadsheet")
 	flags.StringVar(&f.encoding, "encoding", "", "the file's `CHARSET`, such as gbk (default utf-8)")
-	flags.StringVar(&f.decimal, "decimal", "", "the decimal `SIGN` of a table, point or comma (default: as its numbers show)")
+	flags.StringVar(
+		&f.decimal, "decimal", "", "the decimal `SIGN` of a table, point or comma (default: as its numbers show)",
+	)
 	flags.IntVar(&f.UnitRows, "unit-rows", 0, "skip `N` rows of units under a table's header")
 	for _, ofReadings := range []string{"device", "time", "key"} {
 		atMostOneFlag(cmd, "id", ofReadings)
@@ -93,7 +98,9 @@ func (f *importFlags) read() (err error) {
 	return badFlag("time-format", f.Times.Format.CheckReadable())
 }
 
-func (a *app) importFile(ctx context.Context, n *node.Node, collection, path string, options transfer.ImportOptions) (transfer.Counts, error) {
+func (a *app) importFile(
+	ctx context.Context, n *node.Node, collection, path string, options transfer.ImportOptions,
+) (transfer.Counts, error) {
 	input := a.stdin
 	if path != "-" {
 		file, err := os.Open(path)

@@ -61,8 +61,17 @@ func (a *app) draftSource(ctx context.Context, request draft.Request) error {
 	}
 	if readings := source.Readings; len(readings) > 0 {
 		byTime := func(a, b reading.Reading) int { return a.Time.Compare(b.Time) }
-		fmt.Fprintf(a.stderr, "This source finds %s in the response, from %s to %s.\n", counted(len(readings), "reading"),
-			slices.MinFunc(readings, byTime).Time.Format(time.RFC3339), slices.MaxFunc(readings, byTime).Time.Format(time.RFC3339))
+		fmt.Fprintf(
+			a.stderr,
+			"This source finds %s in the response, from %s to %s.\n",
+			counted(len(readings), "reading"),
+			slices.MinFunc(
+				readings, byTime,
+			).Time.Format(
+				time.RFC3339,
+			),
+			slices.MaxFunc(readings, byTime).Time.Format(time.RFC3339),
+		)
 	}
 	for _, doubt := range source.Doubts {
 		fmt.Fprintln(a.stderr, "Note:", printable(doubt))

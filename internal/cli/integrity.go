@@ -67,7 +67,10 @@ func (a *app) checkIntegrity(ctx context.Context, n *node.Node, names []string) 
 		}
 		switch stats, err := n.Store.Check(ctx, name); {
 		case errors.Is(err, store.ErrDamaged):
-			report.Problems = append(report.Problems, node.Problem{Subject: "collection " + name, Message: err.Error(), Advice: a.repairAdvice(n, name)})
+			report.Problems = append(
+				report.Problems,
+				node.Problem{Subject: "collection " + name, Message: err.Error(), Advice: a.repairAdvice(n, name)},
+			)
 		case err != nil:
 			return nil, fmt.Errorf("check %s: %w", name, err)
 		default:
@@ -88,7 +91,10 @@ func (a *app) repairAdvice(n *node.Node, name string) string {
 	} else if record.IsSystem(name) {
 		then = "the node then starts its notes afresh"
 	}
-	return fmt.Sprintf("%s With no backup, stop serve and move %s* elsewhere; %s.", advice, filepath.Join(string(n.Config.Data), sqlite.FileName(name)), then)
+	return fmt.Sprintf(
+		"%s With no backup, stop serve and move %s* elsewhere; %s.", advice,
+		filepath.Join(string(n.Config.Data), sqlite.FileName(name)), then,
+	)
 }
 
 func (a *app) printIntegrity(report *integrityReport) {
@@ -100,7 +106,9 @@ func (a *app) printIntegrity(report *integrityReport) {
 		}
 	}
 	if len(report.Problems) == 0 {
-		fmt.Fprintf(a.stdout, "No damage found: %s in %s.\n", counted(records, "record"), counted(len(names), "collection"))
+		fmt.Fprintf(
+			a.stdout, "No damage found: %s in %s.\n", counted(records, "record"), counted(len(names), "collection"),
+		)
 		return
 	}
 	fmt.Fprintf(a.stdout, "%s damaged:\n", english.Plural(len(report.Problems), "collection is", "collections are"))

@@ -74,7 +74,9 @@ func findPeer(configured config.Named[config.Peer], nameOrURL string) (found con
 		return config.Item[config.Peer]{Name: nameOrURL, Value: p}, nil
 	}
 	if !strings.Contains(nameOrURL, "://") {
-		return found, errors.New("the first argument is neither a URL, such as https://hub.example:7380, nor the name of a configured peer")
+		return found, errors.New(
+			"the first argument is neither a URL, such as https://hub.example:7380, nor the name of a configured peer",
+		)
 	}
 	found.Value = config.Peer{URL: nameOrURL, Heartbeat: config.DefaultHeartbeat}
 	if at := slices.IndexFunc(configured, func(item config.Item[config.Peer]) bool {
@@ -92,14 +94,18 @@ func (f *linkFlags) apply(p *config.Peer, collections []string) error {
 	p.TokenFile, p.CAFile = cmp.Or(config.Path(f.tokenFile), p.TokenFile), cmp.Or(config.Path(f.caFile), p.CAFile)
 	p.InsecureHTTP, p.Heartbeat = p.InsecureHTTP || f.insecureHTTP, cmp.Or(f.heartbeat, p.Heartbeat)
 	if p.Token == "" && p.TokenFile == "" {
-		return errors.New(`no token: set SYNCLINE_TOKEN or pass --token-file; "syncline token create" on the peer prints one`)
+		return errors.New(
+			`no token: set SYNCLINE_TOKEN or pass --token-file; "syncline token create" on the peer prints one`,
+		)
 	}
 	if err := config.CheckHeartbeat(p.Heartbeat); err != nil {
 		return fmt.Errorf("--heartbeat %w", err)
 	}
 	settings := p.Collections
 	if len(settings) == 0 {
-		settings = config.Named[config.PeerCollection]{{Name: auth.AnyCollection, Value: config.PeerCollection{Direction: config.Both}}}
+		settings = config.Named[config.PeerCollection]{
+			{Name: auth.AnyCollection, Value: config.PeerCollection{Direction: config.Both}},
+		}
 	}
 	if len(collections) == 0 {
 		collections = settings.Names()
@@ -123,12 +129,17 @@ func (f *linkFlags) apply(p *config.Peer, collections []string) error {
 
 // narrow lets flags restrict a configured peer, and never widen it.
 func (f *linkFlags) narrow(c *config.PeerCollection) error {
-	asked := config.PeerCollection{Direction: cmp.Or(config.Direction(f.direction), c.Direction), Prefix: cmp.Or(f.prefix, c.Prefix)}
+	asked := config.PeerCollection{
+		Direction: cmp.Or(config.Direction(f.direction), c.Direction),
+		Prefix:    cmp.Or(f.prefix, c.Prefix),
+	}
 	if err := asked.Validate(); err != nil {
 		return fmt.Errorf("--%w", err)
 	}
 	if c.Direction != config.Both && c.Direction != asked.Direction || !strings.HasPrefix(asked.Prefix, c.Prefix) {
-		return errors.New("--direction and --prefix can only narrow what is configured for a peer; name the collections that they fit")
+		return errors.New(
+			"--direction and --prefix can only narrow what is configured for a peer; name the collections that they fit",
+		)
 	}
 	*c = asked
 	return nil

@@ -55,7 +55,9 @@ or 75 if the wait timed out.`,
 			waiting := cmd.Context()
 			if cmd.Flags().Changed("timeout") {
 				var cancel func()
-				waiting, cancel = context.WithTimeoutCause(waiting, timeout.Std(), exitf(exitLockTimeout, "timed out after %s", timeout))
+				waiting, cancel = context.WithTimeoutCause(
+					waiting, timeout.Std(), exitf(exitLockTimeout, "timed out after %s", timeout),
+				)
 				defer cancel()
 			}
 			child, err := a.childCommand(args)
@@ -76,7 +78,9 @@ or 75 if the wait timed out.`,
 		}),
 	}
 	cmd.Flags().SetInterspersed(false)
-	cmd.Flags().StringSliceVar(&reads, "read", nil, "share the lock of collection `C` with other readers; may be repeated")
+	cmd.Flags().StringSliceVar(
+		&reads, "read", nil, "share the lock of collection `C` with other readers; may be repeated",
+	)
 	cmd.Flags().StringSliceVar(&writes, "write", nil, "have collection `C` alone; may be repeated")
 	cmd.Flags().Var(&timeout, "timeout", "give up after waiting this long; 0 does not wait (default: no limit)")
 	return cmd
@@ -99,7 +103,9 @@ func (a *app) childCommand(args []string) (*exec.Cmd, error) {
 }
 
 // lockCollection says whom it waits for, if the wait is long enough to wonder about.
-func (a *app) lockCollection(ctx context.Context, n *node.Node, collection string, mode filelock.Mode) (*filelock.Lock, error) {
+func (a *app) lockCollection(
+	ctx context.Context, n *node.Node, collection string, mode filelock.Mode,
+) (*filelock.Lock, error) {
 	path, err := n.LockPath(collection)
 	if err != nil {
 		return nil, err

@@ -33,7 +33,9 @@ func (a *app) loginCommand() *cobra.Command {
 			if serving, err := n.Serving(cmd.Context()); err != nil {
 				return err
 			} else if !serving {
-				return fmt.Errorf("serve is not running on %s: start it, or give the --config and --data that it has", storeName(n))
+				return fmt.Errorf(
+					"serve is not running on %s: start it, or give the --config and --data that it has", storeName(n),
+				)
 			}
 			secret, err := n.Logins.Issue(cmd.Context())
 			if err == nil {

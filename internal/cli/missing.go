@@ -63,6 +63,10 @@ func (a *app) printMissing(source string, ranges []missingRange, accepted bool) 
 	if accepted {
 		fmt.Fprintln(a.stdout, "These are given up. To ask for one again: syncline refetch", source, "--from TIME")
 	} else {
-		fmt.Fprintln(a.stdout, "If the request cannot be mended, or the platform has no such cap, give them up with: syncline missing", source, "--accept")
+		fmt.Fprintln(
+			a.stdout,
+			"If the request cannot be mended, or the platform has no such cap, give them up with: syncline missing",
+			source, "--accept",
+		)
 	}
 }

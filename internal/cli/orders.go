@@ -62,7 +62,9 @@ It deletes nothing where the platform gives nothing around that time.`,
 			return a.ordered(err)
 		}),
 	}
-	cmd.Flags().Var(&from, "from", "the start: a time, or how long ago; a time without a zone is in the source's, or UTC")
+	cmd.Flags().Var(
+		&from, "from", "the start: a time, or how long ago; a time without a zone is in the source's, or UTC",
+	)
 	cmd.Flags().Var(&to, "to", "the end, in the same way (default now)")
 	cmd.Flags().BoolVar(&replace, "replace", false,
 		"fetch it now, and delete what the platform and the configuration no longer give")

@@ -51,8 +51,13 @@ func (a *app) pollCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&once, "once", false, "fetch all that is new, then exit")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the requests and the readings, and store nothing; without --once, for a few devices")
-	cmd.Flags().StringArrayVar(&patterns, "device", nil, "only the devices that match `PATTERN`, with * and ?; may be repeated")
+	cmd.Flags().BoolVar(
+		&dryRun, "dry-run", false,
+		"print the requests and the readings, and store nothing; without --once, for a few devices",
+	)
+	cmd.Flags().StringArrayVar(
+		&patterns, "device", nil, "only the devices that match `PATTERN`, with * and ?; may be repeated",
+	)
 	return a.withJSON(cmd)
 }
 
@@ -62,7 +67,8 @@ func matchingAny(patterns []string) func(device string) bool {
 		return nil
 	}
 	return func(device string) bool {
-		return device == "" || slices.ContainsFunc(patterns, func(p string) bool { return config.Pattern(p).Matches(device) })
+		return device == "" ||
+			slices.ContainsFunc(patterns, func(p string) bool { return config.Pattern(p).Matches(device) })
 	}
 }
 
@@ -100,7 +106,10 @@ func (a *app) catchUp(ctx context.Context, sources []*poll.Source, options poll.
 }
 
 func describeReport(r poll.Report) string {
-	text := fmt.Sprintf("%s: %s new or changed, of %s in %s", r.Source, counted(r.Readings, "reading"), counted(r.Rows, "row"), counted(r.Requests, "request"))
+	text := fmt.Sprintf(
+		"%s: %s new or changed, of %s in %s", r.Source, counted(r.Readings, "reading"), counted(r.Rows, "row"),
+		counted(r.Requests, "request"),
+	)
 	if r.Aside > 0 {
 		text += fmt.Sprintf("; %s set aside", counted(r.Aside, "row"))
 	}

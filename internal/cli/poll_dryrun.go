@@ -21,7 +21,9 @@ const (
 	shownRowsAside = 10
 )
 
-func (a *app) dryRun(ctx context.Context, n *node.Node, sources []*poll.Source, options poll.Options, sample bool) error {
+func (a *app) dryRun(
+	ctx context.Context, n *node.Node, sources []*poll.Source, options poll.Options, sample bool,
+) error {
 	var errs []error
 	for _, source := range sources {
 		var requests, devices atomic.Int64
@@ -35,7 +37,10 @@ func (a *app) dryRun(ctx context.Context, n *node.Node, sources []*poll.Source, 
 		}
 		errs = append(errs, a.rehearse(ctx, n, source.Name, options))
 		if devices.Load() > sampleDevices {
-			fmt.Fprintf(a.stderr, "That was %d of %s devices; choose others with --device, or all with --once.\n", sampleDevices, count(devices.Load()))
+			fmt.Fprintf(
+				a.stderr, "That was %d of %s devices; choose others with --device, or all with --once.\n",
+				sampleDevices, count(devices.Load()),
+			)
 		}
 	}
 	return errors.Join(errs...)

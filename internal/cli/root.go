@@ -69,7 +69,10 @@ To see it all at work, with no set-up: syncline demo`,
 			root.AddCommand(refuseUnknownSubcommands(cmd))
 		}
 	}
-	group("Run a node", a.demoCommand(), a.initCommand(), a.checkCommand(), a.serveCommand(), a.statusCommand(), a.loginCommand())
+	group(
+		"Run a node", a.demoCommand(), a.initCommand(), a.checkCommand(), a.serveCommand(), a.statusCommand(),
+		a.loginCommand(),
+	)
 	group("Records", append(a.recordCommands(), a.importCommand(), a.exportCommand())...)
 	group("Polling", a.pollCommand(), a.devicesCommand(), a.asideCommand(), a.missingCommand(), a.pollNowCommand(),
 		a.refetchCommand(), a.priorityCommand(),
@@ -77,7 +80,10 @@ To see it all at work, with no set-up: syncline demo`,
 	group("Flows", a.flowCommand(), a.lockCommand())
 	group("Sync", a.syncCommand(), a.verifyCommand(), a.conflictsCommand(), a.resolveCommand(), a.tokenCommand())
 	group("Sinks", a.sinkCommand())
-	group("Care of data", a.backupCommand(), a.restoreCommand(), a.integrityCommand(), a.pruneCommand(), a.migrateCommand())
+	group(
+		"Care of data", a.backupCommand(), a.restoreCommand(), a.integrityCommand(), a.pruneCommand(),
+		a.migrateCommand(),
+	)
 	root.AddCommand(a.versionCommand(), a.schemaCommand())
 	hideZeroDefaults(root)
 	return root

@@ -84,7 +84,9 @@ func (a *app) simulate(ctx context.Context, flags *simulateFlags, trace simulate
 	var results []simulate.Result
 	var curves []simulate.Curve
 	var finished atomic.Int32
-	stop := progress.Start(a.stderr, func() string { return fmt.Sprintf("simulated %d of %d policies", finished.Load(), len(runs)) })
+	stop := progress.Start(
+		a.stderr, func() string { return fmt.Sprintf("simulated %d of %d policies", finished.Load(), len(runs)) },
+	)
 	defer stop()
 	log := flags.polls
 	for _, options := range runs {
@@ -120,7 +122,9 @@ func (a *app) simulate(ctx context.Context, flags *simulateFlags, trace simulate
 }
 
 // runLogged writes the queries to a file, unless path is empty.
-func runLogged(ctx context.Context, trace simulate.Trace, options simulate.Options, path string) (simulate.Result, error) {
+func runLogged(
+	ctx context.Context, trace simulate.Trace, options simulate.Options, path string,
+) (simulate.Result, error) {
 	if path == "" {
 		return simulate.Run(ctx, trace, options)
 	}
@@ -152,6 +156,9 @@ func (a *app) printSimulation(devices int, results []simulate.Result) {
 	}
 	rows.section(a.stdout)
 	if lost {
-		fmt.Fprintln(a.stderr, "Readings were lost: they appeared more than --lookback late, were measured before --since or in the future, or the budget did not reach.")
+		fmt.Fprintln(
+			a.stderr,
+			"Readings were lost: they appeared more than --lookback late, were measured before --since or in the future, or the budget did not reach.",
+		)
 	}
 }

@@ -34,14 +34,20 @@ func (f *simulateFlags) register(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.StringVar(&f.trace, "trace", "", "the trace, a CSV `FILE`; - is stdin")
 	flags.StringVar(&f.timezone, "timezone", "", "the `ZONE` of times in the trace that name none")
-	flags.StringVar(&f.collection, "collection", "", "replay the readings of this node's collection `NAME`, each available when it was stored")
+	flags.StringVar(
+		&f.collection, "collection", "",
+		"replay the readings of this node's collection `NAME`, each available when it was stored",
+	)
 	flags.Var(&f.delay, "delay", "with --collection: take each reading as available this long after it was measured")
 	flags.StringSliceVar(&f.policies, "policy", nil, "adaptive, slots or fixed; several may be given (default: all)")
 	flags.StringVar(&f.polls, "polls", "", "write every query of the first policy to the CSV file `LOG`")
 	flags.StringVar(&f.svg, "svg", "", "draw requests against lag, at several settings, in `FILE`")
 	jsonFlag(cmd, &f.asJSON)
 	flags.StringVar(&f.source, "source", "", "start from the settings and devices of the configured source `NAME`")
-	flags.Var(&f.settings.Period, "period", "the devices' period (default for slots and fixed: each device's median in the trace)")
+	flags.Var(
+		&f.settings.Period, "period",
+		"the devices' period (default for slots and fixed: each device's median in the trace)",
+	)
 	flags.Var(&f.settings.T, "T", "for slots: the real-time window (default 1P)")
 	flags.Var(&f.settings.X, "x", "for slots: the age of the first query (default 0.6P)")
 	flags.Var(&f.settings.M, "m", "for slots: the interval until age T (default 0.2P)")

@@ -17,12 +17,17 @@ import (
 
 func (a *app) sinkCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "sink", Short: "Deliver to other systems now, replay, and deal with refused records"}
-	cmd.AddCommand(a.sinkDeliverCommand(), a.sinkReplayCommand(), a.sinkAsideCommand(), a.sinkRetryCommand(), a.sinkDismissCommand())
+	cmd.AddCommand(
+		a.sinkDeliverCommand(), a.sinkReplayCommand(), a.sinkAsideCommand(), a.sinkRetryCommand(),
+		a.sinkDismissCommand(),
+	)
 	return cmd
 }
 
 // withSink adapts a command whose first argument names a sink.
-func (a *app) withSink(run func(ctx context.Context, s *sink.Sink, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withSink(
+	run func(ctx context.Context, s *sink.Sink, args []string) error,
+) func(*cobra.Command, []string) error {
 	return a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 		s, err := n.Sink(args[0])
 		if err == nil {
@@ -79,7 +84,9 @@ func (a *app) sinkReplayCommand() *cobra.Command {
 			return a.deliver(ctx, func() error { return s.Replay(ctx, from) }, s)
 		}),
 	}
-	cmd.Flags().StringVar(&since, "since", "", "only what this node stored since `TIME`, or within a duration such as 7d")
+	cmd.Flags().StringVar(
+		&since, "since", "", "only what this node stored since `TIME`, or within a duration such as 7d",
+	)
 	return a.withJSON(cmd)
 }
 
@@ -106,7 +113,10 @@ func (a *app) deliver(ctx context.Context, order func() error, sinks ...*sink.Si
 	for i, s := range sinks {
 		running.Go(func() {
 			waiting := func() {
-				fmt.Fprintf(a.stderr, "Waiting for the process that runs %s, with the configuration that it has loaded.\n", s.Name)
+				fmt.Fprintf(
+					a.stderr, "Waiting for the process that runs %s, with the configuration that it has loaded.\n",
+					s.Name,
+				)
 			}
 			if err := s.Flush(ctx, waiting); err != nil {
 				failures[i] = fmt.Errorf("sink %s: %s", s.Name, printable(err.Error()))
@@ -129,7 +139,9 @@ func (a *app) printDelivery(before, after []sink.Status) (err error) {
 				counted(now.Delivered-before[i].Delivered, "record"), count(now.Backlog), count(now.SetAside))
 		}
 		if now.SetAside > 0 {
-			err = errors.Join(err, exitf(exitProblems, "records are set aside; see why with: syncline sink aside %s", now.Name))
+			err = errors.Join(
+				err, exitf(exitProblems, "records are set aside; see why with: syncline sink aside %s", now.Name),
+			)
 		}
 	}
 	if a.asJSON {

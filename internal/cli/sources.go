@@ -17,7 +17,9 @@ import (
 )
 
 // withSource adapts a command whose first argument names a source.
-func (a *app) withSource(run func(ctx context.Context, source *poll.Source) error) func(*cobra.Command, []string) error {
+func (a *app) withSource(
+	run func(ctx context.Context, source *poll.Source) error,
+) func(*cobra.Command, []string) error {
 	return a.withNode(func(cmd *cobra.Command, n *node.Node, args []string) error {
 		source, err := n.Source(args[0])
 		if err != nil {
@@ -68,7 +70,10 @@ func printDevices(w io.Writer, devices []poll.DeviceStatus) {
 		if d.Period > 0 {
 			period = config.Duration(time.Duration(d.Period * float64(time.Second)).Round(time.Second)).String()
 		}
-		t.add(name, string(d.State), relative(d.Newest), period, string(d.Priority), relative(d.NextQuery), d.Why, d.Failure.Error)
+		t.add(
+			name, string(d.State), relative(d.Newest), period, string(d.Priority), relative(d.NextQuery), d.Why,
+			d.Failure.Error,
+		)
 	}
 	t.print(w)
 }
@@ -101,7 +106,9 @@ func (a *app) asideCommand() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().BoolVar(&retry, "retry", false, "read them again with the present configuration, and store those that now fit")
+	cmd.Flags().BoolVar(
+		&retry, "retry", false, "read them again with the present configuration, and store those that now fit",
+	)
 	cmd.Flags().BoolVar(&drop, "drop", false, "forget them")
 	cmd.Flags().StringArrayVar(&ids, "id", nil, "only the row with this `ID`; may be repeated")
 	atMostOneFlag(cmd, "retry", "drop")

@@ -23,7 +23,9 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			if check && !status.Serving {
 				status.Problems = append(status.Problems, node.Problem{
-					Subject: "serve", Message: "it is not running on " + storeName(n), Advice: "Nothing is polled, synced or delivered until it is started.",
+					Subject: "serve",
+					Message: "it is not running on " + storeName(n),
+					Advice:  "Nothing is polled, synced or delivered until it is started.",
 				})
 			}
 			failed := check && len(status.Problems) > 0
@@ -35,7 +37,11 @@ func (a *app) statusCommand() *cobra.Command {
 			case !check:
 				printStatus(a.stdout, status)
 				if n.Config.File() == "" && !status.Serving && len(status.Collections) == 0 {
-					fmt.Fprintf(a.stderr, "There is no syncline.yaml here and no record in %s. For a node elsewhere, give --config or --data.\n", storeName(n))
+					fmt.Fprintf(
+						a.stderr,
+						"There is no syncline.yaml here and no record in %s. For a node elsewhere, give --config or --data.\n",
+						storeName(n),
+					)
 				}
 			}
 			if err == nil && failed {
@@ -44,7 +50,10 @@ func (a *app) statusCommand() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().BoolVar(&check, "check", false, "for cron: print only problems, and exit with 4 if there are any or serve is not running")
+	cmd.Flags().BoolVar(
+		&check, "check", false,
+		"for cron: print only problems, and exit with 4 if there are any or serve is not running",
+	)
 	return a.withJSON(cmd)
 }
 
@@ -64,7 +73,10 @@ func printStatus(w io.Writer, status *node.Status) {
 	printVerdict(w, status)
 	collections := newTable("COLLECTION", "RECORDS", "DELETED", "CONFLICTS", "SIZE", "CHANGED")
 	for _, c := range status.Collections {
-		collections.add(c.Name, count(c.Records), count(c.Deleted), count(c.Conflicts), humanize.Bytes(uint64(c.Bytes)), relative(c.ChangedAt))
+		collections.add(
+			c.Name, count(c.Records), count(c.Deleted), count(c.Conflicts), humanize.Bytes(uint64(c.Bytes)),
+			relative(c.ChangedAt),
+		)
 	}
 	collections.section(w)
 	printSourceStatus(w, status)

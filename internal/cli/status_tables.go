@@ -58,7 +58,10 @@ func printPeerStatus(w io.Writer, status *node.Status) {
 
 	edges := newTable("EDGE", "STATE", "LAST CONTACT", "VERSION", "YET TO RECEIVE")
 	for _, edge := range status.Edges {
-		edges.add(edge.Name, describeConnection(edge.Following), relative(edge.LastContact), cmp.Or(edge.Version, "-"), describeLack(edge))
+		edges.add(
+			edge.Name, describeConnection(edge.Following), relative(edge.LastContact), cmp.Or(edge.Version, "-"),
+			describeLack(edge),
+		)
 	}
 	edges.section(w)
 }
@@ -93,7 +96,10 @@ func describeLack(edge hub.Edge) string {
 func printSinkStatus(w io.Writer, status *node.Status) {
 	sinks := newTable("SINK", "COLLECTION", "WAITING", "SET ASIDE", "LAST SUCCESS", "LAST ERROR", "DESTINATION")
 	for _, s := range status.Sinks {
-		sinks.add(s.Name, s.Collection, count(s.Backlog), count(s.SetAside), relative(s.LastSuccess), relative(s.LastErrorAt), s.Destination)
+		sinks.add(
+			s.Name, s.Collection, count(s.Backlog), count(s.SetAside), relative(s.LastSuccess), relative(s.LastErrorAt),
+			s.Destination,
+		)
 	}
 	sinks.section(w)
 }
@@ -101,14 +107,27 @@ func printSinkStatus(w io.Writer, status *node.Status) {
 func printDiskStatus(w io.Writer, status *node.Status) {
 	kept := newTable("COLLECTION", "KEEP", "PRUNED", "HELD BY")
 	for _, report := range status.Keep {
-		if at := slices.IndexFunc(status.Collections, func(c node.CollectionStatus) bool { return c.Name == report.Collection }); at >= 0 {
-			kept.add(report.Collection, report.Keep, count(status.Collections[at].Pruned.Records), node.DescribeClaims(report))
+		at := slices.IndexFunc(
+			status.Collections, func(c node.CollectionStatus) bool { return c.Name == report.Collection },
+		)
+		if at >= 0 {
+			kept.add(
+				report.Collection, report.Keep, count(status.Collections[at].Pruned.Records),
+				node.DescribeClaims(report),
+			)
 		}
 	}
 	kept.section(w)
 	if disk := status.Disk; disk.Total > 0 {
-		fmt.Fprintf(w, "\nDisk: %s of %s free; intake pauses below %s.\n",
-			humanize.IBytes(uint64(disk.Free)), humanize.IBytes(uint64(disk.Total)), humanize.IBytes(uint64(disk.Reserve)))
+		fmt.Fprintf(
+			w,
+			"\nDisk: %s of %s free; intake pauses below %s.\n",
+			humanize.IBytes(
+				uint64(disk.Free),
+			),
+			humanize.IBytes(uint64(disk.Total)),
+			humanize.IBytes(uint64(disk.Reserve)),
+		)
 	}
 }
 

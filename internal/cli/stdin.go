@@ -24,7 +24,9 @@ func interruptible(ctx context.Context, input io.Reader) io.ReadCloser {
 
 // settle waits for the end of a pipe, so that a slow writer never blocks the
 // collection. What does not fit in a megabyte goes to a temporary file.
-func settle(ctx context.Context, input io.Reader, received *atomic.Int64) (whole io.ReaderAt, discard func(), err error) {
+func settle(
+	ctx context.Context, input io.Reader, received *atomic.Int64,
+) (whole io.ReaderAt, discard func(), err error) {
 	if file, ok := input.(*os.File); ok {
 		info, statErr := file.Stat()
 		if start, err := file.Seek(0, io.SeekCurrent); err == nil && statErr == nil && info.Mode().IsRegular() {

@@ -58,7 +58,10 @@ With no arguments it syncs with each configured peer.`,
 	}
 	flags.add(cmd)
 	cmd.Flags().BoolVar(&follow, "follow", false, "keep syncing, through any outage, until stopped")
-	cmd.Flags().Var(&flags.heartbeat, "heartbeat", "how often an idle link is shown to be alive (default "+config.DefaultHeartbeat.String()+")")
+	cmd.Flags().Var(
+		&flags.heartbeat, "heartbeat",
+		"how often an idle link is shown to be alive (default "+config.DefaultHeartbeat.String()+")",
+	)
 	cmd.Flags().BoolVar(&forget, "forget", false, "drop what this node knows of a peer that it no longer syncs with")
 	atMostOneFlag(cmd, "follow", "forget", "json")
 	return a.withJSON(cmd)
@@ -103,7 +106,9 @@ func forgetPeer(ctx context.Context, n *node.Node, args []string) error {
 }
 
 // transfer shows the progress of a run that moves records, and then its warnings.
-func (a *app) transfer(ctx context.Context, link *peer.Link, run func(context.Context) (*peer.Report, error)) (*peer.Report, error) {
+func (a *app) transfer(
+	ctx context.Context, link *peer.Link, run func(context.Context) (*peer.Report, error),
+) (*peer.Report, error) {
 	stop := progress.Start(a.stderr, func() string {
 		sent, received := link.Progress()
 		return fmt.Sprintf("sent %s, received %s", count(sent), count(received))
@@ -123,14 +128,19 @@ func (a *app) transfer(ctx context.Context, link *peer.Link, run func(context.Co
 				c.Name, counted(pruned.Records, "record"), pruned.Through.Format(time.RFC3339)))
 		}
 		if !c.PrunedThere.IsZero() {
-			warnings = append(warnings, fmt.Sprintf("%s: the peer could not send what it has pruned, of the records that it stored up to %s",
-				c.Name, c.PrunedThere.Format(time.RFC3339)))
+			warnings = append(
+				warnings,
+				fmt.Sprintf("%s: the peer could not send what it has pruned, of the records that it stored up to %s",
+					c.Name, c.PrunedThere.Format(time.RFC3339)),
+			)
 		}
 	}
 	const mostNamed = 100
 	for i, r := range report.Refused {
 		if i == mostNamed {
-			warnings = append(warnings, fmt.Sprintf("%s more were refused; --json names them all", count(len(report.Refused)-i)))
+			warnings = append(
+				warnings, fmt.Sprintf("%s more were refused; --json names them all", count(len(report.Refused)-i)),
+			)
 			break
 		}
 		where := "by the peer"

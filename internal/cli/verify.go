@@ -34,7 +34,9 @@ as differences.`,
 			if err != nil {
 				return withExitCode(exitUsage, err)
 			}
-			return eachLink(cmd.Context(), n, peers, func(link *peer.Link) error { return a.verify(cmd.Context(), link, repair) })
+			return eachLink(
+				cmd.Context(), n, peers, func(link *peer.Link) error { return a.verify(cmd.Context(), link, repair) },
+			)
 		}),
 	}
 	flags.add(cmd)

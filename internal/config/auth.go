@@ -147,9 +147,26 @@ func (s *Sign) SetDefaults() { s.Encoding = "hex" }
 // Validate implements the loader's hook.
 func (s *Sign) Validate() error {
 	s.Algorithm = strings.ToLower(s.Algorithm)
-	parts := []string{"secret", "method", "host", "path", "query", "sorted_query", "params", "params_joined", "body", "body_md5", "body_sha256"}
+	parts := []string{
+		"secret",
+		"method",
+		"host",
+		"path",
+		"query",
+		"sorted_query",
+		"params",
+		"params_joined",
+		"body",
+		"body_md5",
+		"body_sha256",
+	}
 	return errors.Join(
-		At(OneOf(s.Algorithm, "md5", "sha1", "sha256", "sha512", "hmac-md5", "hmac-sha1", "hmac-sha256", "hmac-sha512"), "algorithm"),
+		At(
+			OneOf(
+				s.Algorithm, "md5", "sha1", "sha256", "sha512", "hmac-md5", "hmac-sha1", "hmac-sha256", "hmac-sha512",
+			),
+			"algorithm",
+		),
 		At(OneOf(s.Encoding, "hex", "HEX", "base64"), "encoding"),
 		mustBeGiven(s.Secret.Reveal(), "secret"),
 		mustBeGiven(s.Message, "message"),

@@ -46,13 +46,16 @@ type Config struct {
 
 // Validate checks the top-level keys and fills in those left out.
 func (c *Config) Validate() error {
-	if url := c.Store.Reveal(); url != "" && !strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") {
+	if url := c.Store.Reveal(); url != "" && !strings.HasPrefix(url, "postgres://") &&
+		!strings.HasPrefix(url, "postgresql://") {
 		return At(errors.New("must be a postgres:// URL; leave it out to use SQLite files under data"), "store")
 	}
 	host, _ := os.Hostname()
 	c.Node = cmp.Or(c.Node, host, "syncline")
 	c.Data = cmp.Or(c.Data, DefaultData)
-	return errors.Join(At(checkCollectionNames(c.Collections), "collections"), At(checkSources(c.Sources, c.Node), "sources"))
+	return errors.Join(
+		At(checkCollectionNames(c.Collections), "collections"), At(checkSources(c.Sources, c.Node), "sources"),
+	)
 }
 
 // File returns the path of the file that was loaded, if any.

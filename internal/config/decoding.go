@@ -117,7 +117,10 @@ func (d Decoding) Compile() (c CompiledDecoding, err error) {
 	if d.Encoding != "" {
 		c.Encoding, err = htmlindex.Get(d.Encoding)
 		if err != nil {
-			return c, At(fmt.Errorf("unknown charset %q: use a name such as utf-8, gbk, shift_jis or windows-1252", d.Encoding), "encoding")
+			return c, At(
+				fmt.Errorf("unknown charset %q: use a name such as utf-8, gbk, shift_jis or windows-1252", d.Encoding),
+				"encoding",
+			)
 		}
 	}
 	c.Times.Zone, err = timetext.LoadZone(d.Timezone)
@@ -140,7 +143,9 @@ func (d Decoding) checkFormat() error {
 	case d.Columns != nil && (len(d.Columns) == 0 || !isTable):
 		return At(errors.New("must list the columns of a csv response"), "columns")
 	case d.Separator != "" && (d.Separator != SeparatorSpaces || !isTable):
-		return At(errors.New("can only be spaces, for a csv response: the other separators are recognised"), "separator")
+		return At(
+			errors.New("can only be spaces, for a csv response: the other separators are recognised"), "separator",
+		)
 	case d.UnitRows < 0, d.UnitRows > 0 && !isTable:
 		return At(errors.New("must be a number of rows of a csv response"), "unit_rows")
 	case badPattern != nil:

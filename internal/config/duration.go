@@ -58,7 +58,9 @@ func ParseDuration(text string) (time.Duration, error) {
 			return time.Duration(total), nil
 		}
 	}
-	return 0, fmt.Errorf("%.40q is not a duration: write a number and a unit, such as 500ms, 90s, 15m, 1h30m or 7d", text)
+	return 0, fmt.Errorf(
+		"%.40q is not a duration: write a number and a unit, such as 500ms, 90s, 15m, 1h30m or 7d", text,
+	)
 }
 
 // Std returns the duration as the time package's type.

@@ -32,7 +32,10 @@ func (o *origin) expand(text string) (string, error) {
 		case fallback != "":
 			return strings.TrimPrefix(fallback, ":-")
 		case !set:
-			errs = append(errs, fmt.Errorf("the environment variable %s is not set (to keep the text as it is, write $${%[1]s})", name))
+			errs = append(
+				errs,
+				fmt.Errorf("the environment variable %s is not set (to keep the text as it is, write $${%[1]s})", name),
+			)
 		}
 		return value
 	})

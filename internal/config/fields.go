@@ -43,7 +43,10 @@ func fieldsOf(structure reflect.Type) []field {
 func nestedStructs(value reflect.Value) iter.Seq2[string, reflect.Value] {
 	return func(yield func(string, reflect.Value) bool) {
 		for i := 0; value.Kind() == reflect.Struct && i < value.NumField(); i++ {
-			if nested := value.Field(i); nested.Kind() == reflect.Struct && !yield(value.Type().Field(i).Tag.Get("yaml"), nested) {
+			if nested := value.Field(
+				i,
+			); nested.Kind() == reflect.Struct &&
+				!yield(value.Type().Field(i).Tag.Get("yaml"), nested) {
 				return
 			}
 		}

@@ -50,11 +50,17 @@ func (f *Flow) Validate() error {
 		At(between(f.Parallel, 1, maxParallel), "parallel"),
 		At(between(f.History, 1, maxFlowHistory), "history"),
 		refuse(f.LockTimeout == 0, aboveZero, "lock_timeout"),
-		refuse(len(f.Services) == 0 || len(f.Services) > maxServices, fmt.Sprintf("must name from 1 to %d services", maxServices), "services"),
+		refuse(
+			len(f.Services) == 0 || len(f.Services) > maxServices,
+			fmt.Sprintf("must name from 1 to %d services", maxServices), "services",
+		),
 	}
 	for name := range f.Services.All() {
 		if !serviceName.MatchString(name) || utf8.RuneCountInString(name) > 100 {
-			errs = append(errs, At(errors.New("is not a service name: use up to 100 letters, digits, dots, - and _"), "services", name))
+			errs = append(
+				errs,
+				At(errors.New("is not a service name: use up to 100 letters, digits, dots, - and _"), "services", name),
+			)
 		}
 	}
 	return errors.Join(errs...)

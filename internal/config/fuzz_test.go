@@ -36,7 +36,10 @@ func FuzzADurationSurvivesItsOwnSpelling(f *testing.F) {
 			return
 		}
 		// Centuries have more nanoseconds than a float has digits.
-		if again, err := ParseDuration(Duration(d).String()); d < 0 || err != nil || (again-d).Abs() > 10*time.Microsecond {
+		if again, err := ParseDuration(
+			Duration(d).String(),
+		); d < 0 || err != nil ||
+			(again-d).Abs() > 10*time.Microsecond {
 			t.Errorf("%q is %v, which reads as %v, %v", text, Duration(d), again, err)
 		}
 	})

@@ -32,7 +32,10 @@ func (k Keep) String() string {
 func (k *Keep) UnmarshalText(raw []byte) error {
 	text := strings.TrimSpace(string(raw))
 	if number, found := strings.CutSuffix(text, "M"); found {
-		return fmt.Errorf("%.40q could be minutes, months or megabytes: write %.40smin, a number of days such as 30d, or %.40[2]sMB", text, number)
+		return fmt.Errorf(
+			"%.40q could be minutes, months or megabytes: write %.40smin, a number of days such as 30d, or %.40[2]sMB",
+			text, number,
+		)
 	}
 	*k = Keep{}
 	if age, err := ParseDuration(text); err == nil {
@@ -41,7 +44,9 @@ func (k *Keep) UnmarshalText(raw []byte) error {
 		k.Size = 0
 	}
 	if k.IsZero() {
-		return fmt.Errorf("%.40q is neither an age such as 30d nor a size such as 500MB; leave it out to keep everything", text)
+		return fmt.Errorf(
+			"%.40q is neither an age such as 30d nor a size such as 500MB; leave it out to keep everything", text,
+		)
 	}
 	return nil
 }

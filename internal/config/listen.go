@@ -43,7 +43,9 @@ func (l *Listen) Validate() error {
 	case l.Cert == "" && l.Key != "":
 		errs = append(errs, At(fmt.Errorf("%w with key", ErrRequired), "cert"))
 	case l.InsecureHTTP && (l.TLS || l.Cert != ""):
-		errs = append(errs, At(errors.New("contradicts tls and cert: a port speaks either TLS or plain HTTP"), "insecure_http"))
+		errs = append(
+			errs, At(errors.New("contradicts tls and cert: a port speaks either TLS or plain HTTP"), "insecure_http"),
+		)
 	}
 	return errors.Join(errs...)
 }
@@ -52,7 +54,10 @@ func (l *Listen) Validate() error {
 func CheckAddress(address string) error {
 	_, port, _ := net.SplitHostPort(address) // a malformed address has no port
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return fmt.Errorf("%.80q is not an address: write HOST:PORT, such as %s, or :7380 for every interface", address, DefaultAddress)
+		return fmt.Errorf(
+			"%.80q is not an address: write HOST:PORT, such as %s, or :7380 for every interface", address,
+			DefaultAddress,
+		)
 	}
 	return nil
 }

@@ -82,7 +82,9 @@ func TestAFileSavedOnWindowsWithAnchors(t *testing.T) {
 	if want := filepath.Join(filepath.Dir(path), "here"); string(config.Data) != want {
 		t.Errorf("data is %s, want %s", config.Data, want)
 	}
-	if got, want := fmt.Sprint(rules(config, "a"), rules(config, "b"), rules(config, "_tokens")), "[7 5s 4194304 false] [-1 2s 4194304 false] [0 2s 4194304 false]"; got != want {
+	if got, want := fmt.Sprint(
+		rules(config, "a"), rules(config, "b"), rules(config, "_tokens"),
+	), "[7 5s 4194304 false] [-1 2s 4194304 false] [0 2s 4194304 false]"; got != want {
 		t.Errorf("rules are %s, want %s", got, want)
 	}
 }
@@ -96,7 +98,9 @@ sources: {s: {url: "http://p.test", time: .t, json: {<<: *body, n: 4}}}`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := fmt.Sprint(rules(config, "a"), string(config.Sources[0].Value.JSON)), `[0 2s 2 false]{"n":4,"id":1,"ID":2}`; got != want {
+	if got, want := fmt.Sprint(
+		rules(config, "a"), string(config.Sources[0].Value.JSON),
+	), `[0 2s 2 false]{"n":4,"id":1,"ID":2}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -66,7 +66,10 @@ func (p *Peer) Validate() error {
 		mustBeGiven(p.URL, "url"),
 		refuse((p.Token == "") == (p.TokenFile == ""), "give either token or token_file", "token"),
 		refuse(len(p.TLS.Pin) > 0 && !secure, "needs a URL that starts with https://", "tls"),
-		refuse(p.Collections != nil && len(p.Collections) == 0, "is empty; leave it out to sync all that the token allows", "collections"),
+		refuse(
+			p.Collections != nil && len(p.Collections) == 0, "is empty; leave it out to sync all that the token allows",
+			"collections",
+		),
 		At(checkCollectionNames(p.Collections), "collections"),
 		At(CheckHeartbeat(p.Heartbeat), "heartbeat"),
 	)
@@ -93,7 +96,10 @@ func (c *PeerCollection) SetDefaults() { c.Direction = Both }
 func (c *PeerCollection) Validate() error {
 	return errors.Join(
 		At(OneOf(c.Direction, Push, Pull, Both), "direction"),
-		refuse(c.Prefix != "" && record.CheckID(c.Prefix) != nil, fmt.Sprintf("must be UTF-8 text of up to %d bytes", record.MaxIDBytes), "prefix"),
+		refuse(
+			c.Prefix != "" && record.CheckID(c.Prefix) != nil,
+			fmt.Sprintf("must be UTF-8 text of up to %d bytes", record.MaxIDBytes), "prefix",
+		),
 	)
 }
 

@@ -92,7 +92,10 @@ func (d *Days) UnmarshalText(text []byte) error {
 	from, to := ends(text)
 	d.cycle = cycle{weekday(from), weekday(to)}
 	if d.first < 0 || d.last < 0 {
-		return fmt.Errorf("%.40q is not a day or a range of days, such as sat or mon-fri; put several in a list, as in [mon, wed]", text)
+		return fmt.Errorf(
+			"%.40q is not a day or a range of days, such as sat or mon-fri; put several in a list, as in [mon, wed]",
+			text,
+		)
 	}
 	return nil
 }

@@ -97,7 +97,14 @@ func (s *Schedule) Validate() error {
 		At(s.MaxLag.check(full.Period), "max_lag"),
 		full.checkSlots(),
 		refuse(s.Interval != 0 && full.Policy != PolicyFixed, "needs policy: fixed", "interval"),
-		refuse(len(s.Priorities) > MaxPriorityRules, fmt.Sprintf("has more than the limit of %d rules; a priority column in the device list has no limit", MaxPriorityRules), "priorities"),
+		refuse(
+			len(s.Priorities) > MaxPriorityRules,
+			fmt.Sprintf(
+				"has more than the limit of %d rules; a priority column in the device list has no limit",
+				MaxPriorityRules,
+			),
+			"priorities",
+		),
 	)
 }
 
@@ -107,7 +114,13 @@ func (s *Schedule) CheckZone(zone *time.Location) error {
 	var errs []error
 	for i, rule := range s.Priorities {
 		if rule.Timed() && rule.Timezone.Location == nil && zone == nil {
-			errs = append(errs, At(errors.New("needs a timezone, here or on the source, for its hours, days or season"), "priorities", strconv.Itoa(i)))
+			errs = append(
+				errs,
+				At(
+					errors.New("needs a timezone, here or on the source, for its hours, days or season"), "priorities",
+					strconv.Itoa(i),
+				),
+			)
 		}
 	}
 	return errors.Join(errs...)
@@ -139,8 +152,10 @@ func (s *Schedule) checkSlots() error {
 		case s.Policy != PolicySlots:
 			errs = append(errs, refuse(!key.value.IsZero(), "needs policy: slots", key.name))
 		case value < key.least-rounding || value > limit+rounding:
-			errs = append(errs, At(fmt.Errorf("is %s and must be from %s to %s, which with a period of %s is %s to %s",
-				key.value, Periods(key.least), key.limitName, s.Period, inSeconds(key.least*period), inSeconds(limit*period)), key.name))
+			errs = append(errs, At(fmt.Errorf(
+				"is %s and must be from %s to %s, which with a period of %s is %s to %s", key.value, Periods(key.least),
+				key.limitName, s.Period, inSeconds(key.least*period), inSeconds(limit*period),
+			), key.name))
 		}
 	}
 	return errors.Join(errs...)
@@ -171,7 +186,10 @@ func (m MaxLag) For(priority Priority) Span {
 
 func (m MaxLag) check(period Duration) error {
 	for _, priority := range Priorities {
-		if limit := m.For(priority); !limit.IsZero() && inSeconds(limit.Seconds(period.Std().Seconds())) < shortestWait {
+		if limit := m.For(
+			priority,
+		); !limit.IsZero() &&
+			inSeconds(limit.Seconds(period.Std().Seconds())) < shortestWait {
 			return errTooShort
 		}
 	}

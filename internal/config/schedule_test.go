@@ -9,7 +9,14 @@ import (
 )
 
 func parseSchedule(keys string) (config.Schedule, error) {
-	cfg, err := config.Parse("syncline.yaml", []byte("sources:\n  s:\n    url: http://platform.test/\n    time: .t\n    "+strings.ReplaceAll(keys, "; ", "\n    ")))
+	cfg, err := config.Parse(
+		"syncline.yaml",
+		[]byte(
+			"sources:\n  s:\n    url: http://platform.test/\n    time: .t\n    "+strings.ReplaceAll(
+				keys, "; ", "\n    ",
+			),
+		),
+	)
 	if err != nil {
 		return config.Schedule{}, err
 	}

@@ -54,7 +54,9 @@ func generateSchema() ([]byte, error) {
 	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", "Syncline configuration"
 	root.Patterns = map[string]*shape{"^x-": {Description: "Ignored: a place for YAML anchors."}}
 	text, err := json.MarshalIndent(root, "", "  ")
-	return append(wordList.ReplaceAllFunc(text, func(list []byte) []byte { return bytes.Join(bytes.Fields(list), nil) }), '\n'), err
+	return append(
+		wordList.ReplaceAllFunc(text, func(list []byte) []byte { return bytes.Join(bytes.Fields(list), nil) }), '\n',
+	), err
 }
 
 // wordList matches a list that reads better on one line.

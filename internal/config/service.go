@@ -73,7 +73,9 @@ func (s *Service) Validate() error {
 			`is a list of arguments, not a shell command: write [program, argument] or [sh, -c, "command"]`, "run"))
 	}
 	for name := range s.Env {
-		errs = append(errs, refuse(name == "" || strings.Contains(name, "="), "is not the name of a variable", "env", name))
+		errs = append(
+			errs, refuse(name == "" || strings.Contains(name, "="), "is not the name of a variable", "env", name),
+		)
 	}
 	return errors.Join(append(errs, checkOptionalCollection(s.Writes, "writes"))...)
 }

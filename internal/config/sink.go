@@ -75,7 +75,9 @@ func parseServerURL(text Secret, schemes ...string) (*url.URL, error) {
 	address, err := url.Parse(trimmed)
 	// A password with / ? or # in it would be taken for what errors do show.
 	if err != nil || strings.Contains(address.EscapedPath()+address.RawQuery+address.EscapedFragment(), "@") {
-		return nil, errors.New("is not a URL: give a password with special characters under the key password, or percent-encode them")
+		return nil, errors.New(
+			"is not a URL: give a password with special characters under the key password, or percent-encode them",
+		)
 	}
 	return address, nil
 }

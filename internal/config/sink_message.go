@@ -50,14 +50,20 @@ func (h *HTTPSink) Validate() error {
 	if err != nil {
 		return At(err, "url")
 	}
-	h.Method, h.Format = cmp.Or(strings.ToUpper(h.Method), http.MethodPost), cmp.Or(strings.ToLower(h.Format), FormatJSON)
+	h.Method, h.Format = cmp.Or(
+		strings.ToUpper(h.Method), http.MethodPost,
+	), cmp.Or(
+		strings.ToLower(h.Format), FormatJSON,
+	)
 	influx := h.Format == FormatInflux
 	hasPoint := h.Measurement+h.Fields+h.Time != "" || len(h.Tags)+len(h.Integers) > 0
 	inNanoseconds := OneOf(address.Query().Get("precision"), "", "n", "ns", "nanosecond", "auto") == nil
 	return errors.Join(
 		At(OneOf(h.Method, http.MethodPost, http.MethodPut, http.MethodPatch), "method"),
 		At(OneOf(h.Format, FormatJSON, FormatNDJSON, FormatInflux), "format"),
-		refuse(!influx && hasPoint, "must be influx, since measurement, tags, fields, integers or time is given", "format"),
+		refuse(
+			!influx && hasPoint, "must be influx, since measurement, tags, fields, integers or time is given", "format",
+		),
 		refuse(influx && !inNanoseconds, "times are sent in nanoseconds: remove precision", "url"),
 	)
 }

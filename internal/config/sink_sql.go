@@ -78,8 +78,13 @@ func (c *Column) Validate() error {
 		c.Type = JSONColumn
 	}
 	_, err := SinkJQ(c.Value)
-	return errors.Join(At(err, "value"),
-		At(OneOf(c.Type, TextColumn, IntegerColumn, FloatColumn, DecimalColumn, BooleanColumn, TimeColumn, JSONColumn), "type"))
+	return errors.Join(
+		At(err, "value"),
+		At(
+			OneOf(c.Type, TextColumn, IntegerColumn, FloatColumn, DecimalColumn, BooleanColumn, TimeColumn, JSONColumn),
+			"type",
+		),
+	)
 }
 
 // SetDefaults implements the loader's hook.
@@ -90,11 +95,16 @@ func (s *SQLSink) Validate() error {
 	if len(s.Columns) == 0 {
 		s.Columns = Named[Column]{{"updated_at", Column{"$updatedAt", TimeColumn}}, {"data", Column{".", JSONColumn}}}
 	}
-	s.Columns = slices.DeleteFunc(s.Columns, func(c Item[Column]) bool { return c.Name == s.IDColumn && c.Value.Value == "$id" })
+	s.Columns = slices.DeleteFunc(
+		s.Columns, func(c Item[Column]) bool { return c.Name == s.IDColumn && c.Value.Value == "$id" },
+	)
 	address, err := s.Address()
 	errs := []error{At(err, "url"), At(checkIdentifier(s.IDColumn), "id_column"), s.checkColumns()}
 	if err == nil && s.TLS != nil && address.Scheme != "mysql" {
-		errs = append(errs, At(errors.New("is for MySQL; PostgreSQL takes sslmode, sslrootcert, sslcert and sslkey in its URL"), "tls"))
+		errs = append(
+			errs,
+			At(errors.New("is for MySQL; PostgreSQL takes sslmode, sslrootcert, sslcert and sslkey in its URL"), "tls"),
+		)
 	}
 	if s.Table != "" {
 		for _, part := range strings.SplitN(s.Table, ".", 2) {

@@ -108,7 +108,10 @@ func (s *Source) checkDevices(request *CompiledRequest) error {
 	case (one || several) && !s.Devices.Given():
 		return At(errors.New("is required, since the request names a device"), "devices")
 	case !one && !several && s.Devices.Given():
-		return At(errors.New("needs {device} or {devices} in the request; leave it out if one request serves all devices"), "devices")
+		return At(
+			errors.New("needs {device} or {devices} in the request; leave it out if one request serves all devices"),
+			"devices",
+		)
 	case !several && s.Batch != 0:
 		return At(errors.New("needs {devices} in the request"), "batch")
 	case !several:
@@ -139,8 +142,17 @@ func checkSources(sources Named[Source], node string) error {
 			errs = append(errs, At(fmt.Errorf("%w; rename the source, or give it a collection", err), name))
 		}
 		if other, taken := owners[[2]string{collection, prefix}]; taken {
-			errs = append(errs, At(fmt.Errorf("shares the collection %q with the source %q, so it needs a prefix of its own, such as %q",
-				collection, other, name+"/"), name, "prefix"))
+			errs = append(
+				errs,
+				At(
+					fmt.Errorf(
+						"shares the collection %q with the source %q, so it needs a prefix of its own, such as %q",
+						collection, other, name+"/",
+					),
+					name,
+					"prefix",
+				),
+			)
 		}
 		owners[[2]string{collection, prefix}] = name
 	}

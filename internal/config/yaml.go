@@ -89,7 +89,11 @@ func parseYAML(path string, text []byte) (*node, error) {
 		var document yaml.Node
 		err := documents.Decode(&document)
 		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-			return nil, &Error{File: path, Line: syntax.Mark.Line, Err: errors.New("not valid YAML: " + syntax.Message + syntaxHint(text, syntax.Mark.Line))}
+			return nil, &Error{
+				File: path,
+				Line: syntax.Mark.Line,
+				Err:  errors.New("not valid YAML: " + syntax.Message + syntaxHint(text, syntax.Mark.Line)),
+			}
 		}
 		switch {
 		case errors.Is(err, io.EOF):
@@ -173,7 +177,9 @@ func (t tree) addPairs(n *node, pairs []*yaml.Node, depth int) error {
 		case key.Kind != yaml.ScalarNode:
 			return t.mistake(key, "a key must be text; put text that starts with { or [ in quotes")
 		case lines[key.Value] > 0:
-			return t.mistake(key, "not valid YAML: the key %q is already defined on line %d", key.Value, lines[key.Value])
+			return t.mistake(
+				key, "not valid YAML: the key %q is already defined on line %d", key.Value, lines[key.Value],
+			)
 		case key.Tag != "!!merge":
 			child.key, child.line, lines[key.Value] = key.Value, key.Line, key.Line
 			n.children = append(n.children, child)

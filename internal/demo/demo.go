@@ -100,7 +100,8 @@ func (d *demo) start(ctx context.Context) error {
 		return err
 	}
 	edge, edgeURL, err := d.startNode(ctx, "edge", strings.NewReplacer(
-		"$LISTEN", d.Listen, "$PLATFORM", platformURL, "$HUB", hubURL, "$TOKEN", pass.Reveal(), exampleForecast, string(forecast),
+		"$LISTEN", d.Listen, "$PLATFORM", platformURL, "$HUB", hubURL, "$TOKEN", pass.Reveal(), exampleForecast,
+		string(forecast),
 	).Replace(edgeConfig+loadresponse.Config))
 	if err != nil {
 		return err
@@ -124,7 +125,8 @@ The edge is listening on %s, and the hub is at %s.
 // startNode returns once the node is listening.
 func (d *demo) startNode(ctx context.Context, name, settings string) (n *node.Node, url string, err error) {
 	path := filepath.Join(d.dir, name, config.DefaultFile)
-	if err := errors.Join(os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(settings), 0o600)); err != nil {
+	err = errors.Join(os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(settings), 0o600))
+	if err != nil {
 		return nil, "", err
 	}
 	cfg, err := config.Load(path)

@@ -24,7 +24,9 @@ func Platform(ctx context.Context, address, invitation string, out io.Writer) er
 	var group errgroup.Group
 	// A whole number of periods keeps the readings' times the same after a restart.
 	start := time.Now().Add(-2 * time.Hour).Truncate(period)
-	url, err := startPlatform(ctx, &group, address, sim.Config{Devices: sim.Names("dam-", 3), Period: period, Start: start})
+	url, err := startPlatform(
+		ctx, &group, address, sim.Config{Devices: sim.Names("dam-", 3), Period: period, Start: start},
+	)
 	if err != nil {
 		return err
 	}
@@ -39,7 +41,9 @@ Its gauges dam-1, dam-2 and dam-3 report every %s. Ctrl-C ends it.
 }
 
 // startPlatform serves in group until ctx ends.
-func startPlatform(ctx context.Context, group *errgroup.Group, address string, platform sim.Config) (url string, err error) {
+func startPlatform(
+	ctx context.Context, group *errgroup.Group, address string, platform sim.Config,
+) (url string, err error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return "", err

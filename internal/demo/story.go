@@ -25,9 +25,13 @@ const mostLines = 5
 // The wording of each kind of record, in jq.
 var (
 	readingText = jq.MustCompile(`"\(.device) drew \(.values.kw) kW at \(.time[11:19]) UTC"`)
-	tariffText  = jq.MustCompile(`if .periods then "peak price \(.periods.peak.price), valley price \(.periods.valley.price)" else "demand \(.a) - \(.b) x price" end`)
+	tariffText  = jq.MustCompile(
+		`if .periods then "peak price \(.periods.peak.price), valley price \(.periods.valley.price)" else "demand \(.a) - \(.b) x price" end`,
+	)
 	controlText = jq.MustCompile(`"\(.action): limit \(.limitKW) kW, of \(.forecastKW) kW forecast"`)
-	repriced    = jq.MustCompile(`.data | if .periods then .periods.peak.price = [.periods.peak.price, 1.4, 0.8][$round % 3] end`, "round")
+	repriced    = jq.MustCompile(
+		`.data | if .periods then .periods.peak.price = [.periods.peak.price, 1.4, 0.8][$round % 3] end`, "round",
+	)
 )
 
 // narrate plays the hub's operator, and prints what each node stores as it arrives.

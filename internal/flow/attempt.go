@@ -51,7 +51,10 @@ func (e *execution) runService(ctx context.Context, i int, ready plan.Seconds) (
 			failures++
 			delay := s.config.RetryDelay.Std()
 			pause = job.Backoff{First: delay, Last: 16 * delay}.After(failures)
-			e.log.Warn("a service failed, and will be tried again", "flow", e.flow.Name, "service", s.node.Name, "error", a.result.Error, "after", pause)
+			e.log.Warn(
+				"a service failed, and will be tried again", "flow", e.flow.Name, "service", s.node.Name, "error",
+				a.result.Error, "after", pause,
+			)
 		default:
 			return a.result, nil
 		}
@@ -79,7 +82,12 @@ func (a *attempt) run(ctx context.Context, number int, ready plan.Seconds) error
 	a.result = ServiceRun{Step: a.node.Step(), Attempts: number}
 	a.next = progress{Reads: map[string]readState{}, Consumed: map[string]int64{}}
 	a.input = input{spool: spool{dir: a.spoolDir}, digest: sha256.New()}
-	a.output = output{spool: spool{dir: a.spoolDir}, prefix: a.prefix, rules: a.store.Rules(a.node.Writes), limit: a.config.MaxOutput}
+	a.output = output{
+		spool:  spool{dir: a.spoolDir},
+		prefix: a.prefix,
+		rules:  a.store.Rules(a.node.Writes),
+		limit:  a.config.MaxOutput,
+	}
 	defer a.input.close()
 	defer a.output.close()
 
@@ -104,7 +112,9 @@ func (a *attempt) execute(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, a.config.Timeout.Std(), fmt.Errorf("timed out after %s", a.config.Timeout))
+	ctx, cancel := context.WithTimeoutCause(
+		ctx, a.config.Timeout.Std(), fmt.Errorf("timed out after %s", a.config.Timeout),
+	)
 	defer cancel()
 	var log logTail
 	err = a.invoker.Invoke(ctx, invoke.Call{

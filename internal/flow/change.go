@@ -10,7 +10,9 @@ import (
 )
 
 // changed reports whether anyone but the flow's own services has changed the selection since seen.
-func (t *triggers) changed(ctx context.Context, watched config.Selection, seen store.Position) (changed bool, err error) {
+func (t *triggers) changed(
+	ctx context.Context, watched config.Selection, seen store.Position,
+) (changed bool, err error) {
 	err = t.store.View(ctx, watched.Collection, func(snap *store.Snapshot) error {
 		var after int64
 		for _, position := range []store.Position{seen, t.quiet[watched]} {

@@ -47,7 +47,10 @@ func (r *Runner) Claims(ctx context.Context, collection string) (claims []store.
 			return nil, err
 		}
 		claims = append(claims, store.Claim{By: "flow " + f.Name, Needs: func(e *store.Entry, _ bool) bool {
-			return ahead[e.ID] || slices.ContainsFunc(parts, func(u unread) bool { return e.Seq > u.after && strings.HasPrefix(e.ID, u.prefix) })
+			return ahead[e.ID] ||
+				slices.ContainsFunc(
+					parts, func(u unread) bool { return e.Seq > u.after && strings.HasPrefix(e.ID, u.prefix) },
+				)
 		}})
 	}
 	return claims, nil

@@ -17,7 +17,10 @@ func (f *Flow) checkClock(now time.Time) error {
 	}
 	for _, s := range f.services {
 		if slices.ContainsFunc(s.reads, (*source).needsClock) {
-			return fmt.Errorf("the clock is not set (it reads %s), and service %s reads by time", now.UTC().Format(time.RFC3339), s.node.Name)
+			return fmt.Errorf(
+				"the clock is not set (it reads %s), and service %s reads by time", now.UTC().Format(time.RFC3339),
+				s.node.Name,
+			)
 		}
 	}
 	return nil

@@ -36,7 +36,9 @@ func parseCron(trigger config.Trigger) (*cronSchedule, error) {
 	parsed, err := cron.NewParser(fields).Parse(strings.TrimSpace(trigger.Cron))
 	spec, ok := parsed.(*cron.SpecSchedule)
 	if !ok {
-		return nil, config.At(fmt.Errorf(`%w; write minute, hour, day, month and weekday (0-6), such as "30 6 * * mon-fri"`, err), "cron")
+		return nil, config.At(
+			fmt.Errorf(`%w; write minute, hour, day, month and weekday (0-6), such as "30 6 * * mon-fri"`, err), "cron",
+		)
 	}
 	if min(spec.Second, spec.Minute, spec.Hour, spec.Dom, spec.Month, spec.Dow) == 0 {
 		return nil, config.At(errors.New("has a field with only commas"), "cron")

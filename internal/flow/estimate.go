@@ -54,9 +54,15 @@ func (s service) needsMeasuring() bool {
 
 func estimate(given config.Estimate, speeds config.Speeds, measured []plan.Step) plan.Cost {
 	cost := plan.Cost{
-		Read:       median(measured, func(s plan.Step) time.Duration { return time.Duration(s.ReadUnlock - s.ReadLock) }),
-		Exec:       median(measured, func(s plan.Step) time.Duration { return time.Duration(s.ExecDone - s.ReadUnlock) }),
-		Write:      median(measured, func(s plan.Step) time.Duration { return time.Duration(s.WriteUnlock - s.WriteLock) }),
+		Read: median(
+			measured, func(s plan.Step) time.Duration { return time.Duration(s.ReadUnlock - s.ReadLock) },
+		),
+		Exec: median(
+			measured, func(s plan.Step) time.Duration { return time.Duration(s.ExecDone - s.ReadUnlock) },
+		),
+		Write: median(
+			measured, func(s plan.Step) time.Duration { return time.Duration(s.WriteUnlock - s.WriteLock) },
+		),
 		WriteBytes: median(measured, func(s plan.Step) int64 { return s.BytesWritten }),
 		ReadBytes: median(measured, func(s plan.Step) (sum int64) {
 			for _, bytes := range s.BytesRead {
@@ -79,7 +85,9 @@ func estimateTransfer(bytes *int64, took *time.Duration, size *config.Size, spee
 		*bytes = int64(*size)
 	}
 	if size != nil || speed != 0 {
-		*took = time.Duration(min(float64(*bytes)*float64(time.Second)/float64(cmp.Or(speed, usual)), float64(longestEstimate)))
+		*took = time.Duration(
+			min(float64(*bytes)*float64(time.Second)/float64(cmp.Or(speed, usual)), float64(longestEstimate)),
+		)
 	}
 }
 

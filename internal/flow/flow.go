@@ -151,14 +151,17 @@ func (f *Flow) guard(s *service) {
 		}
 	}
 	for _, p := range s.node.Predecessors {
-		if predecessor := &f.services[p]; s.mayWrite(config.Selection{Collection: predecessor.node.Writes, Prefix: predecessor.prefix}) {
+		if predecessor := &f.services[p]; s.mayWrite(
+			config.Selection{Collection: predecessor.node.Writes, Prefix: predecessor.prefix},
+		) {
 			s.guarded = append(s.guarded, predecessor.prefix)
 		}
 	}
 }
 
 func (s *service) mayWrite(ids config.Selection) bool {
-	return s.node.Writes == ids.Collection && (strings.HasPrefix(s.prefix, ids.Prefix) || strings.HasPrefix(ids.Prefix, s.prefix))
+	return s.node.Writes == ids.Collection &&
+		(strings.HasPrefix(s.prefix, ids.Prefix) || strings.HasPrefix(ids.Prefix, s.prefix))
 }
 
 // checkTriggerCycles refuses flows that could set each other off for ever. A
@@ -179,7 +182,10 @@ func checkTriggerCycles(flows []*Flow) error {
 	for k, i := range cycle {
 		names[k] = flows[i].Name
 	}
-	err := fmt.Errorf("flows trigger each other in a cycle: %s; join them into one flow, or keep them apart with prefixes", strings.Join(names, " -> "))
+	err := fmt.Errorf(
+		"flows trigger each other in a cycle: %s; join them into one flow, or keep them apart with prefixes",
+		strings.Join(names, " -> "),
+	)
 	return config.At(err, "flows", names[0], "trigger", "change")
 }
 

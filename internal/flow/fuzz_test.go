@@ -18,7 +18,10 @@ func FuzzOutputLine(f *testing.F) {
 			return
 		}
 		var members map[string]json.RawMessage
-		if err := json.Unmarshal(line, &members); err != nil || id == "" || (data == nil) != (string(members["deleted"]) == "true") {
+		if err := json.Unmarshal(
+			line, &members,
+		); err != nil || id == "" ||
+			(data == nil) != (string(members["deleted"]) == "true") {
 			t.Errorf("%s gives %q, %s: %v", line, id, data, err)
 		}
 	})
@@ -45,7 +48,10 @@ func FuzzCron(f *testing.F) {
 			return // more than five years ahead
 		}
 		if halfway := from.Add(next.Sub(from) / 2); !next.After(from) || !schedule.next(halfway).Equal(next) {
-			t.Errorf("%q in %s: %s follows %s, and %s follows %s", spec, schedule.zone, next, from, schedule.next(halfway), halfway)
+			t.Errorf(
+				"%q in %s: %s follows %s, and %s follows %s", spec, schedule.zone, next, from, schedule.next(halfway),
+				halfway,
+			)
 		}
 	})
 }

@@ -53,7 +53,10 @@ func (r *Runner) save(ctx context.Context, f *Flow, st *state, run *Run) error {
 		}
 		if run != nil && !run.Status.unfinished() {
 			st.count(run)
-			if err := errors.Join(job.Save(tx, f.runCursor(run.Number), st.Last), job.Save(tx, f.wholeRunCursor(run.Number), run)); err != nil {
+			err := errors.Join(
+				job.Save(tx, f.runCursor(run.Number), st.Last), job.Save(tx, f.wholeRunCursor(run.Number), run),
+			)
+			if err != nil {
 				return err
 			}
 			for st.Forgotten < run.Number-int64(f.Config.History) {

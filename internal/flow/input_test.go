@@ -169,7 +169,8 @@ func TestLargeOutputPassesWholeAndInOrder(t *testing.T) {
 	run := r.run(flow.Succeeded)
 	r.equal("the result", r.records("f-control"), `[sum/ordered={"is":true}]`)
 	r.equal("copies", len(r.records("f-analyze")), "6000")
-	if copied := run.Services["copy"]; copied.BytesRead["f-collect"] < 1e6 || copied.BytesRead["f-analyze"] != 0 || copied.BytesWritten < 1e6 {
+	if copied := run.Services["copy"]; copied.BytesRead["f-collect"] < 1e6 || copied.BytesRead["f-analyze"] != 0 ||
+		copied.BytesWritten < 1e6 {
 		t.Errorf("bytes read %v and written %d", copied.BytesRead, copied.BytesWritten)
 	}
 }

@@ -59,7 +59,10 @@ func (o *output) Write(p []byte) (int, error) {
 			line = o.partial
 		}
 		if longest := 2*o.rules.MaxData + lineAllowance; len(line) > longest {
-			o.refusal = fmt.Errorf("output line %d: is longer than the limit of %d bytes, which follows from max_record", o.lines+1, longest)
+			o.refusal = fmt.Errorf(
+				"output line %d: is longer than the limit of %d bytes, which follows from max_record", o.lines+1,
+				longest,
+			)
 		} else if ended {
 			o.endLine(line)
 		}

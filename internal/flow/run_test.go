@@ -28,7 +28,9 @@ func TestRealRunsKeepThePlannersRules(t *testing.T) {
 			related: {class: analyze, after: [quick], jq: empty}
 			unrelated: {class: control, after: [quick], jq: empty}`)
 			run := r.run(flow.Succeeded)
-			r.equal(settings, []plan.Seconds{run.Services["related"].ReadLock, run.Services["unrelated"].ReadLock}, want)
+			r.equal(
+				settings, []plan.Seconds{run.Services["related"].ReadLock, run.Services["unrelated"].ReadLock}, want,
+			)
 			r.equal("the deadline was missed", run.MissedDeadline, "true")
 		})
 	}

@@ -34,7 +34,13 @@ type Runner struct {
 // Its errors carry key paths.
 func New(cfg *config.Config, s *store.Store, log *slog.Logger) (*Runner, error) {
 	flows, err := compileAll(cfg, s)
-	return &Runner{store: s, flows: flows, log: log, spoolDir: string(cfg.Data), secrets: masker(cfg.FromEnvironment())}, err
+	return &Runner{
+		store:    s,
+		flows:    flows,
+		log:      log,
+		spoolDir: string(cfg.Data),
+		secrets:  masker(cfg.FromEnvironment()),
+	}, err
 }
 
 // masker hides values that came from the environment, unless they are so short
@@ -62,7 +68,9 @@ func (r *Runner) Flow(name string) (*Flow, error) {
 		}
 		names = append(names, f.Name)
 	}
-	return nil, fmt.Errorf("flow %q %w; the configuration has: %s", name, ErrNotFound, cmp.Or(strings.Join(names, ", "), "none"))
+	return nil, fmt.Errorf(
+		"flow %q %w; the configuration has: %s", name, ErrNotFound, cmp.Or(strings.Join(names, ", "), "none"),
+	)
 }
 
 // Run runs a flow once, after any run that is under way. If the last run was

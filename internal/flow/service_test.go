@@ -33,7 +33,9 @@ func TestACommandGetsItsEnvironmentAndDirectory(t *testing.T) {
 	r := newRig(t, `
 		services:
 			s: {env: {PASSWORD: "${METER_PASSWORD}"}, dir: sub, prefix: "{node}/", `+
-		script(`echo "using $PASSWORD" >&2; printf '{"id":"%s","data":{"length":%d}}' "$(basename "$PWD")-$SYNCLINE_SERVICE" ${#PASSWORD}`)+`}`)
+		script(
+			`echo "using $PASSWORD" >&2; printf '{"id":"%s","data":{"length":%d}}' "$(basename "$PWD")-$SYNCLINE_SERVICE" ${#PASSWORD}`,
+		)+`}`)
 	r.check(os.Mkdir(filepath.Join(r.dir, "sub"), 0o700))
 	r.equal("the log", r.run(flow.Succeeded).Services["s"].Log, "using ***\n")
 	r.equal("records", r.records("f-collect"), `[gw-1/s/sub-s={"length":15}]`)
@@ -76,7 +78,11 @@ func TestAFailureWritesNothingAndStopsOnlyItsSuccessors(t *testing.T) {
 		r.contains(run.Error, want)
 		r.contains(run.Services["bad"].Log, "trouble")
 		r.equal("records", r.records("f-collect"), "[]")
-		r.equal("the rest", []flow.Status{run.Services["next"].Status, run.Services["last"].Status, run.Services["beside"].Status}, "[skipped skipped succeeded]")
+		r.equal(
+			"the rest",
+			[]flow.Status{run.Services["next"].Status, run.Services["last"].Status, run.Services["beside"].Status},
+			"[skipped skipped succeeded]",
+		)
 	}
 }
 
@@ -177,7 +183,10 @@ func TestAStoppedRunResumesUnderServeAndIsCancelledByHand(t *testing.T) {
 	started(1)
 	run, err := r.runner.Lookup(t.Context(), r.flow, 0)
 	r.check(err)
-	r.equal("under way", []flow.Status{run.Status, run.Services["first"].Status, run.Services["second"].Status}, "[running succeeded pending]")
+	r.equal(
+		"under way", []flow.Status{run.Status, run.Services["first"].Status, run.Services["second"].Status},
+		"[running succeeded pending]",
+	)
 	stop()
 
 	ctx, cancel := context.WithCancel(t.Context())

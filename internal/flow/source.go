@@ -119,7 +119,8 @@ func (r *scan) changes(ctx context.Context, last readState, own stretch) error {
 		after = last.DeferredAfter.Seq
 	}
 	for entry, err := range r.snap.Log(after, r.Prefix) {
-		if err == nil && !own.contains(entry.Seq) && (entry.Seq > last.Position.Seq || r.wasDeferred(ctx, entry, last.Due)) {
+		if err == nil && !own.contains(entry.Seq) &&
+			(entry.Seq > last.Position.Seq || r.wasDeferred(ctx, entry, last.Due)) {
 			err = r.offer(ctx, entry)
 		}
 		if err != nil {

@@ -22,7 +22,13 @@ type Overview struct {
 // Overview reports on a flow, from the store alone.
 func (r *Runner) Overview(ctx context.Context, f *Flow) (Overview, error) {
 	st, err := r.observeState(ctx, f)
-	o := Overview{Name: f.Name, Services: len(f.services), Runs: st.Last.Number, Failures: st.Failures, MissedDeadlines: st.MissedDeadlines}
+	o := Overview{
+		Name:            f.Name,
+		Services:        len(f.services),
+		Runs:            st.Last.Number,
+		Failures:        st.Failures,
+		MissedDeadlines: st.MissedDeadlines,
+	}
 	if st.Last.Number > 0 {
 		o.Last = &st.Last
 	}

@@ -25,7 +25,9 @@ func (r *Runner) timers(ctx context.Context, f *Flow, st state, began, now time.
 		timers = append(timers, timer{ByInterval, at})
 	}
 	if f.cron != nil {
-		timers = append(timers, timer{ByCron, f.cron.next(slices.MaxFunc([]time.Time{began, lastRun}, time.Time.Compare))})
+		timers = append(
+			timers, timer{ByCron, f.cron.next(slices.MaxFunc([]time.Time{began, lastRun}, time.Time.Compare))},
+		)
 	}
 	valid, err := r.nextValid(ctx, f, &st.Last)
 	return slices.DeleteFunc(append(timers, timer{ByValidity, valid}), func(t timer) bool { return t.at.IsZero() }), err

@@ -127,7 +127,9 @@ func (t *triggers) fire(ctx context.Context) error {
 	if err != nil || cause == "" {
 		return err
 	}
-	run, err := t.run(ctx, leased, t.flow, st, start{cause: cause, mechanism: t.flow.Config.Mechanism, onStop: Interrupted})
+	run, err := t.run(
+		ctx, leased, t.flow, st, start{cause: cause, mechanism: t.flow.Config.Mechanism, onStop: Interrupted},
+	)
 	if err == nil {
 		t.logRun(run)
 	}

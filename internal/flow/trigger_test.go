@@ -26,7 +26,11 @@ func TestAnIntervalKeepsItsPaceAcrossRestartsAndManualRuns(t *testing.T) {
 		time.Sleep(time.Hour)
 		r.follow()
 		time.Sleep(11 * time.Minute)
-		r.equal("runs", r.history(), "[interval@00:00:00 interval@00:10:00 manual@00:12:00 interval@00:20:00 interval@01:21:00 interval@01:31:00]")
+		r.equal(
+			"runs",
+			r.history(),
+			"[interval@00:00:00 interval@00:10:00 manual@00:12:00 interval@00:20:00 interval@01:21:00 interval@01:31:00]",
+		)
 	})
 }
 
@@ -93,7 +97,9 @@ func TestAFailedRunIsNotRepeatedUntilARestart(t *testing.T) {
 		stop()
 		run, err := r.runner.Lookup(t.Context(), r.flow, 0)
 		r.check(err)
-		r.equal("attempts and their time", []any{run.Services["s"].Attempts, run.FinishedAt.Sub(run.StartedAt)}, "[3 30s]")
+		r.equal(
+			"attempts and their time", []any{run.Services["s"].Attempts, run.FinishedAt.Sub(run.StartedAt)}, "[3 30s]",
+		)
 
 		r.configure(service(witness))
 		r.follow()

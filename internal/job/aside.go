@@ -25,8 +25,10 @@ const (
 
 // Errors of a list.
 var (
-	ErrAsideFull = fmt.Errorf("there is no room to set more aside: the limit is %d items or %d MiB", MaxAside, MaxAsideBytes>>20)
-	ErrNotAside  = errors.New("is not set aside")
+	ErrAsideFull = fmt.Errorf(
+		"there is no room to set more aside: the limit is %d items or %d MiB", MaxAside, MaxAsideBytes>>20,
+	)
+	ErrNotAside = errors.New("is not set aside")
 )
 
 // An AsideList holds what a job could not handle, until it is retried with success or

@@ -66,7 +66,10 @@ func TestTotalsFollowWhatIsAddedReplacedAndDismissed(t *testing.T) {
 func TestAFullListRefusesOnlyNewItems(t *testing.T) {
 	for _, nearlyFull := range []AsideTotals{{MaxAside - 1, 0}, {0, MaxAsideBytes - 1}} {
 		l := listIn(storetest.Open(t))
-		must(t, l.Store.SetCursor(t.Context(), collection, l.Counter, fmt.Append(nil, nearlyFull.Items, nearlyFull.Bytes)))
+		must(
+			t,
+			l.Store.SetCursor(t.Context(), collection, l.Counter, fmt.Append(nil, nearlyFull.Items, nearlyFull.Bytes)),
+		)
 		grown, err := set(t, l, item("last", "1"), item("refused", "1"), item("last", "2"))
 		items := view(t, l.Store, func(snap *store.Snapshot) ([]Aside, error) { return l.Page(snap, "", 10) })
 		if grown != 1 || !errors.Is(err, ErrAsideFull) || len(items) != 1 || string(items[0].Note) != "2" {
@@ -89,7 +92,11 @@ func TestALongListIsPagedAndDismissedWhole(t *testing.T) {
 	items[0].Note = make([]byte, asidePageBytes+1)
 	_, err := set(t, l, items...)
 	must(t, err)
-	if page := view(t, l.Store, func(snap *store.Snapshot) ([]Aside, error) { return l.Page(snap, "", 9) }); len(page) != 1 {
+	if page := view(
+		t, l.Store, func(snap *store.Snapshot) ([]Aside, error) { return l.Page(snap, "", 9) },
+	); len(
+		page,
+	) != 1 {
 		t.Errorf("a page has %d items, though its first fills it", len(page))
 	}
 	expectItems(t, l, ids...)

@@ -13,5 +13,7 @@ func Fetch[T any](ctx context.Context, s *store.Store, collection, cursor string
 
 // Head returns where a collection's log ends now.
 func Head(ctx context.Context, s *store.Store, collection string) (store.Position, error) {
-	return store.Query(ctx, s, collection, func(snap *store.Snapshot) (store.Position, error) { return snap.Head(), nil })
+	return store.Query(
+		ctx, s, collection, func(snap *store.Snapshot) (store.Position, error) { return snap.Head(), nil },
+	)
 }

@@ -39,7 +39,9 @@ func Resume(log Log, p store.Position) (from store.Position, setBack bool, err e
 // ReadLog offers take the entries after a position whose ids have a prefix, until it
 // declines one. It returns the position to go on from, whose Seq is short of its
 // Head if the log has more. It fails with ErrSetBack if the log does not know after.
-func ReadLog(snap *store.Snapshot, after store.Position, prefix string, take func(*store.Entry) bool) (store.Position, error) {
+func ReadLog(
+	snap *store.Snapshot, after store.Position, prefix string, take func(*store.Entry) bool,
+) (store.Position, error) {
 	if err := CheckPositions(snap, after); err != nil {
 		return after, err
 	}

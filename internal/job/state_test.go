@@ -23,11 +23,14 @@ func TestStateIsZeroUntilSavedAndNamedWhenDamaged(t *testing.T) {
 			return errors.Join(Save(tx, "n/a", counter{1}), Save(tx, "n/b", counter{2}), Save(tx, "next", counter{3}))
 		}))
 		for name, want := range map[string]int{"n/b": 2, "unset": 0} {
-			if got := view(t, s, func(snap *store.Snapshot) (counter, error) { return Load[counter](snap, name) }); got.N != want {
+			got := view(t, s, func(snap *store.Snapshot) (counter, error) { return Load[counter](snap, name) })
+			if got.N != want {
 				t.Errorf("%s is %d, want %d", name, got.N, want)
 			}
 		}
-		all := view(t, s, func(snap *store.Snapshot) (map[string]counter, error) { return LoadAll[counter](snap, "n/") })
+		all := view(
+			t, s, func(snap *store.Snapshot) (map[string]counter, error) { return LoadAll[counter](snap, "n/") },
+		)
 		if !maps.Equal(all, map[string]counter{"a": {1}, "b": {2}}) {
 			t.Errorf("LoadAll gave %v", all)
 		}

@@ -31,7 +31,9 @@ func (n *Node) checkListen() error {
 
 func (n *Node) routes() []rest.Feature {
 	if n.hub == nil { // it outlives a reload
-		n.hub = hub.New(hub.Options{Store: n.Store, Tokens: n.Tokens, Waiter: n.Waiter, Identity: n.identity(), Log: n.Log})
+		n.hub = hub.New(
+			hub.Options{Store: n.Store, Tokens: n.Tokens, Waiter: n.Waiter, Identity: n.identity(), Log: n.Log},
+		)
 	}
 	flows, _ := n.Flows() // jobs has reported any mistake
 	return []rest.Feature{

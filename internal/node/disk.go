@@ -32,16 +32,31 @@ type Disk struct {
 func (n *Node) diskJobs() (jobs []job.Job, _ error) {
 	if !n.Store.Shared() {
 		tend := func() { sqlite.TendBallast(string(n.Config.Data)) }
-		jobs = append(jobs, job.Job{Name: "disk", Run: func(ctx context.Context) error { return keep.Watch(ctx, n.Store, tend, n.Log) }})
+		jobs = append(
+			jobs,
+			job.Job{
+				Name: "disk",
+				Run:  func(ctx context.Context) error { return keep.Watch(ctx, n.Store, tend, n.Log) },
+			},
+		)
 	}
 	if n.prunes() {
-		jobs = append(jobs, job.Job{Name: "keep", Exclusive: true, Run: func(ctx context.Context) error { return keep.Run(ctx, n.Kept, n.Log) }})
+		jobs = append(
+			jobs,
+			job.Job{
+				Name:      "keep",
+				Exclusive: true,
+				Run:       func(ctx context.Context) error { return keep.Run(ctx, n.Kept, n.Log) },
+			},
+		)
 	}
 	return jobs, nil
 }
 
 func (n *Node) prunes() bool {
-	return slices.ContainsFunc(n.Config.Collections, func(c config.Item[config.Collection]) bool { return !c.Value.Keep.IsZero() })
+	return slices.ContainsFunc(
+		n.Config.Collections, func(c config.Item[config.Collection]) bool { return !c.Value.Keep.IsZero() },
+	)
 }
 
 // Kept returns the collections that exist and have a keep.
@@ -53,7 +68,9 @@ func (n *Node) Kept(ctx context.Context) (kept []keep.Collection, err error) {
 	for _, name := range names {
 		if limit := n.Config.Collection(name).Keep; !limit.IsZero() {
 			kept = append(kept, keep.Collection{
-				Store: n.Store, Name: name, Keep: limit,
+				Store:   n.Store,
+				Name:    name,
+				Keep:    limit,
 				Claims:  func(ctx context.Context) ([]store.Claim, error) { return n.claims(ctx, name) },
 				Dropped: func(tx *store.Tx, entries []store.Entry) error { return ingest.NotePruned(n.Config, name, tx, entries) },
 			})
@@ -93,8 +110,11 @@ func (n *Node) diskStatus(status *Status) {
 	refusal := space.Admit(0)
 	status.Disk = Disk{Space: space, Paused: refusal != nil, Reserve: space.Reserve()}
 	if refusal != nil {
-		status.report("disk", "intake is paused, as "+refusal.Error(),
-			"Polling, pulls and writes resume by themselves once there is space. Free some, or give collections a keep.")
+		status.report(
+			"disk",
+			"intake is paused, as "+refusal.Error(),
+			"Polling, pulls and writes resume by themselves once there is space. Free some, or give collections a keep.",
+		)
 	}
 }
 
@@ -109,7 +129,11 @@ func (n *Node) keepStatus(ctx context.Context, status *Status) {
 		}
 		status.Keep = append(status.Keep, survey)
 		if len(survey.ClaimedBy) > 0 {
-			status.report("collection "+c.Name, fmt.Sprintf("is past its keep of %s, and pruning waits for %s", survey.Keep, DescribeClaims(survey)), releaseAdvice(survey.ClaimedBy[0].By))
+			status.report(
+				"collection "+c.Name,
+				fmt.Sprintf("is past its keep of %s, and pruning waits for %s", survey.Keep, DescribeClaims(survey)),
+				releaseAdvice(survey.ClaimedBy[0].By),
+			)
 		}
 	}
 }

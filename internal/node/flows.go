@@ -19,7 +19,10 @@ func (n *Node) flowJobs() ([]job.Job, error) {
 	var jobs []job.Job
 	for _, f := range runner.Flows() {
 		// A run takes the flow's lease, so that "flow run" can too.
-		jobs = append(jobs, job.Job{Name: "flow/" + f.Name, Run: func(ctx context.Context) error { return runner.Follow(ctx, f) }})
+		jobs = append(
+			jobs,
+			job.Job{Name: "flow/" + f.Name, Run: func(ctx context.Context) error { return runner.Follow(ctx, f) }},
+		)
 	}
 	return jobs, err
 }

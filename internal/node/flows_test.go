@@ -34,7 +34,8 @@ flows:
 	if len(status.Flows) != 1 || status.Flows[0].Name != "sound" {
 		t.Errorf("flows: %+v", status.Flows)
 	}
-	if p := status.Problems; len(p) != 1 || p[0].Subject != "flow damaged" || !strings.Contains(p[0].Message, "is damaged") {
+	if p := status.Problems; len(p) != 1 || p[0].Subject != "flow damaged" ||
+		!strings.Contains(p[0].Message, "is damaged") {
 		t.Errorf("problems: %+v", p)
 	}
 }

@@ -27,12 +27,14 @@ func (n *Node) metrics(ctx context.Context, m *metrics.Metrics) error {
 	if err != nil {
 		return err
 	}
-	m.Family("syncline_info", "The node's name and version.").Sample(1, "node", status.Node, "version", n.identity().Software)
+	m.Family("syncline_info", "The node's name and version.").
+		Sample(1, "node", status.Node, "version", n.identity().Software)
 	m.Family("syncline_problems", "Problems that status lists.").Sample(float64(len(status.Problems)))
 	if disk := status.Disk; disk.Total > 0 {
 		m.Family("syncline_disk_free_bytes", "Free space for the data directory.").Sample(float64(disk.Free))
 		m.Family("syncline_disk_size_bytes", "Size of the data directory's file system.").Sample(float64(disk.Total))
-		m.Family("syncline_intake_paused", "Whether new records are refused for lack of space.").Sample(metrics.Flag(disk.Paused))
+		m.Family("syncline_intake_paused", "Whether new records are refused for lack of space.").
+			Sample(metrics.Flag(disk.Paused))
 	}
 	collectionMetrics(m, status.Collections)
 	sourceMetrics(m, status.Sources)
@@ -44,7 +46,9 @@ func (n *Node) metrics(ctx context.Context, m *metrics.Metrics) error {
 }
 
 // labelled returns a function that adds the family syncline_KIND_NAME, with a sample for each item.
-func labelled[T any](m *metrics.Metrics, kind string, items []T, label func(T) string) func(name, help string, value func(T) float64) {
+func labelled[T any](
+	m *metrics.Metrics, kind string, items []T, label func(T) string,
+) func(name, help string, value func(T) float64) {
 	return func(name, help string, value func(T) float64) {
 		m.Family("syncline_"+kind+"_"+name, help)
 		for _, item := range items {
@@ -69,7 +73,10 @@ func collectionMetrics(m *metrics.Metrics, collections []CollectionStatus) {
 	add("records", "Records held.", func(c collection) float64 { return float64(c.Records) })
 	add("bytes", "Size of the records' ids and data.", func(c collection) float64 { return float64(c.Bytes) })
 	add("conflicts", "Records in conflict.", func(c collection) float64 { return float64(c.Conflicts) })
-	add("last_change_timestamp_seconds", "When a record last changed.", func(c collection) float64 { return metrics.Timestamp(c.ChangedAt) })
+	add(
+		"last_change_timestamp_seconds", "When a record last changed.",
+		func(c collection) float64 { return metrics.Timestamp(c.ChangedAt) },
+	)
 }
 
 func sourceMetrics(m *metrics.Metrics, sources []poll.Status) {
@@ -82,12 +89,24 @@ func sourceMetrics(m *metrics.Metrics, sources []poll.Status) {
 	}
 	add := labelled(m, "source", sources, func(s source) string { return s.Name })
 	add("failing", "Whether the last query failed.", func(s source) float64 { return metrics.Flag(s.IsFailing()) })
-	add("down", "Whether the platform fails as a whole.", func(s source) float64 { return metrics.Flag(!s.DownSince.IsZero()) })
+	add(
+		"down", "Whether the platform fails as a whole.",
+		func(s source) float64 { return metrics.Flag(!s.DownSince.IsZero()) },
+	)
 	add("requests_total", "Requests made to the platform.", func(s source) float64 { return float64(s.Requests) })
 	add("aside_rows", "Rows set aside.", func(s source) float64 { return float64(s.Aside) })
-	add("history_ratio", "Share of the devices' past that has been fetched.", func(s source) float64 { return s.History })
-	add("last_success_timestamp_seconds", "When a query last succeeded.", func(s source) float64 { return metrics.Timestamp(s.LastSuccess) })
-	add("newest_reading_timestamp_seconds", "When the newest reading was measured.", func(s source) float64 { return metrics.Timestamp(s.Newest) })
+	add(
+		"history_ratio", "Share of the devices' past that has been fetched.",
+		func(s source) float64 { return s.History },
+	)
+	add(
+		"last_success_timestamp_seconds", "When a query last succeeded.",
+		func(s source) float64 { return metrics.Timestamp(s.LastSuccess) },
+	)
+	add(
+		"newest_reading_timestamp_seconds", "When the newest reading was measured.",
+		func(s source) float64 { return metrics.Timestamp(s.Newest) },
+	)
 }
 
 func flowMetrics(m *metrics.Metrics, flows []flow.Overview) {
@@ -95,21 +114,36 @@ func flowMetrics(m *metrics.Metrics, flows []flow.Overview) {
 	add := labelled(m, "flow", flows, func(f overview) string { return f.Name })
 	add("runs_total", "Runs begun.", func(f overview) float64 { return float64(f.Runs) })
 	add("failures_total", "Runs that failed.", func(f overview) float64 { return float64(f.Failures) })
-	add("missed_deadlines_total", "Runs that missed the deadline.", func(f overview) float64 { return float64(f.MissedDeadlines) })
-	add("failing", "Whether the last run failed.", func(f overview) float64 { return metrics.Flag(f.Last != nil && f.Last.Status == flow.Failed) })
+	add(
+		"missed_deadlines_total", "Runs that missed the deadline.",
+		func(f overview) float64 { return float64(f.MissedDeadlines) },
+	)
+	add(
+		"failing", "Whether the last run failed.",
+		func(f overview) float64 { return metrics.Flag(f.Last != nil && f.Last.Status == flow.Failed) },
+	)
 
 	finished := slices.DeleteFunc(flows, func(f overview) bool { return f.Last == nil || f.Last.FinishedAt.IsZero() })
 	add = labelled(m, "flow", finished, func(f overview) string { return f.Name })
 	add("last_run_seconds", "How long the last run took.", func(f overview) float64 { return f.Last.Total.Float() })
-	add("last_run_wait_seconds", "How long the last run's services waited for locks.", func(f overview) float64 { return f.Last.Sync.Float() })
+	add(
+		"last_run_wait_seconds", "How long the last run's services waited for locks.",
+		func(f overview) float64 { return f.Last.Sync.Float() },
+	)
 }
 
 func peerMetrics(m *metrics.Metrics, peers []peer.Status) {
 	add := labelled(m, "peer", peers, func(p peer.Status) string { return p.Name })
-	add("failing", "Whether the last attempt to sync failed.", func(p peer.Status) float64 { return metrics.Flag(p.Error != "") })
+	add(
+		"failing", "Whether the last attempt to sync failed.",
+		func(p peer.Status) float64 { return metrics.Flag(p.Error != "") },
+	)
 	add("backlog_records", "Changes yet to be sent.", func(p peer.Status) float64 { return float64(p.Records) })
 	add("aside_records", "Records that either side refused.", func(p peer.Status) float64 { return float64(p.Refused) })
-	add("last_success_timestamp_seconds", "When a sync last succeeded.", func(p peer.Status) float64 { return metrics.Timestamp(p.LastSuccess) })
+	add(
+		"last_success_timestamp_seconds", "When a sync last succeeded.",
+		func(p peer.Status) float64 { return metrics.Timestamp(p.LastSuccess) },
+	)
 }
 
 func edgeMetrics(m *metrics.Metrics, edges []hub.Edge) {
@@ -138,16 +172,28 @@ func edgeMetrics(m *metrics.Metrics, edges []hub.Edge) {
 	m.Sample(following, "state", "following")
 	m.Sample(away, "state", "away")
 	m.Sample(unseen, "state", "unseen")
-	m.Family("syncline_edges_largest_backlog_records", "Changes that the edge furthest behind has yet to receive.").Sample(largest)
-	m.Family("syncline_edges_oldest_contact_timestamp_seconds", "Last contact of the edge that has been away longest.").Sample(metrics.Timestamp(oldest))
+	m.Family("syncline_edges_largest_backlog_records", "Changes that the edge furthest behind has yet to receive.").
+		Sample(largest)
+	m.Family(
+		"syncline_edges_oldest_contact_timestamp_seconds", "Last contact of the edge that has been away longest.",
+	).Sample(metrics.Timestamp(oldest))
 }
 
 func sinkMetrics(m *metrics.Metrics, sinks []sink.Status) {
 	add := labelled(m, "sink", sinks, func(s sink.Status) string { return s.Name })
-	add("failing", "Whether the last delivery failed.", func(s sink.Status) float64 { return metrics.Flag(s.IsFailing()) })
+	add(
+		"failing", "Whether the last delivery failed.",
+		func(s sink.Status) float64 { return metrics.Flag(s.IsFailing()) },
+	)
 	add("delivered_total", "Changes delivered.", func(s sink.Status) float64 { return float64(s.Delivered) })
 	add("backlog_records", "Changes yet to be delivered.", func(s sink.Status) float64 { return float64(s.Backlog) })
 	add("aside_records", "Records set aside.", func(s sink.Status) float64 { return float64(s.SetAside) })
-	add("last_success_timestamp_seconds", "When a delivery last succeeded.", func(s sink.Status) float64 { return metrics.Timestamp(s.LastSuccess) })
-	add("waiting_since_timestamp_seconds", "When the oldest waiting change was stored.", func(s sink.Status) float64 { return metrics.Timestamp(s.WaitingSince) })
+	add(
+		"last_success_timestamp_seconds", "When a delivery last succeeded.",
+		func(s sink.Status) float64 { return metrics.Timestamp(s.LastSuccess) },
+	)
+	add(
+		"waiting_since_timestamp_seconds", "When the oldest waiting change was stored.",
+		func(s sink.Status) float64 { return metrics.Timestamp(s.WaitingSince) },
+	)
 }

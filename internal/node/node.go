@@ -48,11 +48,20 @@ func Open(cfg *config.Config, log *slog.Logger) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := store.New(backend, store.Options{Rules: func(collection string) store.Rules { return Rules(inForce.Load(), collection) }})
+	s := store.New(
+		backend, store.Options{Rules: func(collection string) store.Rules { return Rules(inForce.Load(), collection) }},
+	)
 	tokens := keyring.New(s)
 	return &Node{
-		Config: cfg, Store: s, Gate: storeGate, Log: log, Tokens: tokens, Logins: keyring.NewLogins(tokens), Waiter: logwait.New(s),
-		inForce: inForce, running: new(poll.Running),
+		Config:  cfg,
+		Store:   s,
+		Gate:    storeGate,
+		Log:     log,
+		Tokens:  tokens,
+		Logins:  keyring.NewLogins(tokens),
+		Waiter:  logwait.New(s),
+		inForce: inForce,
+		running: new(poll.Running),
 	}, nil
 }
 

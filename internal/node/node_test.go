@@ -33,7 +33,9 @@ func must(t *testing.T, err error) {
 type site struct{ dir, platform string }
 
 func newSite(t *testing.T) site {
-	platform := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "[]") }))
+	platform := httptest.NewServer(
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "[]") }),
+	)
 	t.Cleanup(platform.Close)
 	return site{t.TempDir(), platform.URL}
 }

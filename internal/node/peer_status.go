@@ -42,8 +42,14 @@ func (status *Status) reportPeer(p peer.Status) {
 	status.reportSkew(subject, p.Skew)
 	if len(p.Refusals) > 0 {
 		first := p.Refusals[0]
-		status.report(subject, fmt.Sprintf("%s set aside, such as %s %q: %s", english.Plural(p.Refused, "record is", "records are"), first.Collection, first.ID, first.Reason),
-			"They are tried again, and arrive once the limit is raised or the record is changed.")
+		status.report(
+			subject,
+			fmt.Sprintf(
+				"%s set aside, such as %s %q: %s", english.Plural(p.Refused, "record is", "records are"),
+				first.Collection, first.ID, first.Reason,
+			),
+			"They are tried again, and arrive once the limit is raised or the record is changed.",
+		)
 	}
 	// What went wrong in a sync by hand was told to whoever ran it.
 	if !p.Configured {
@@ -54,7 +60,10 @@ func (status *Status) reportPeer(p peer.Status) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Stopped)) {
 		if status.unreadable[name] == "" {
-			status.report(subject, StoppedMessage(name, p.Stopped[name]), "The other collections go on. This one resumes once the cause is mended.")
+			status.report(
+				subject, StoppedMessage(name, p.Stopped[name]),
+				"The other collections go on. This one resumes once the cause is mended.",
+			)
 		}
 	}
 	for _, reason := range p.Denied {
@@ -62,7 +71,11 @@ func (status *Status) reportPeer(p peer.Status) {
 	}
 	for _, c := range p.Collections {
 		if c.Withheld.Count > 0 {
-			status.report(subject, WithheldMessage(c.Name, c.Withheld), "Ask for a wider token or, if they are meant to stay here, give the collection a prefix under the peer.")
+			status.report(
+				subject,
+				WithheldMessage(c.Name, c.Withheld),
+				"Ask for a wider token or, if they are meant to stay here, give the collection a prefix under the peer.",
+			)
 		}
 	}
 }
@@ -74,7 +87,10 @@ func StoppedMessage(collection, reason string) string {
 
 // WithheldMessage tells of changes that a token kept from being pushed.
 func WithheldMessage(collection string, w feed.Withheld) string {
-	return fmt.Sprintf("%s to %s stayed here, as the token may not write ids such as %q", english.Plural(w.Count, "change", ""), collection, w.Last)
+	return fmt.Sprintf(
+		"%s to %s stayed here, as the token may not write ids such as %q", english.Plural(w.Count, "change", ""),
+		collection, w.Last,
+	)
 }
 
 func (status *Status) reportEdge(edge hub.Edge) {
@@ -85,14 +101,18 @@ func (status *Status) reportEdge(edge hub.Edge) {
 			status.reportUnreadable(c.Name, c.Error)
 		}
 		if c.Refused > 0 {
-			status.report(subject, fmt.Sprintf("could not store %s of %s", english.Plural(c.Refused, "record", ""), c.Name),
-				"syncline status on the edge names them.")
+			status.report(
+				subject, fmt.Sprintf("could not store %s of %s", english.Plural(c.Refused, "record", ""), c.Name),
+				"syncline status on the edge names them.",
+			)
 		}
 	}
 }
 
 func (status *Status) reportSkew(subject string, skew feed.Skew) {
 	for _, warning := range skew.Warnings() {
-		status.report(subject, warning, "Nothing is lost, but a wrong clock can decide which side of a conflict is shown.")
+		status.report(
+			subject, warning, "Nothing is lost, but a wrong clock can decide which side of a conflict is shown.",
+		)
 	}
 }

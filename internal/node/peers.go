@@ -24,7 +24,14 @@ func (n *Node) peerJobs() (jobs []job.Job, _ error) {
 	var errs []error
 	for name, p := range n.Config.Peers.All() {
 		errs = append(errs, config.At(checkPeer(p), "peers", name))
-		jobs = append(jobs, job.Job{Name: "peer/" + name, Exclusive: true, Run: func(ctx context.Context) error { return n.follow(ctx, name, p) }})
+		jobs = append(
+			jobs,
+			job.Job{
+				Name:      "peer/" + name,
+				Exclusive: true,
+				Run:       func(ctx context.Context) error { return n.follow(ctx, name, p) },
+			},
+		)
 	}
 	return jobs, errors.Join(errs...)
 }
@@ -93,10 +100,18 @@ func (n *Node) OpenLink(ctx context.Context, name string, p config.Peer) (link *
 // peerSettings leaves out the token.
 func (n *Node) peerSettings(name string, p config.Peer) peer.Settings {
 	settings := peer.Settings{
-		Name: name, URL: p.URL, DialOptions: dialOptions(p), Heartbeat: p.Heartbeat.Std(), Identity: n.identity(), Log: n.Log,
+		Name:        name,
+		URL:         p.URL,
+		DialOptions: dialOptions(p),
+		Heartbeat:   p.Heartbeat.Std(),
+		Identity:    n.identity(),
+		Log:         n.Log,
 	}
 	for collection, c := range p.Collections.All() {
-		settings.Selection = append(settings.Selection, peer.Choice{Collection: collection, Direction: c.Direction, Prefix: c.IDPrefix(n.Config.Node)})
+		settings.Selection = append(
+			settings.Selection,
+			peer.Choice{Collection: collection, Direction: c.Direction, Prefix: c.IDPrefix(n.Config.Node)},
+		)
 	}
 	return settings
 }

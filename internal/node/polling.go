@@ -44,13 +44,17 @@ func (n *Node) sourceWarnings() (warnings []Problem) {
 
 // FindSource implements control.Find, so that a slip in an order is refused
 // instead of doing nothing.
-func (n *Node) FindSource(ctx context.Context, name string, history bool, devices ...config.Pattern) (control.Source, error) {
+func (n *Node) FindSource(
+	ctx context.Context, name string, history bool, devices ...config.Pattern,
+) (control.Source, error) {
 	source, err := n.knownSource(name)
 	if err != nil {
 		return control.Source{}, err
 	}
 	if history && !source.History {
-		return control.Source{}, fmt.Errorf("%w: the request of source %q has no {from}, so it cannot ask for the past", control.ErrInvalid, name)
+		return control.Source{}, fmt.Errorf(
+			"%w: the request of source %q has no {from}, so it cannot ask for the past", control.ErrInvalid, name,
+		)
 	}
 	if err := control.CheckPatterns(devices...); err != nil || len(devices) == 0 {
 		return source.Control(), err

@@ -51,7 +51,12 @@ func checkReloadable(running, next *config.Config) error {
 		return config.At(errors.New("changes only with a restart"), key)
 	}
 	return next.Locate(errors.Join(
-		fixed("node", running.Node != next.Node), fixed("data", running.Data != next.Data), fixed("store", running.Store != next.Store)))
+		fixed(
+			"node", running.Node != next.Node,
+		),
+		fixed("data", running.Data != next.Data),
+		fixed("store", running.Store != next.Store),
+	))
 }
 
 // move serves the API as next says. The old listener goes first only if it may

@@ -22,7 +22,10 @@ import (
 func (n *Node) Sink(name string) (*sink.Sink, error) {
 	cfg, ok := n.Config.Sinks.Get(name)
 	if !ok {
-		return nil, fmt.Errorf("%w: %.80q; the configuration has %s", sink.ErrUnknown, name, cmp.Or(strings.Join(n.Config.Sinks.Names(), ", "), "none"))
+		return nil, fmt.Errorf(
+			"%w: %.80q; the configuration has %s", sink.ErrUnknown, name,
+			cmp.Or(strings.Join(n.Config.Sinks.Names(), ", "), "none"),
+		)
 	}
 	s, err := n.newSink(name, cfg)
 	return s, n.Config.Locate(config.At(err, "sinks", name))
@@ -76,11 +79,22 @@ func (n *Node) sinkStatus(ctx context.Context, status *Status) {
 		}
 		status.Sinks = append(status.Sinks, one)
 		if one.IsFailing() {
-			status.report("sink "+name, one.LastError, "Nothing is lost: serve keeps trying. To try now: syncline sink deliver "+name)
+			status.report(
+				"sink "+name, one.LastError,
+				"Nothing is lost: serve keeps trying. To try now: syncline sink deliver "+name,
+			)
 		}
 		if len(one.Aside) > 0 {
-			status.report("sink "+name, fmt.Sprintf("%s set aside; %.80q: %s", english.Plural(int(one.SetAside), "record is", "records are"), one.Aside[0].ID, one.Aside[0].Reason),
-				fmt.Sprintf("List them with: syncline sink aside %s. Once the cause is mended: syncline sink retry %[1]s", name))
+			status.report(
+				"sink "+name,
+				fmt.Sprintf(
+					"%s set aside; %.80q: %s", english.Plural(int(one.SetAside), "record is", "records are"),
+					one.Aside[0].ID, one.Aside[0].Reason,
+				),
+				fmt.Sprintf(
+					"List them with: syncline sink aside %s. Once the cause is mended: syncline sink retry %[1]s", name,
+				),
+			)
 		}
 	}
 }

@@ -48,9 +48,14 @@ func (n *Node) sourceJobs() ([]job.Job, error) {
 	jobs := make([]job.Job, len(sources))
 	for i, source := range sources {
 		settings, _ := n.Config.Sources.Get(source.Name)
-		jobs[i] = job.Job{Name: "source/" + source.Name, Exclusive: true, Divisible: settings.Devices.Given(), Run: func(ctx context.Context) error {
-			return source.NewRunner(poll.Options{Part: poll.Part{Share: job.ShareOf(ctx)}}).Run(ctx)
-		}}
+		jobs[i] = job.Job{
+			Name:      "source/" + source.Name,
+			Exclusive: true,
+			Divisible: settings.Devices.Given(),
+			Run: func(ctx context.Context) error {
+				return source.NewRunner(poll.Options{Part: poll.Part{Share: job.ShareOf(ctx)}}).Run(ctx)
+			},
+		}
 	}
 	return jobs, nil
 }
@@ -76,21 +81,34 @@ func (status *Status) reportSource(s *poll.Status) {
 	try := "Try the request with: syncline poll --dry-run " + s.Name
 	switch {
 	case !s.DownSince.IsZero():
-		add(fmt.Sprintf("the platform has been failing since %s: %s", s.DownSince.Format(time.RFC3339), s.LastFailure.Error), try)
+		add(
+			fmt.Sprintf(
+				"the platform has been failing since %s: %s", s.DownSince.Format(time.RFC3339), s.LastFailure.Error,
+			),
+			try,
+		)
 	case s.PausedUntil.After(time.Now()):
-		add("the platform asks for a pause until "+s.PausedUntil.Format(time.RFC3339), "Set rate or budget to stay within its limits.")
+		add(
+			"the platform asks for a pause until "+s.PausedUntil.Format(time.RFC3339),
+			"Set rate or budget to stay within its limits.",
+		)
 	case s.Failing > 1:
 		add(s.Error, "List them with: syncline devices --failing "+s.Name)
 	case s.Failing == 1:
 		add(s.Error, try)
 	}
 	if silent := s.States[device.Silent]; silent > 0 {
-		add(english.Plural(silent, "device is", "devices are")+" silent",
-			"The platform answers, but has nothing new from them. List them with: syncline devices --state silent "+s.Name)
+		add(
+			english.Plural(silent, "device is", "devices are")+" silent",
+			"The platform answers, but has nothing new from them. List them with: syncline devices --state silent "+s.Name,
+		)
 	}
 	if s.Missing != "" {
-		add(s.Missing, "They are asked for again at each start or reload, and daily. List them, or give them up, with: "+
-			"syncline missing "+s.Name)
+		add(
+			s.Missing,
+			"They are asked for again at each start or reload, and daily. List them, or give them up, with: "+
+				"syncline missing "+s.Name,
+		)
 	}
 	for _, old := range s.OldReadings {
 		add(old.String(), old.Advice())

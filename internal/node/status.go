@@ -56,7 +56,10 @@ func (status *Status) report(subject, message, advice string) {
 func (status *Status) reportUnreadable(collection, cause string) {
 	if status.unreadable[collection] == "" {
 		status.unreadable[collection] = cause
-		status.report("collection "+collection, cause, "The other collections go on. See what to do with: syncline integrity "+collection)
+		status.report(
+			"collection "+collection, cause,
+			"The other collections go on. See what to do with: syncline integrity "+collection,
+		)
 	}
 }
 
@@ -84,8 +87,17 @@ type CollectionStatus struct {
 // only if the store cannot be reached at all.
 func (n *Node) Status(ctx context.Context) (*Status, error) {
 	status := &Status{
-		Node: n.Config.Node, Problems: []Problem{}, Collections: []CollectionStatus{}, Sources: []poll.Status{}, Flows: []flow.Overview{},
-		Locks: []LockStatus{}, Peers: []peer.Status{}, Edges: []hub.Edge{}, Sinks: []sink.Status{}, Keep: []keep.Report{}, unreadable: map[string]string{},
+		Node:        n.Config.Node,
+		Problems:    []Problem{},
+		Collections: []CollectionStatus{},
+		Sources:     []poll.Status{},
+		Flows:       []flow.Overview{},
+		Locks:       []LockStatus{},
+		Peers:       []peer.Status{},
+		Edges:       []hub.Edge{},
+		Sinks:       []sink.Status{},
+		Keep:        []keep.Report{},
+		unreadable:  map[string]string{},
 	}
 	n.diskStatus(status)
 	if err := n.collectionStatus(ctx, status); err != nil {
@@ -119,8 +131,10 @@ func (n *Node) collectionStatus(ctx context.Context, status *Status) error {
 		}
 		status.Collections = append(status.Collections, CollectionStatus{Name: name, Stats: stats})
 		if stats.Conflicts > 0 {
-			status.report("collection "+name, english.Plural(int(stats.Conflicts), "record is", "records are")+" in conflict",
-				"See the versions with: syncline conflicts "+name)
+			status.report(
+				"collection "+name, english.Plural(int(stats.Conflicts), "record is", "records are")+" in conflict",
+				"See the versions with: syncline conflicts "+name,
+			)
 		}
 	}
 	return nil

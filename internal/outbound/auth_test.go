@@ -200,13 +200,25 @@ func TestAForbiddenRequestDoesNotHideAnExpiry(t *testing.T) {
 
 func TestATokenRequestKeepsToTheRate(t *testing.T) {
 	issuer, paced := serve(t, issueTokens), 0
-	oauth := &config.OAuth2{TokenURL: config.Secret(issuer + "/oauth"), ClientID: "id", ClientSecret: "pw", Scopes: []string{"read"}, Params: map[string]string{"audience": "api"}}
-	client, err := outbound.New(config.HTTP{Auth: config.Auth{OAuth2: oauth}}, outbound.Options{Pace: func(context.Context) error { paced++; return nil }})
+	oauth := &config.OAuth2{
+		TokenURL:     config.Secret(issuer + "/oauth"),
+		ClientID:     "id",
+		ClientSecret: "pw",
+		Scopes:       []string{"read"},
+		Params:       map[string]string{"audience": "api"},
+	}
+	client, err := outbound.New(
+		config.HTTP{Auth: config.Auth{OAuth2: oauth}},
+		outbound.Options{Pace: func(context.Context) error { paced++; return nil }},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer client.Close()
-	if _, err := client.Do(t.Context(), outbound.Request{URL: serve(t, func(http.ResponseWriter, *http.Request) {})}); err != nil || paced != 2 {
+	if _, err := client.Do(
+		t.Context(), outbound.Request{URL: serve(t, func(http.ResponseWriter, *http.Request) {})},
+	); err != nil ||
+		paced != 2 {
 		t.Errorf("%d requests were paced, %v", paced, err)
 	}
 }

@@ -31,7 +31,9 @@ func TestNextLink(t *testing.T) {
 		`</0>; rel=prev; title="see </2>; rel=next, or stop."`: "",
 		`rel=next`: "",
 	} {
-		server := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.Header()["Link"] = strings.Split(lines, "\n") })
+		server := serve(
+			t, func(w http.ResponseWriter, _ *http.Request) { w.Header()["Link"] = strings.Split(lines, "\n") },
+		)
 		resp, err := ask(t, server+"/rows", "")()
 		if err != nil {
 			t.Fatal(err)

@@ -73,7 +73,8 @@ func (req *Request) isNoAnswer(asked *url.URL, resp *Response) bool {
 		return strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html")
 	}
 	// Platforms often label their data as HTML, and an empty file on a storage host is no page.
-	return len(resp.Body) == 0 && sameOrigin(asked, resp.URL) || strings.HasPrefix(http.DetectContentType(resp.Body), "text/html")
+	return len(resp.Body) == 0 && sameOrigin(asked, resp.URL) ||
+		strings.HasPrefix(http.DetectContentType(resp.Body), "text/html")
 }
 
 // samePage overlooks a final slash, and the host: hop guards that.

@@ -35,7 +35,10 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	echo := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		w.WriteHeader(http.StatusBadRequest)
-		fmt.Fprintf(w, "\x1b[2Jrefused %s %s %s %s", r.URL, r.Header["X-Thing"], r.Header["Authorization"], strings.ReplaceAll(string(body), "/", `\/`))
+		fmt.Fprintf(
+			w, "\x1b[2Jrefused %s %s %s %s", r.URL, r.Header["X-Thing"], r.Header["Authorization"],
+			strings.ReplaceAll(string(body), "/", `\/`),
+		)
 	})
 	hangUp := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	for _, place := range places {
@@ -63,10 +66,16 @@ func TestAnotherHostGetsNoSecret(t *testing.T) {
 	})
 	for _, place := range places {
 		hasBody := strings.HasPrefix(place.keys, "json") || strings.HasPrefix(place.keys, "form")
-		if resp, err := ask(t, toFile+place.address, place.keys)(); (err != nil) != hasBody || err == nil && string(resp.Body) != "file" {
+		if resp, err := ask(
+			t, toFile+place.address, place.keys,
+		)(); (err != nil) != hasBody ||
+			err == nil && string(resp.Body) != "file" {
 			t.Errorf("%v: %v", place, err)
 		}
-		if _, err := ask(t, moved+place.address, place.keys)(); err != nil && (!strings.Contains(err.Error(), "another host") || strings.Contains(err.Error(), "hunter2")) {
+		if _, err := ask(
+			t, moved+place.address, place.keys,
+		)(); err != nil &&
+			(!strings.Contains(err.Error(), "another host") || strings.Contains(err.Error(), "hunter2")) {
 			t.Errorf("%v: %v", place, err)
 		}
 	}
@@ -107,11 +116,16 @@ func TestAPlatformThatHasMovedMayRepeatAllButKeys(t *testing.T) {
 func TestARedirectOnTheSameHostKeepsTheRequest(t *testing.T) {
 	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/new" {
-			http.Redirect(w, r, map[string]string{"/old": "/new", "/loop": "/loop"}[r.URL.Path], http.StatusMovedPermanently)
+			http.Redirect(
+				w, r, map[string]string{"/old": "/new", "/loop": "/loop"}[r.URL.Path], http.StatusMovedPermanently,
+			)
 		}
 		fmt.Fprint(w, r.Header.Get("Authorization"), r.PostFormValue("a"))
 	})
-	if resp, err := ask(t, server+"/old", "form: {a: 1}, auth: {bearer: tok}")(); err != nil || string(resp.Body) != "Bearer tok1" {
+	if resp, err := ask(
+		t, server+"/old", "form: {a: 1}, auth: {bearer: tok}",
+	)(); err != nil ||
+		string(resp.Body) != "Bearer tok1" {
 		t.Errorf("got %+v, %v", resp, err)
 	}
 	if _, err := ask(t, server+"/loop", "")(); err == nil || !strings.Contains(err.Error(), "redirects more than") {
@@ -134,7 +148,10 @@ func TestAnEndlessResponseIsRefused(t *testing.T) {
 		}
 	})
 	for _, path := range []string{"/", "/declared", "/gzip"} {
-		if _, err := ask(t, server+path, "max_response: 1MiB")(); !errors.Is(err, outbound.ErrTooLarge) || !strings.Contains(err.Error(), "1.0 MiB") {
+		if _, err := ask(
+			t, server+path, "max_response: 1MiB",
+		)(); !errors.Is(err, outbound.ErrTooLarge) ||
+			!strings.Contains(err.Error(), "1.0 MiB") {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
@@ -147,7 +164,10 @@ func TestGzipThatAHeaderAsksForIsUnpacked(t *testing.T) {
 		defer packed.Close()
 		fmt.Fprint(packed, "rows")
 	})
-	if resp, err := ask(t, server, `headers: {Accept-Encoding: "gzip, br"}`)(); err != nil || string(resp.Body) != "rows" {
+	if resp, err := ask(
+		t, server, `headers: {Accept-Encoding: "gzip, br"}`,
+	)(); err != nil ||
+		string(resp.Body) != "rows" {
 		t.Errorf("got %+v, %v", resp, err)
 	}
 }

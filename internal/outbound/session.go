@@ -163,7 +163,9 @@ func (s *session) expiryIn(err error) expiry {
 	switch {
 	case status != nil && status.Status == http.StatusUnauthorized, refusal != nil && refusal.expired:
 		return expiryCertain
-	case status != nil && status.Status == http.StatusForbidden, refusal != nil && s.expired == nil, errors.Is(err, ErrDiverted):
+	case status != nil && status.Status == http.StatusForbidden,
+		refusal != nil && s.expired == nil,
+		errors.Is(err, ErrDiverted):
 		return expiryPossible
 	}
 	return noExpiry
@@ -179,7 +181,8 @@ func (s *session) grant(ctx context.Context, refused int, why expiry) (grant, er
 		return grant{}, ctx.Err()
 	}
 	now, current := time.Now(), s.current
-	stale := current.token == "" || isDue(current.renewAt) || current.serial == refused && !now.Before(s.trustUntil[why])
+	stale := current.token == "" || isDue(current.renewAt) ||
+		current.serial == refused && !now.Before(s.trustUntil[why])
 	if !stale {
 		return current, nil
 	}

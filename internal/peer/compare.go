@@ -111,7 +111,10 @@ func (c *comparison) narrow(ctx context.Context, pending []checksum.Range) error
 			}
 			finer = append(finer, parts...)
 		}
-		if slices.EqualFunc(finer, asked, func(a, b checksum.Range) bool { return a.From == b.From && bytes.Equal(a.Sum, b.Sum) && a.To == b.To }) {
+		if slices.EqualFunc(
+			finer, asked,
+			func(a, b checksum.Range) bool { return a.From == b.From && bytes.Equal(a.Sum, b.Sum) && a.To == b.To },
+		) {
 			return fmt.Errorf("%w: the peer's answer narrows nothing down", wire.ErrMalformed)
 		}
 		pending = append(finer, pending[len(asked):]...)
@@ -132,7 +135,9 @@ func fitting(ranges []checksum.Range) int {
 }
 
 // examine reports what a finding settles, and returns the ranges that are still open.
-func (c *comparison) examine(ctx context.Context, r checksum.Range, finding checksum.Finding) ([]checksum.Range, error) {
+func (c *comparison) examine(
+	ctx context.Context, r checksum.Range, finding checksum.Finding,
+) ([]checksum.Range, error) {
 	if !finding.Listed {
 		return c.split(ctx, r.From, r.To, max(checksum.Few, (r.Count+fanOut-1)/fanOut), 0)
 	}
@@ -180,7 +185,9 @@ func (c *comparison) match(ctx context.Context, from, to string, theirs []checks
 }
 
 func (c *comparison) ask(ctx context.Context, ranges []checksum.Range) (checksum.Answer, error) {
-	answer, err := c.link.question(ctx, checksum.Question{Collection: c.collection, Prefixes: c.scope, Ranges: ranges, Horizon: c.ours})
+	answer, err := c.link.question(
+		ctx, checksum.Question{Collection: c.collection, Prefixes: c.scope, Ranges: ranges, Horizon: c.ours},
+	)
 	if err == nil && answer.Pruned && !c.learned {
 		err = errPeerPruned
 	}
@@ -193,18 +200,25 @@ func (l *Link) question(ctx context.Context, question checksum.Question) (answer
 		return answer, err
 	}
 	err = l.persist(ctx, func() error {
-		return l.post(ctx, checksum.Path, "application/json", body, requestPatience, func(reply io.Reader, _ context.CancelCauseFunc) error {
-			whole, err := io.ReadAll(io.LimitReader(reply, wire.MaxFrame))
-			if err != nil {
-				return err
-			}
-			// An answer without findings must not pass for "all equal".
-			answer = checksum.Answer{}
-			if json.Unmarshal(whole, &answer) != nil || answer.Findings == nil {
-				return fmt.Errorf("the answer is %w", wire.ErrForeign)
-			}
-			return nil
-		})
+		return l.post(
+			ctx,
+			checksum.Path,
+			"application/json",
+			body,
+			requestPatience,
+			func(reply io.Reader, _ context.CancelCauseFunc) error {
+				whole, err := io.ReadAll(io.LimitReader(reply, wire.MaxFrame))
+				if err != nil {
+					return err
+				}
+				// An answer without findings must not pass for "all equal".
+				answer = checksum.Answer{}
+				if json.Unmarshal(whole, &answer) != nil || answer.Findings == nil {
+					return fmt.Errorf("the answer is %w", wire.ErrForeign)
+				}
+				return nil
+			},
+		)
 	})
 	return answer, err
 }

@@ -18,28 +18,35 @@ import (
 // failure is kept.
 func (l *Link) exchange(ctx context.Context, r *request) error {
 	r.lineage = l.state.introduction()
-	err := l.post(ctx, wire.Path, wire.MediaType, l.encode(r), l.patience(r.wait), func(body io.Reader, abort context.CancelCauseFunc) error {
-		// One goroutine decodes and checks a batch while this one writes the one before.
-		steps := make(chan func() error, 1)
-		var readErr error
-		go func() {
-			defer close(steps)
-			readErr = l.read(ctx, r, body, steps)
-		}()
-		var err error
-		for step := range steps {
-			if err == nil {
-				err = step()
+	err := l.post(
+		ctx,
+		wire.Path,
+		wire.MediaType,
+		l.encode(r),
+		l.patience(r.wait),
+		func(body io.Reader, abort context.CancelCauseFunc) error {
+			// One goroutine decodes and checks a batch while this one writes the one before.
+			steps := make(chan func() error, 1)
+			var readErr error
+			go func() {
+				defer close(steps)
+				readErr = l.read(ctx, r, body, steps)
+			}()
+			var err error
+			for step := range steps {
+				if err == nil {
+					err = step()
+				}
+				if err != nil {
+					abort(err)
+				}
 			}
 			if err != nil {
-				abort(err)
+				return err
 			}
-		}
-		if err != nil {
-			return err
-		}
-		return readErr
-	})
+			return readErr
+		},
+	)
 	l.state.answered(r.lineage, err == nil)
 	switch {
 	case r.replan:
@@ -126,7 +133,9 @@ var errPeerFailed = errors.New("the peer cannot read or write it; the peer's log
 func (l *Link) applyResult(ctx context.Context, r *request, result wire.Result) error {
 	a := r.asks[result.Collection]
 	if a == nil {
-		return fmt.Errorf("%w: a result for collection %.120q, which was not named", wire.ErrMalformed, result.Collection)
+		return fmt.Errorf(
+			"%w: a result for collection %.120q, which was not named", wire.ErrMalformed, result.Collection,
+		)
 	}
 	if result.Failed {
 		a.track.locked(func() { a.track.fault = errPeerFailed })
@@ -141,7 +150,10 @@ func (l *Link) applyResult(ctx context.Context, r *request, result wire.Result) 
 	}
 	if !result.PrunedThrough.IsZero() {
 		l.counts.update(result.Collection, func(m *Moved) { m.PrunedThere = result.PrunedThrough })
-		l.state.warn("records that the peer has pruned can no longer be fetched", "collection", result.Collection, "through", result.PrunedThrough)
+		l.state.warn(
+			"records that the peer has pruned can no longer be fetched", "collection", result.Collection, "through",
+			result.PrunedThrough,
+		)
 	}
 	if result.Checked.Head > 0 {
 		err := a.track.note(ctx, func(c *checkpoint) {
@@ -160,7 +172,9 @@ func (l *Link) applyResult(ctx context.Context, r *request, result wire.Result) 
 }
 
 // storeBatch stores a batch with the cursor that follows it.
-func (l *Link) storeBatch(ctx context.Context, a *ask, through store.Position, ids []string, batch feed.Screened) error {
+func (l *Link) storeBatch(
+	ctx context.Context, a *ask, through store.Position, ids []string, batch feed.Screened,
+) error {
 	t := a.track
 	pass := func(c *checkpoint) {
 		advance(&c.Pull, through)
@@ -170,12 +184,16 @@ func (l *Link) storeBatch(ctx context.Context, a *ask, through store.Position, i
 		return t.note(ctx, pass)
 	}
 	var changed int
-	err := t.commit(ctx, outcome{aside: &t.incoming, tried: ids, refused: batch.Refused}, func(tx *store.Tx, c *checkpoint) (err error) {
-		changed, err = feed.Merge(tx, t.tag, batch.Records, &c.Push.After)
-		mark(&c.Push, t.tag, tx.Head().Seq)
-		pass(c)
-		return err
-	})
+	err := t.commit(
+		ctx,
+		outcome{aside: &t.incoming, tried: ids, refused: batch.Refused},
+		func(tx *store.Tx, c *checkpoint) (err error) {
+			changed, err = feed.Merge(tx, t.tag, batch.Records, &c.Push.After)
+			mark(&c.Push, t.tag, tx.Head().Seq)
+			pass(c)
+			return err
+		},
+	)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,9 @@ func (f *followRun) run(ctx context.Context) error {
 
 // repeat calls step for ever, with a pause after each failure. A peer that hangs
 // up, as it does when it stops, is at fault only if the next attempt fails too.
-func (f *followRun) repeat(ctx context.Context, which loop, early <-chan struct{}, step func(context.Context) error) error {
+func (f *followRun) repeat(
+	ctx context.Context, which loop, early <-chan struct{}, step func(context.Context) error,
+) error {
 	for failures, excused := 0, false; ; {
 		began, gains := time.Now(), f.counts.gains[which].Load()
 		err := step(ctx)

@@ -80,11 +80,15 @@ func TestIdleLinkAsksAndStoresNothing(t *testing.T) {
 	})
 	toHub.Heartbeat = config.MinHeartbeat
 	edge.follow(toHub)
-	eventually(t, "both ends know of the link", func() bool { return center.edges()[0].Following && edge.peerStatus().Following })
+	eventually(
+		t, "both ends know of the link",
+		func() bool { return center.edges()[0].Following && edge.peerStatus().Following },
+	)
 	center.fill("gw-2/", 10) // another edge's records are no reason to stir
 	hubBefore, edgeBefore, first := center.Backup(), edge.Backup(), writes.Load()
 	eventually(t, "beats have passed", func() bool { return writes.Load() > first+15 })
-	if requests.Load() != 1 || !reflect.DeepEqual(hubBefore, center.Backup()) || !reflect.DeepEqual(edgeBefore, edge.Backup()) {
+	if requests.Load() != 1 || !reflect.DeepEqual(hubBefore, center.Backup()) ||
+		!reflect.DeepEqual(edgeBefore, edge.Backup()) {
 		t.Errorf("an idle link made %d requests, or wrote to a store", requests.Load())
 	}
 }
@@ -113,7 +117,10 @@ func TestFollowerReportsAHangUpOnlyIfItRecurs(t *testing.T) {
 	center.SetProxy(peertest.CutReplies(10, func() {}))
 	center.Restore(center.Backup())
 	center.put("b", `{}`)
-	eventually(t, "replies that are always cut count", func() bool { return strings.Contains(edge.peerStatus().Error, "cut off") })
+	eventually(
+		t, "replies that are always cut count",
+		func() bool { return strings.Contains(edge.peerStatus().Error, "cut off") },
+	)
 }
 
 func TestFailingPushDoesNotHoldUpThePull(t *testing.T) {
@@ -177,7 +184,8 @@ func TestFollowerThatCannotRecordItsStateSaysSoOnce(t *testing.T) {
 		eventually(t, "the record arrives", func() bool { return center.get(fmt.Sprint(i)) != "" })
 	}
 	disk.full.Store(false)
-	if err := stop(); err != nil || strings.Count(log.String(), "cannot record") != 1 || disk.attempts.Load() >= exchanges {
+	if err := stop(); err != nil || strings.Count(log.String(), "cannot record") != 1 ||
+		disk.attempts.Load() >= exchanges {
 		t.Errorf("%v after %d attempts, with the log:\n%s", err, disk.attempts.Load(), &log)
 	}
 }

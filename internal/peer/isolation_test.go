@@ -82,13 +82,15 @@ func TestADamagedCollectionStopsNoOtherAndRecovers(t *testing.T) {
 			edge.put("later-up", `{}`)
 			center.put("later-down", `{}`)
 			eventually(t, "the sound collection follows", func() bool { return equal(center, edge) })
-			if status := edge.peerStatus(); len(status.Stopped) != 1 || status.Stopped["bad"] == "" || status.Error != "" {
+			if status := edge.peerStatus(); len(status.Stopped) != 1 || status.Stopped["bad"] == "" ||
+				status.Error != "" {
 				t.Errorf("the status should name the one collection: %+v", status)
 			}
 
 			disk.broken.Store(false)
 			eventually(t, "the mended collection is synced", func() bool {
-				return len(edge.peerStatus().Stopped) == 0 && len(center.Export("bad")) == 2 && len(edge.Export("bad")) == 2
+				return len(edge.peerStatus().Stopped) == 0 && len(center.Export("bad")) == 2 &&
+					len(edge.Export("bad")) == 2
 			})
 		})
 	}
@@ -136,7 +138,9 @@ func TestPushesToALockedCollectionStallNoOther(t *testing.T) {
 	for i := range 3 {
 		other := newNode(t)
 		other.SetRules(large)
-		other.write("locked", store.Change{ID: fmt.Sprint(i), Data: record.Data(`{"a":"` + strings.Repeat("a", 9<<20) + `"}`)})
+		other.write(
+			"locked", store.Change{ID: fmt.Sprint(i), Data: record.Data(`{"a":"` + strings.Repeat("a", 9<<20) + `"}`)},
+		)
 		links = append(links, other.Dial(center.invite(fmt.Sprint("other-", i), "locked:w")))
 	}
 	var arrived atomic.Int32

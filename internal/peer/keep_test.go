@@ -16,11 +16,16 @@ import (
 // prunes drops all that may go, and checks how much that was and who held the rest.
 func (n node) prunes(dropped int64, heldBy string, configured ...peer.Settings) {
 	n.t.Helper()
-	all := keep.Collection{Store: n.Store, Name: c, Keep: config.Keep{Size: 1}, Claims: func(ctx context.Context) ([]store.Claim, error) {
-		return slices.Concat(
-			must[[]store.Claim](n.t)(peer.Claims(ctx, n.Store, configured, c)),
-			must[[]store.Claim](n.t)(hub.Claims(ctx, n.Store, n.Tokens, c, []string{"dashboard"}))), nil
-	}}
+	all := keep.Collection{
+		Store: n.Store,
+		Name:  c,
+		Keep:  config.Keep{Size: 1},
+		Claims: func(ctx context.Context) ([]store.Claim, error) {
+			return slices.Concat(
+				must[[]store.Claim](n.t)(peer.Claims(ctx, n.Store, configured, c)),
+				must[[]store.Claim](n.t)(hub.Claims(ctx, n.Store, n.Tokens, c, []string{"dashboard"}))), nil
+		},
+	}
 	report := must[keep.Report](n.t)(all.Prune(n.t.Context()))
 	var holders []string
 	for _, held := range report.ClaimedBy {
@@ -215,7 +220,12 @@ func TestAStoreThatIsGoneCanBeReleased(t *testing.T) {
 	center.put("a", `{}`)
 	edge.sync(settings)
 	gone := strings.TrimPrefix(center.heldFor(), "edge ")
-	if claims := must[[]store.Claim](t)(hub.Claims(t.Context(), center.Store, center.Tokens, c, []string{gone})); len(claims) != 1 || claims[0].By == "edge "+gone {
+	if claims := must[[]store.Claim](
+		t,
+	)(
+		hub.Claims(t.Context(), center.Store, center.Tokens, c, []string{gone}),
+	); len(claims) != 1 ||
+		claims[0].By == "edge "+gone {
 		t.Errorf("without %s, the holds are %v", gone, claims)
 	}
 

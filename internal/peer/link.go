@@ -71,7 +71,16 @@ func Open(ctx context.Context, st *store.Store, settings Settings) (*Link, error
 	if err != nil {
 		return nil, err
 	}
-	return &Link{settings: settings, store: st, remote: remote, log: log, tag: newTag(), stopped: map[string]string{}, state: state, refusals: make(chan struct{}, 1)}, nil
+	return &Link{
+		settings: settings,
+		store:    st,
+		remote:   remote,
+		log:      log,
+		tag:      newTag(),
+		stopped:  map[string]string{},
+		state:    state,
+		refusals: make(chan struct{}, 1),
+	}, nil
 }
 
 // Close ends the link's connections.

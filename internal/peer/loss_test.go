@@ -98,7 +98,14 @@ func TestEditWhileItsPushIsInFlight(t *testing.T) {
 func TestEditOfARecordFromTheFutureStands(t *testing.T) {
 	center, a, toHub := pair(t)
 	b := newNode(t)
-	a.write(c, store.Change{ID: "setpoint", Data: record.Data(`{"by":"a"}`), UpdatedAt: time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC)})
+	a.write(
+		c,
+		store.Change{
+			ID:        "setpoint",
+			Data:      record.Data(`{"by":"a"}`),
+			UpdatedAt: time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC),
+		},
+	)
 	pushed, noted := a.sync(toHub).Skew, center.edges()[0].Skew
 	pulled := b.sync(toHub).Skew
 	for who, warnings := range map[string][]string{
@@ -156,7 +163,9 @@ func TestRefusedRecordHoldsUpNothingAndArrivesLater(t *testing.T) {
 			test.restrict(center, edge)
 			for range 2 {
 				report := edge.sync(toHub)
-				if r := report.Refused; report.Complete() || len(r) != 1 || r[0].ID != "large" || r[0].Direction != test.direction || !strings.Contains(r[0].Reason, test.reason) {
+				if r := report.Refused; report.Complete() || len(r) != 1 || r[0].ID != "large" ||
+					r[0].Direction != test.direction ||
+					!strings.Contains(r[0].Reason, test.reason) {
 					t.Fatalf("refused %+v", r)
 				}
 				if got, aside := len(to.Export(c)), edge.peerStatus().Refused; got != 1000 || aside != 1 {
@@ -184,7 +193,10 @@ func TestSilentConnectionIsGivenUp(t *testing.T) {
 	relay.Stall()
 	center.put("down", `{}`)
 	edge.put("up", `{}`)
-	eventually(t, "the edge gives the connection up", func() bool { return strings.Contains(edge.peerStatus().Error, "silent") })
+	eventually(
+		t, "the edge gives the connection up",
+		func() bool { return strings.Contains(edge.peerStatus().Error, "silent") },
+	)
 	relay.Mend()
 	eventually(t, "both have both records", func() bool { return edge.get("down") != "" && center.get("up") != "" })
 	eventually(t, "the error is cleared", func() bool { return edge.peerStatus().Error == "" })
@@ -193,7 +205,20 @@ func TestSilentConnectionIsGivenUp(t *testing.T) {
 func TestAwkwardIDsAndValuesStayExact(t *testing.T) {
 	center, edge, toHub := pair(t)
 	other := newNode(t)
-	ids := []string{"a+b", "a b", "a/b", "a%2Fb", "..", ".", "\u00e9", "e\u0301", "\u00e8", "a\x00b", "<&>", strings.Repeat("\u00e9", record.MaxIDBytes/2)}
+	ids := []string{
+		"a+b",
+		"a b",
+		"a/b",
+		"a%2Fb",
+		"..",
+		".",
+		"\u00e9",
+		"e\u0301",
+		"\u00e8",
+		"a\x00b",
+		"<&>",
+		strings.Repeat("\u00e9", record.MaxIDBytes/2),
+	}
 	data := func(i int) string { return fmt.Sprintf(`{"i":%d,"n":9223372036854775807,"x":1.10,"s":"\u00e9<"}`, i) }
 	for i, id := range ids {
 		edge.put(id, data(i))
@@ -233,8 +258,15 @@ func TestWideningBringsOlderRecords(t *testing.T) {
 			}
 			toHub.Selection = narrow.selection
 			edge.sync(toHub)
-			if onHub, onEdge := len(center.Export(c)), len(edge.Export(c)); onHub != narrow.hub || onEdge != narrow.edge {
-				t.Fatalf("the hub has %d records and the edge %d, want %d and %d", onHub, onEdge, narrow.hub, narrow.edge)
+			if onHub, onEdge := len(
+				center.Export(c),
+			), len(
+				edge.Export(c),
+			); onHub != narrow.hub ||
+				onEdge != narrow.edge {
+				t.Fatalf(
+					"the hub has %d records and the edge %d, want %d and %d", onHub, onEdge, narrow.hub, narrow.edge,
+				)
 			}
 			edge.sync(center.invite("wider", c+":rw"))
 			requireEqual(t, 4, center, edge)

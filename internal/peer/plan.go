@@ -165,7 +165,10 @@ func (l *Link) notePruned(ctx context.Context, t *track) error {
 		if pruned := snap.Stats().Pruned; pruned.Records > 0 {
 			t.warned = true
 			l.counts.update(t.name, func(m *Moved) { m.PrunedHere = pruned })
-			l.state.warn("records that this node has pruned can no longer be sent", "collection", t.name, "records", pruned.Records, "through", pruned.Through)
+			l.state.warn(
+				"records that this node has pruned can no longer be sent", "collection", t.name, "records",
+				pruned.Records, "through", pruned.Through,
+			)
 		}
 		return nil
 	})
@@ -177,7 +180,9 @@ func (l *Link) hasNewFault() bool {
 }
 
 func (l *Link) track(name string) *track {
-	at, found := slices.BinarySearchFunc(l.tracks, name, func(t *track, name string) int { return cmp.Compare(t.name, name) })
+	at, found := slices.BinarySearchFunc(
+		l.tracks, name, func(t *track, name string) int { return cmp.Compare(t.name, name) },
+	)
 	if !found {
 		return nil
 	}

@@ -69,8 +69,13 @@ func (l *Link) deliver(ctx context.Context, p *upload, pull bool) error {
 	}
 	for _, part := range p.parts {
 		if len(part.ids) > 0 {
-			reason := fmt.Sprintf("a request with only this record (%d bytes) was answered with %v; raise the limit of the proxy in between", len(p.frames), err)
-			if err := l.settle(ctx, part, wire.Result{Refused: []wire.Refusal{{ID: part.ids[0], Reason: reason}}}); err != nil {
+			reason := fmt.Sprintf(
+				"a request with only this record (%d bytes) was answered with %v; raise the limit of the proxy in between",
+				len(p.frames),
+				err,
+			)
+			err := l.settle(ctx, part, wire.Result{Refused: []wire.Refusal{{ID: part.ids[0], Reason: reason}}})
+			if err != nil {
 				return err
 			}
 		}
@@ -124,5 +129,7 @@ func (l *Link) noteRefusals(t *track, message string, refused []wire.Refusal) {
 		return
 	}
 	job.Wake(l.refusals)
-	l.state.warn(message, "collection", t.name, "id", refused[0].ID, "reason", refused[0].Reason, "others", len(refused)-1)
+	l.state.warn(
+		message, "collection", t.name, "id", refused[0].ID, "reason", refused[0].Reason, "others", len(refused)-1,
+	)
 }

@@ -92,7 +92,11 @@ func (c *counters) take() (map[string]Moved, Traffic) {
 	defer c.mu.Unlock()
 	moved := c.moved
 	c.moved = nil
-	return moved, Traffic{Requests: c.requests.Swap(0), BytesSent: c.bytesSent.Swap(0), BytesReceived: c.bytesReceived.Swap(0)}
+	return moved, Traffic{
+		Requests:      c.requests.Swap(0),
+		BytesSent:     c.bytesSent.Swap(0),
+		BytesReceived: c.bytesReceived.Swap(0),
+	}
 }
 
 // Progress returns how many records the present run has sent and received.
@@ -112,7 +116,15 @@ func (l *Link) Compared() int64 { return l.counts.compared.Load() }
 func (l *Link) report() *Report {
 	moved, traffic := l.counts.take()
 	p := l.state.read()
-	report := &Report{Peer: p.label(), Collections: []Moved{}, Refused: []Refusal{}, Denied: p.Denied, Stopped: p.Stopped, Skew: l.state.skew, Traffic: traffic}
+	report := &Report{
+		Peer:        p.label(),
+		Collections: []Moved{},
+		Refused:     []Refusal{},
+		Denied:      p.Denied,
+		Stopped:     p.Stopped,
+		Skew:        l.state.skew,
+		Traffic:     traffic,
+	}
 	l.state.skew = feed.Skew{}
 	for _, t := range l.tracks {
 		if t.push.Empty() && t.pull.Empty() {

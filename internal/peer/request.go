@@ -38,7 +38,14 @@ type ask struct {
 const maxWantedBytes = wire.MaxHello / 16
 
 func (l *Link) encode(r *request) []byte {
-	hello := wire.Hello{Identity: l.settings.Identity, Clock: time.Now().Unix(), Tag: l.tag, Lineage: r.lineage, Follow: l.state.following(), Survey: r.survey}
+	hello := wire.Hello{
+		Identity: l.settings.Identity,
+		Clock:    time.Now().Unix(),
+		Tag:      l.tag,
+		Lineage:  r.lineage,
+		Follow:   l.state.following(),
+		Survey:   r.survey,
+	}
 	if l.grant != nil {
 		hello.Terms = wire.Terms(*l.grant)
 	}
@@ -93,7 +100,9 @@ func (l *Link) topic(a *ask, pull bool, room *int) wire.Topic {
 		*room -= len(id) + 4
 	}
 	asked := &wire.Pull{After: reader.After, Want: a.wanted, Refused: len(t.incoming.reasons)}
-	asked.Skip = slices.DeleteFunc(slices.Clone(reader.Skip), func(m wire.Mark) bool { return m.Tag == l.tag || m.Through <= reader.After.Seq })
+	asked.Skip = slices.DeleteFunc(
+		slices.Clone(reader.Skip), func(m wire.Mark) bool { return m.Tag == l.tag || m.Through <= reader.After.Seq },
+	)
 	if !t.pull.Covers(l.grant.Readable(t.name)) {
 		asked.Prefixes = t.pull
 	}

@@ -213,7 +213,9 @@ func (s *linkState) failed(which loop, err error) {
 	if !s.profile.IsFailing() {
 		s.saveWithin(0)
 	}
-	if !slices.ContainsFunc(s.faults[:], func(known error) bool { return known != nil && known.Error() == err.Error() }) {
+	if !slices.ContainsFunc(
+		s.faults[:], func(known error) bool { return known != nil && known.Error() == err.Error() },
+	) {
 		s.warn("cannot sync", "error", err)
 		s.saveWithin(time.Minute)
 	}

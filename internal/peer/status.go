@@ -63,9 +63,17 @@ func Statuses(ctx context.Context, st *store.Store, configured []Settings, now t
 	statuses := []Status{}
 	for i, p := range profiles {
 		status := Status{
-			Name: p.label(), URL: p.URL, Configured: i < len(configured), Node: p.Remote.Node, Version: p.Remote.Software,
-			Following: now.Before(p.FollowingUntil), LastSuccess: p.LastSuccess, Denied: p.Denied,
-			Skew: p.Skew.At(now), Collections: []Pushed{}, Stopped: map[string]string{},
+			Name:        p.label(),
+			URL:         p.URL,
+			Configured:  i < len(configured),
+			Node:        p.Remote.Node,
+			Version:     p.Remote.Software,
+			Following:   now.Before(p.FollowingUntil),
+			LastSuccess: p.LastSuccess,
+			Denied:      p.Denied,
+			Skew:        p.Skew.At(now),
+			Collections: []Pushed{},
+			Stopped:     map[string]string{},
 		}
 		if p.IsFailing() {
 			status.Error, status.FailedAt = p.LastError, p.LastErrorAt
@@ -97,7 +105,9 @@ func (s *Status) add(st *store.Store, snap *store.Snapshot, key string, r route)
 		}
 		s.Refused += int(totals.Items)
 		for _, item := range first {
-			s.Refusals = append(s.Refusals, Refusal{Collection: r.name, ID: item.ID, Direction: direction, Reason: string(item.Note)})
+			s.Refusals = append(
+				s.Refusals, Refusal{Collection: r.name, ID: item.ID, Direction: direction, Reason: string(item.Note)},
+			)
 		}
 	}
 	state, err := loadCheckpoint(snap, key)

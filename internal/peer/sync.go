@@ -124,7 +124,11 @@ func (l *Link) persist(ctx context.Context, work func() error) error {
 // isTemporary reports whether the same request might do better a moment later.
 func isTemporary(err error) bool {
 	if status := statusOf(err); status != 0 && status < http.StatusInternalServerError {
-		return slices.Contains([]int{http.StatusRequestTimeout, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests}, status)
+		return slices.Contains(
+			[]int{http.StatusRequestTimeout, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests}, status,
+		)
 	}
-	return !errors.Is(err, store.ErrDiskFull) && !errors.Is(err, auth.ErrUntrusted) && !errors.Is(err, wire.ErrForeign) && !errors.Is(err, wire.ErrVersion)
+	return !errors.Is(err, store.ErrDiskFull) && !errors.Is(err, auth.ErrUntrusted) &&
+		!errors.Is(err, wire.ErrForeign) &&
+		!errors.Is(err, wire.ErrVersion)
 }

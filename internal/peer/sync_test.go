@@ -72,9 +72,16 @@ func TestWhatATokenDeniesIsReported(t *testing.T) {
 	_, edge, toHub := pair(t, c+":rw:gw-1/", "prices:r")
 	edge.put("gw-1/a", `{}`)
 	edge.put("gw-17/a", `{}`)
-	toHub.Selection = peer.Selection{{Collection: c}, {Collection: "prices", Direction: config.Push}, {Collection: "secrets"}}
+	toHub.Selection = peer.Selection{
+		{Collection: c},
+		{Collection: "prices", Direction: config.Push},
+		{Collection: "secrets"},
+	}
 	report := edge.syncMoving(toHub, 1, 0)
-	if want := `[token "edge" may not write collection "prices" token "edge" may not read or write collection "secrets"]`; fmt.Sprint(report.Denied) != want || report.Complete() {
+	if want := `[token "edge" may not write collection "prices" token "edge" may not read or write collection "secrets"]`; fmt.Sprint(
+		report.Denied,
+	) != want ||
+		report.Complete() {
 		t.Errorf("denied %q", report.Denied)
 	}
 	if withheld := edge.peerStatus().Collections[0].Withheld; withheld.Count != 1 || withheld.Last != "gw-17/a" {
@@ -90,13 +97,16 @@ func TestBothEndsKnowTheBacklog(t *testing.T) {
 	}
 	edge.fill("gw-1/r", 3)
 	edge.sync(toHub)
-	if e := center.edges()[0]; e.LastContact.IsZero() || e.Version != "v1.0.0" || e.Collections[0].Records != 0 || e.Collections[0].Acknowledged.Seq != 4 {
+	if e := center.edges()[0]; e.LastContact.IsZero() || e.Version != "v1.0.0" || e.Collections[0].Records != 0 ||
+		e.Collections[0].Acknowledged.Seq != 4 {
 		t.Errorf("after a sync: %+v", e)
 	}
 	center.put("gw-1/tariff", `{"v":2}`)
 	center.put("gw-2/tariff", `{"v":2}`)
 	edge.fill("gw-1/s", 5)
-	if toReceive, status := center.edges()[0].Collections[0].Records, edge.peerStatus(); toReceive != 1 || status.Records != 5 || status.LastSuccess.IsZero() {
+	if toReceive, status := center.edges()[0].Collections[0].Records, edge.peerStatus(); toReceive != 1 ||
+		status.Records != 5 ||
+		status.LastSuccess.IsZero() {
 		t.Errorf("the edge has %d to receive and the status %+v, want 1 and a backlog of 5", toReceive, status)
 	}
 }
@@ -109,7 +119,8 @@ func TestReplyThatIsLostIsNotCountedAsReceived(t *testing.T) {
 	if _, err := edge.Dial(toHub).Sync(t.Context()); err == nil {
 		t.Fatal("the sync succeeded")
 	}
-	if backlog, status := center.edges()[0].Collections[0].Records, edge.peerStatus(); backlog != 1 || !strings.Contains(status.Error, "cut off") {
+	if backlog, status := center.edges()[0].Collections[0].Records, edge.peerStatus(); backlog != 1 ||
+		!strings.Contains(status.Error, "cut off") {
 		t.Errorf("the hub counts a backlog of %d, and the edge's error is %q", backlog, status.Error)
 	}
 }
@@ -143,14 +154,16 @@ func TestAFailureAndRefusalsOfFormat1AreReported(t *testing.T) {
 	edge := newNode(t)
 	edge.put("a", `{}`)
 	const profile = `{"name":"hub","url":"https://hub.example","lastSuccess":"2026-01-01T00:00:00Z","error":"no route","failedAt":"2026-01-02T00:00:00Z"}`
-	if err := errors.Join(
+	err := errors.Join(
 		edge.Store.SetCursor(t.Context(), "_peers", "peer/key", []byte(profile)),
 		edge.Store.SetCursor(t.Context(), c, "peer/key/refused/push/a", []byte("too large")),
-	); err != nil {
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
 	s := edge.peerStatus()
-	if s.Error != "no route" || s.FailedAt.Day() != 2 || s.LastSuccess.Year() != 2026 || s.Refused != 1 || s.Refusals[0].Reason != "too large" {
+	if s.Error != "no route" || s.FailedAt.Day() != 2 || s.LastSuccess.Year() != 2026 || s.Refused != 1 ||
+		s.Refusals[0].Reason != "too large" {
 		t.Errorf("got %+v", s)
 	}
 }

@@ -44,7 +44,10 @@ func (l *Link) patience(waits bool) time.Duration {
 // post sends a request and passes the body of a 200 to read. Any other answer
 // is a *rest.Problem. Only silence has a time limit, so a slow link takes as
 // long as it needs.
-func (l *Link) post(ctx context.Context, path, mediaType string, body []byte, patience time.Duration, read func(io.Reader, context.CancelCauseFunc) error) error {
+func (l *Link) post(
+	ctx context.Context, path, mediaType string, body []byte, patience time.Duration,
+	read func(io.Reader, context.CancelCauseFunc) error,
+) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	watchdog := time.AfterFunc(patience, func() { abort(errSilent) })
@@ -66,7 +69,12 @@ func (l *Link) post(ctx context.Context, path, mediaType string, body []byte, pa
 	// The empty Idempotency-Key is not sent. It lets the transport repeat a
 	// request that met a connection which had been closed while idle.
 	request.Header = http.Header{
-		"Content-Type": {mediaType}, "User-Agent": {"syncline"}, "Accept-Encoding": {"identity"}, "Idempotency-Key": nil,
+		"Content-Type": {
+			mediaType,
+		},
+		"User-Agent":      {"syncline"},
+		"Accept-Encoding": {"identity"},
+		"Idempotency-Key": nil,
 	}
 	if len(body) > min(max(l.pace.now(), smallBody), largeBody) {
 		request.Header.Set("Expect", "100-continue")

@@ -55,14 +55,22 @@ func (l *Link) Verify(ctx context.Context, found func(Difference) error) (*Verdi
 		return nil, err
 	}
 	l.counts.compared.Store(0)
-	verdict := &Verdict{Peer: l.state.read().label(), Equal: true, Collections: []Compared{}, Skipped: slices.Clone(l.denied)}
+	verdict := &Verdict{
+		Peer:        l.state.read().label(),
+		Equal:       true,
+		Collections: []Compared{},
+		Skipped:     slices.Clone(l.denied),
+	}
 	for _, t := range l.tracks {
 		if reason := l.stopped[t.name]; reason != "" {
 			verdict.Skipped = append(verdict.Skipped, fmt.Sprintf("collection %q: %s", t.name, reason))
 		}
 		compared := Compared{Name: t.name, Prefixes: l.comparable(t.route)}
 		if !compared.Prefixes.Covers(t.push) {
-			verdict.Skipped = append(verdict.Skipped, fmt.Sprintf("token %q may not read all that it writes of collection %q", l.grant.Name, t.name))
+			verdict.Skipped = append(
+				verdict.Skipped,
+				fmt.Sprintf("token %q may not read all that it writes of collection %q", l.grant.Name, t.name),
+			)
 		}
 		if compared.Prefixes.Empty() {
 			continue

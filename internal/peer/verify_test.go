@@ -45,15 +45,26 @@ func TestVerifyNamesDifferencesAndRepairMendsThem(t *testing.T) {
 	center, edge, toHub := pair(t)
 	edge.fill("r", 5000)
 	edge.sync(toHub)
-	if found, verdict := edge.compare(toHub); len(found) > 0 || verdict.Collections[0].Records != 5000 || verdict.BytesSent+verdict.BytesReceived > 1000 {
+	if found, verdict := edge.compare(
+		toHub,
+	); len(found) > 0 || verdict.Collections[0].Records != 5000 ||
+		verdict.BytesSent+verdict.BytesReceived > 1000 {
 		t.Fatalf("equal nodes: %v, %+v", found, verdict)
 	}
 	center.damage("r000000", "r002500")
 	edge.damage("r004999")
 	edge.syncMoving(toHub, 0, 0)
 	center.put("r000777", `{"changed":true}`)
-	want := mismatches{"r000000": peer.OnlyHere, "r002500": peer.OnlyHere, "r004999": peer.OnlyThere, "r000777": peer.Differs}
-	if found, verdict := edge.compare(toHub); !maps.Equal(found, want) || verdict.BytesSent+verdict.BytesReceived > 30_000 {
+	want := mismatches{
+		"r000000": peer.OnlyHere,
+		"r002500": peer.OnlyHere,
+		"r004999": peer.OnlyThere,
+		"r000777": peer.Differs,
+	}
+	if found, verdict := edge.compare(
+		toHub,
+	); !maps.Equal(found, want) ||
+		verdict.BytesSent+verdict.BytesReceived > 30_000 {
 		t.Fatalf("found %v with %+v", found, verdict.Traffic)
 	}
 
@@ -90,7 +101,10 @@ func TestVerifyKeepsToTheToken(t *testing.T) {
 	if found := edge.verify(toHub); !maps.Equal(found, mismatches{"gw-1/a": peer.OnlyThere, "gw-3/a": peer.OnlyThere}) {
 		t.Errorf("found %v", found)
 	}
-	if found, verdict := edge.compare(center.invite("blind", c+":w")); len(found) > 0 || verdict.Equal || len(verdict.Skipped) != 1 {
+	if found, verdict := edge.compare(
+		center.invite("blind", c+":w"),
+	); len(found) > 0 || verdict.Equal ||
+		len(verdict.Skipped) != 1 {
 		t.Errorf("a token that may not read gives %v, %+v", found, verdict)
 	}
 }

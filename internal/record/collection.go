@@ -14,8 +14,10 @@ var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
 // CheckCollection reports why name cannot be a user's collection.
 func CheckCollection(name string) error {
 	if !validName.MatchString(name) || len(name) > maxNameBytes {
-		return fmt.Errorf("%q is not a collection name: use up to %d of a-z, 0-9, - and _, starting with a letter or digit",
-			name, maxNameBytes)
+		return fmt.Errorf(
+			"%q is not a collection name: use up to %d of a-z, 0-9, - and _, starting with a letter or digit", name,
+			maxNameBytes,
+		)
 	}
 	return nil
 }

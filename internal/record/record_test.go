@@ -14,7 +14,9 @@ import (
 )
 
 func TestParseDataOnlyRemovesWhiteSpace(t *testing.T) {
-	data, err := record.ParseData([]byte(" {\"b\": 2882429806056571124,\n \"a\": [1.10, \"\\u00e9 <é>\\/\"], \"a\": 1E400} "))
+	data, err := record.ParseData(
+		[]byte(" {\"b\": 2882429806056571124,\n \"a\": [1.10, \"\\u00e9 <é>\\/\"], \"a\": 1E400} "),
+	)
 	if want := `{"b":2882429806056571124,"a":[1.10,"\u00e9 <é>\/"],"a":1E400}`; err != nil || string(data) != want {
 		t.Errorf("got %s, %v; want %s", data, err, want)
 	}
@@ -67,7 +69,10 @@ func TestWhichVersionIsShown(t *testing.T) {
 			t.Errorf("%s: got %v", name, merged)
 		}
 	}
-	if same := record.Merge(record.Set{version(1, 0, 0, win)}, record.Set{version(2, 5, 0, win)}); len(same) != 2 || same.Conflict() {
+	if same := record.Merge(
+		record.Set{version(1, 0, 0, win)}, record.Set{version(2, 5, 0, win)},
+	); len(same) != 2 ||
+		same.Conflict() {
 		t.Errorf("equal data: got %v", same)
 	}
 }
@@ -79,8 +84,15 @@ func history(t *rapid.T) []record.Set {
 	for step := range rapid.IntRange(1, 30).Draw(t, "steps") {
 		at := rapid.IntRange(0, 3).Draw(t, "node")
 		if rapid.Bool().Draw(t, "write") {
-			v := version(0, float64(rapid.IntRange(0, 6).Draw(t, "clock")), int32(at%3)-1, rapid.SampledFrom([]string{"", `{}`, `{"v":1}`}).Draw(t, "data"))
-			v.Vector, v.Basis, v.Tie = nodes[at].Next(record.Counter{Writer: record.Writer(at), Count: uint64(step + 1)}), nodes[at].Basis(), time.Duration(at)*time.Second
+			v := version(
+				0, float64(rapid.IntRange(0, 6).Draw(t, "clock")), int32(at%3)-1,
+				rapid.SampledFrom([]string{"", `{}`, `{"v":1}`}).Draw(t, "data"),
+			)
+			v.Vector, v.Basis, v.Tie = nodes[at].Next(
+				record.Counter{Writer: record.Writer(at), Count: uint64(step + 1)},
+			), nodes[at].Basis(), time.Duration(
+				at,
+			)*time.Second
 			if after := record.Merge(nodes[at], record.Set{v}); len(after) != 1 || !after[0].Equal(v) {
 				t.Fatalf("a write left %v", after)
 			}
@@ -104,7 +116,9 @@ func TestMergeInAnyOrderGivesOneResultAndLosesNothing(t *testing.T) {
 			t.Fatalf("%v differs from %v", inOrder, shuffled)
 		}
 		for _, v := range slices.Concat(states...) {
-			if !slices.ContainsFunc(inOrder, func(kept record.Version) bool { return kept.Equal(v) || kept.Supersedes(v) }) {
+			if !slices.ContainsFunc(
+				inOrder, func(kept record.Version) bool { return kept.Equal(v) || kept.Supersedes(v) },
+			) {
 				t.Fatalf("%v was lost from %v", v, inOrder)
 			}
 		}

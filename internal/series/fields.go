@@ -65,7 +65,21 @@ func walk(name []byte, value gjson.Result, depth int, visit func([]byte, float64
 	}
 }
 
-var labels = []string{"id", "ts", "t", "time", "timestamp", "date", "device", "station", "site", "lat", "lon", "latitude", "longitude"}
+var labels = []string{
+	"id",
+	"ts",
+	"t",
+	"time",
+	"timestamp",
+	"date",
+	"device",
+	"station",
+	"site",
+	"lat",
+	"lon",
+	"latitude",
+	"longitude",
+}
 
 // isLabel reports whether a number says when or where, and so makes a poor first plot.
 func isLabel(name []byte) bool {

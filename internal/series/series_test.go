@@ -25,7 +25,9 @@ func view(t *testing.T, readings []reading.Reading, fn func(*store.Snapshot) err
 	t.Helper()
 	changes := []store.Change{{ID: prefix + "a/note", Data: record.Data(`{"values":{"x":9}}`)}}
 	for _, r := range readings {
-		changes = append(changes, store.Change{ID: string(r.AppendID([]byte(prefix))), Data: record.Data(r.AppendData(nil))})
+		changes = append(
+			changes, store.Change{ID: string(r.AppendID([]byte(prefix))), Data: record.Data(r.AppendData(nil))},
+		)
 	}
 	s := storetest.OpenDir(t, t.TempDir(), store.Options{})
 	_, err := s.Write(t.Context(), "c", changes...)
@@ -40,7 +42,17 @@ func view(t *testing.T, readings []reading.Reading, fn func(*store.Snapshot) err
 func read(t *testing.T, field string, readings ...reading.Reading) (s *Series) {
 	t.Helper()
 	view(t, readings, func(snap *store.Snapshot) (err error) {
-		s, err = Read(snap, Request{Prefix: prefix, Device: "a", Field: field, From: time.Unix(0, 0), To: time.Unix(600_000, 0), Points: 100})
+		s, err = Read(
+			snap,
+			Request{
+				Prefix: prefix,
+				Device: "a",
+				Field:  field,
+				From:   time.Unix(0, 0),
+				To:     time.Unix(600_000, 0),
+				Points: 100,
+			},
+		)
 		return err
 	})
 	return s
@@ -54,25 +66,43 @@ func want[T any](t *testing.T, got, want T) {
 }
 
 func TestNumbersAreFoundWhereverTheyAre(t *testing.T) {
-	s := read(t, "", at("a", 1, "", `{"sensor_id":7,"ts":60,"level":"-1.5","unit":"m","odd":["NaN","-Inf",1e999],"air":{"t":[3,4]}}`),
-		at("a", 2, "flow", `{"value":2}`), at("a", 3, "", `5`), at("a-b", 1, "", `{"other":1}`), at("a", 10_001, "", `{"later":1}`))
+	s := read(
+		t,
+		"",
+		at(
+			"a", 1, "",
+			`{"sensor_id":7,"ts":60,"level":"-1.5","unit":"m","odd":["NaN","-Inf",1e999],"air":{"t":[3,4]}}`,
+		),
+		at(
+			"a", 2, "flow", `{"value":2}`,
+		),
+		at("a", 3, "", `5`),
+		at("a-b", 1, "", `{"other":1}`),
+		at("a", 10_001, "", `{"later":1}`),
+	)
 	want(t, s.Fields, []string{"sensor_id", "ts", "level", "air.t.0", "air.t.1", "flow/value", "value"})
 	want(t, s.Field, "level")
 	want(t, s.Points, []Point{{60_000, -1.5}})
-	want(t, read(t, "flow/value", at("a", 2, "flow", `{"value":2}`), at("a", 2, "level", `{"value":3}`)).Points, []Point{{120_000, 2}})
+	want(
+		t, read(t, "flow/value", at("a", 2, "flow", `{"value":2}`), at("a", 2, "level", `{"value":3}`)).Points,
+		[]Point{{120_000, 2}},
+	)
 }
 
 func TestThinningKeepsPeaksAndGaps(t *testing.T) {
 	var readings []reading.Reading
 	for minute := range 5000 {
 		if minute != 77 && minute/100 != 30 {
-			readings = append(readings, at("a", minute, "", fmt.Sprintf(`{"x":%d}`, map[int]int{1234: 99, 1235: -99}[minute])))
+			readings = append(
+				readings, at("a", minute, "", fmt.Sprintf(`{"x":%d}`, map[int]int{1234: 99, 1235: -99}[minute])),
+			)
 		}
 	}
 	s := read(t, "x", readings...)
 	want(t, s.Readings, len(readings))
 	want(t, s.Gaps, []Gap{{76 * 60_000, 78 * 60_000}, {2999 * 60_000, 3100 * 60_000}})
-	if len(s.Points) > 100 || !slices.Contains(s.Points, Point{1234 * 60_000, 99}) || !slices.Contains(s.Points, Point{1235 * 60_000, -99}) {
+	if len(s.Points) > 100 || !slices.Contains(s.Points, Point{1234 * 60_000, 99}) ||
+		!slices.Contains(s.Points, Point{1235 * 60_000, -99}) {
 		t.Errorf("thinned to %v", s.Points)
 	}
 }

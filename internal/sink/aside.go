@@ -55,7 +55,9 @@ func (r *runner) updateAside(ctx context.Context, settled []string, refused Refu
 		items = append(items, job.Aside{ID: id})
 	}
 	for id, reason := range refused {
-		items = append(items, job.Aside{ID: id, Note: encode(Aside{Reason: job.Brief(reason), At: r.store.Now().UTC()})})
+		items = append(
+			items, job.Aside{ID: id, Note: encode(Aside{Reason: job.Brief(reason), At: r.store.Now().UTC()})},
+		)
 		r.asideIDs[id] = true
 	}
 	if len(items) == 0 {

@@ -16,7 +16,9 @@ import (
 func storeFormat1List(t *testing.T, r *sinktest.Rig, count int) {
 	sinktest.Must(t, r.Node.Store.Update(t.Context(), "_sinks", func(tx *store.Tx) error {
 		for i := range count {
-			tx.SetCursor(fmt.Sprintf("aside/readings/old/%06d", i), []byte(`{"reason":"no","at":"2026-01-02T03:04:05Z"}`))
+			tx.SetCursor(
+				fmt.Sprintf("aside/readings/old/%06d", i), []byte(`{"reason":"no","at":"2026-01-02T03:04:05Z"}`),
+			)
 		}
 		tx.SetCursor("state/readings", fmt.Appendf(nil, `{"aside":%d,"refusals":%[1]d}`, count))
 		return nil

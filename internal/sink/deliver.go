@@ -48,7 +48,10 @@ func (r *runner) commit(ctx context.Context, out *outcome, settled []string) err
 	// What the destination has taken is worth recording even while stopping.
 	lasting := context.WithoutCancel(ctx)
 	if len(out.refused) > 0 {
-		r.log.Warn("records set aside", "count", len(out.refused), "first", out.first, "reason", job.Brief(out.refused[out.first]))
+		r.log.Warn(
+			"records set aside", "count", len(out.refused), "first", out.first, "reason",
+			job.Brief(out.refused[out.first]),
+		)
 	}
 	if err := r.updateAside(lasting, settled, out.refused); err != nil {
 		return err
@@ -113,7 +116,8 @@ func (r *runner) readAside(ctx context.Context, ids []string) (entries []store.E
 			if err != nil {
 				return err
 			}
-			if e := found[0]; e.Exists() && e.Seq <= r.at.Position.Seq && (store.Range{Prefix: r.Prefix}).Contains(e.ID) {
+			if e := found[0]; e.Exists() && e.Seq <= r.at.Position.Seq &&
+				(store.Range{Prefix: r.Prefix}).Contains(e.ID) {
 				entries, size = append(entries, e), size+len(e.Data())
 			}
 		}

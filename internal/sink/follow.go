@@ -95,7 +95,8 @@ func (r *runner) connect(ctx context.Context, o orders) error {
 	}
 	r.read = r.at.Position
 	r.asideIDs, err = r.aside.IDs(ctx, math.MaxInt)
-	if saved := r.state.Checkpoint; err != nil || saved.Position == r.at.Position && saved.Replay == r.at.Replay && saved.Scope == r.at.Scope {
+	if saved := r.state.Checkpoint; err != nil ||
+		saved.Position == r.at.Position && saved.Replay == r.at.Replay && saved.Scope == r.at.Scope {
 		return err
 	}
 	return r.commit(ctx, &outcome{}, nil)

@@ -107,7 +107,10 @@ func (s *Sink) warnOfNulls(gaveValue map[*jq.Expr]bool, records int) {
 	}
 	for e, gave := range gaveValue {
 		if !gave {
-			s.log.Warn("an expression gives only null in the first batch; if it is misspelt, correct it and replay", "expression", e.String(), "records", records)
+			s.log.Warn(
+				"an expression gives only null in the first batch; if it is misspelt, correct it and replay",
+				"expression", e.String(), "records", records,
+			)
 		}
 	}
 }

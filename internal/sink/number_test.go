@@ -30,7 +30,9 @@ func FuzzNumbers(f *testing.F) {
 		if want, _ := exact.Float64(); (floatErr != nil) != math.IsInf(want, 0) || floatErr == nil && float != want {
 			t.Errorf("%q gives the float %v, %v", text, float, floatErr)
 		}
-		if fits := exact.IsInt() && exact.Num().IsInt64(); fits != (integerErr == nil) || fits && integer != exact.Num().Int64() {
+		if fits := exact.IsInt() &&
+			exact.Num().IsInt64(); fits != (integerErr == nil) ||
+			fits && integer != exact.Num().Int64() {
 			t.Errorf("%q gives the integer %d, %v", text, integer, integerErr)
 		}
 	})

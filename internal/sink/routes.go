@@ -16,16 +16,20 @@ var openAPI []byte
 // Routes returns the API of the sinks that find gives by name. It wants an admin token.
 func Routes(find func(name string) (*Sink, error)) rest.Feature {
 	route := func(method, action string, handle func(*Sink, http.ResponseWriter, *rest.Request) error) rest.Route {
-		return rest.Route{Method: method, Path: "/-/sinks/{name}" + action, Handle: func(w http.ResponseWriter, r *rest.Request) error {
-			s, err := find(r.PathValue("name"))
-			if err == nil {
-				err = handle(s, w, r)
-			}
-			if errors.Is(err, ErrUnknown) || errors.Is(err, job.ErrNotAside) {
-				return rest.Errorf(http.StatusNotFound, "%v", err)
-			}
-			return err
-		}}
+		return rest.Route{
+			Method: method,
+			Path:   "/-/sinks/{name}" + action,
+			Handle: func(w http.ResponseWriter, r *rest.Request) error {
+				s, err := find(r.PathValue("name"))
+				if err == nil {
+					err = handle(s, w, r)
+				}
+				if errors.Is(err, ErrUnknown) || errors.Is(err, job.ErrNotAside) {
+					return rest.Errorf(http.StatusNotFound, "%v", err)
+				}
+				return err
+			},
+		}
 	}
 	return rest.Feature{OpenAPI: openAPI, Routes: []rest.Route{
 		route(http.MethodGet, "", (*Sink).serveStatus),

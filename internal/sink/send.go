@@ -60,7 +60,10 @@ func (r *runner) sendPage(ctx context.Context, messages []Message) (*outcome, er
 		return nil, err
 	}
 	if out == nil {
-		return nil, fmt.Errorf("every record tried is refused, so none is set aside; the first is %.80q: %w", suspect.first, suspect.refused[suspect.first])
+		return nil, fmt.Errorf(
+			"every record tried is refused, so none is set aside; the first is %.80q: %w", suspect.first,
+			suspect.refused[suspect.first],
+		)
 	}
 	return out, r.send(ctx, out, unsent())
 }
@@ -142,7 +145,9 @@ func (r *runner) sendSample(ctx context.Context, pass string) (*outcome, error) 
 		if err != nil {
 			return nil, err
 		}
-		at := slices.IndexFunc(p.messages, func(m Message) bool { return m.hasLiveRows() && !tried[m.Seq] && !r.at.covers(m) })
+		at := slices.IndexFunc(
+			p.messages, func(m Message) bool { return m.hasLiveRows() && !tried[m.Seq] && !r.at.covers(m) },
+		)
 		if at < 0 {
 			continue
 		}

@@ -148,9 +148,17 @@ type Sink struct {
 // New returns a sink. It does no I/O.
 func New(spec Spec, destination Destination, s *store.Store, log *slog.Logger) *Sink {
 	return &Sink{
-		Spec: spec, destination: destination, store: s, log: log.With("sink", spec.Name),
-		orders: job.Orders[orders]{Store: s, Collection: stateCollection, ID: spec.Name},
-		aside:  job.AsideList{Store: s, Collection: stateCollection, Prefix: "aside/" + spec.Name + "/", Counter: "totals/" + spec.Name},
+		Spec:        spec,
+		destination: destination,
+		store:       s,
+		log:         log.With("sink", spec.Name),
+		orders:      job.Orders[orders]{Store: s, Collection: stateCollection, ID: spec.Name},
+		aside: job.AsideList{
+			Store:      s,
+			Collection: stateCollection,
+			Prefix:     "aside/" + spec.Name + "/",
+			Counter:    "totals/" + spec.Name,
+		},
 	}
 }
 

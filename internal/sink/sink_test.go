@@ -55,7 +55,9 @@ func (m *memory) Send(_ context.Context, batch sink.Batch) error {
 			return err
 		}
 	}
-	if slices.ContainsFunc(batch.Messages, func(m sink.Message) bool { return strings.Contains(fmt.Sprintf("%s", m.Rows), "bad") }) {
+	if slices.ContainsFunc(
+		batch.Messages, func(m sink.Message) bool { return strings.Contains(fmt.Sprintf("%s", m.Rows), "bad") },
+	) {
 		return &sink.Refusal{Reason: errors.New("a bad row")}
 	}
 	for _, message := range batch.Messages {
@@ -93,7 +95,8 @@ func TestOutageBacksOffAndLosesNothing(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		r.Put("b", good)
 		status := r.Report()
-		if status.Backlog != 2 || status.LastError != "down" || !status.FailingSince.Equal(began) || !status.WaitingSince.Equal(began) {
+		if status.Backlog != 2 || status.LastError != "down" || !status.FailingSince.Equal(began) ||
+			!status.WaitingSince.Equal(began) {
 			t.Errorf("%+v", status)
 		}
 		m.setFailure(nil)

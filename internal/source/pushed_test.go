@@ -23,7 +23,9 @@ func TestAMessageIsStoredAndItsDeviceFallsSilent(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		cfg, err := config.Parse("syncline.yaml", []byte("sources: {lora: {url: 'http://unused.test', time: .t, device: .d}}"))
+		cfg, err := config.Parse(
+			"syncline.yaml", []byte("sources: {lora: {url: 'http://unused.test', time: .t, device: .d}}"),
+		)
 		must(err)
 		st, ctx, sent := storetest.Open(t), t.Context(), time.Now()
 		target := ingest.NewTarget(cfg, "lora", st)

@@ -38,7 +38,9 @@ func (s *Store) Check(ctx context.Context, collection string) (found Stats, err 
 		kept := snap.Stats()
 		found.ChangedAt, found.Pruned = kept.ChangedAt, kept.Pruned
 		if found != kept {
-			return fmt.Errorf("the collection is %w: it holds %s, and should hold %s", ErrDamaged, found.counts(), kept.counts())
+			return fmt.Errorf(
+				"the collection is %w: it holds %s, and should hold %s", ErrDamaged, found.counts(), kept.counts(),
+			)
 		}
 		return nil
 	})
@@ -46,7 +48,9 @@ func (s *Store) Check(ctx context.Context, collection string) (found Stats, err 
 }
 
 func (s Stats) counts() string {
-	return fmt.Sprintf("%d records (%d in conflict) and %d tombstones in %d bytes", s.Records, s.Conflicts, s.Deleted, s.Bytes)
+	return fmt.Sprintf(
+		"%d records (%d in conflict) and %d tombstones in %d bytes", s.Records, s.Conflicts, s.Deleted, s.Bytes,
+	)
 }
 
 func (e Entry) check(head int64) error {

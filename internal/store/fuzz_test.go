@@ -9,7 +9,11 @@ import (
 )
 
 func FuzzStoredRow(f *testing.F) {
-	version := record.Version{Vector: record.Vector{{Writer: 1, Count: 2}}, UpdatedAt: time.Unix(1, 0), Data: record.Data(`{}`)}
+	version := record.Version{
+		Vector:    record.Vector{{Writer: 1, Count: 2}},
+		UpdatedAt: time.Unix(1, 0),
+		Data:      record.Data(`{}`),
+	}
 	row, _ := Entry{Versions: record.Set{version}, Displaced: []record.Version{version}}.appendRow(nil)
 	f.Add(row.Meta)
 	f.Fuzz(func(t *testing.T, meta []byte) {
@@ -18,7 +22,10 @@ func FuzzStoredRow(f *testing.F) {
 			return
 		}
 		row, _ := entry.appendRow(nil)
-		if again, err := decodeRow(row); err != nil || len(again.Versions) != len(entry.Versions) || len(again.Displaced) != len(entry.Displaced) {
+		if again, err := decodeRow(
+			row,
+		); err != nil || len(again.Versions) != len(entry.Versions) ||
+			len(again.Displaced) != len(entry.Displaced) {
 			t.Errorf("%+v came back as %+v, %v", entry, again, err)
 		}
 	})

@@ -37,7 +37,9 @@ func (s *Store) View(ctx context.Context, collection string, fn func(*Snapshot) 
 }
 
 // Query is View for a function that returns what it has read.
-func Query[T any](ctx context.Context, s *Store, collection string, read func(*Snapshot) (T, error)) (value T, err error) {
+func Query[T any](
+	ctx context.Context, s *Store, collection string, read func(*Snapshot) (T, error),
+) (value T, err error) {
 	err = s.View(ctx, collection, func(snap *Snapshot) error {
 		value, err = read(snap)
 		return err

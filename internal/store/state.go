@@ -75,8 +75,17 @@ func loadState(from Reader) (state, error) {
 	}
 	r := varint.NewReader(encoded)
 	s := state{
-		Stats: Stats{Records: r.Int(), Deleted: r.Int(), Conflicts: r.Int(), Bytes: r.Int(), ChangedAt: time.UnixMicro(r.Int()).UTC()},
-		seq:   r.Int(), epoch: r.Uint64(), writer: record.Writer(r.Uint64()), witness: string(r.Bytes()),
+		Stats: Stats{
+			Records:   r.Int(),
+			Deleted:   r.Int(),
+			Conflicts: r.Int(),
+			Bytes:     r.Int(),
+			ChangedAt: time.UnixMicro(r.Int()).UTC(),
+		},
+		seq:     r.Int(),
+		epoch:   r.Uint64(),
+		writer:  record.Writer(r.Uint64()),
+		witness: string(r.Bytes()),
 	}
 	if r.Len() > 0 {
 		s.Pruned = Pruned{Records: r.Int(), Through: time.UnixMicro(r.Int()).UTC(), Seq: r.Int()}

@@ -34,7 +34,10 @@ func (r Rules) Check(id string, data record.Data) error {
 		return &RecordError{ID: id, Err: err}
 	}
 	if len(data) > r.MaxData {
-		return &RecordError{ID: id, Err: fmt.Errorf("%w: %d bytes, and the collection's max_record is %d", ErrTooLarge, len(data), r.MaxData)}
+		return &RecordError{
+			ID:  id,
+			Err: fmt.Errorf("%w: %d bytes, and the collection's max_record is %d", ErrTooLarge, len(data), r.MaxData),
+		}
 	}
 	return nil
 }
@@ -42,7 +45,9 @@ func (r Rules) Check(id string, data record.Data) error {
 // Writable fails with ErrReadOnly unless this node may write to a collection itself.
 func (r Rules) Writable(collection string) error {
 	if r.ReadOnly {
-		return fmt.Errorf("%s: %w (read_only is set): write on the node that it is synced from", collection, ErrReadOnly)
+		return fmt.Errorf(
+			"%s: %w (read_only is set): write on the node that it is synced from", collection, ErrReadOnly,
+		)
 	}
 	return nil
 }
@@ -90,7 +95,9 @@ func (s *Store) Rules(collection string) Rules { return s.options.Rules(collecti
 // Collections lists, in byte order, the users' collections that have had a record.
 func (s *Store) Collections(ctx context.Context) ([]string, error) {
 	names, err := s.backend.Collections(ctx)
-	return slices.DeleteFunc(names, func(name string) bool { return record.IsSystem(name) || s.unwritten(ctx, name) }), err
+	return slices.DeleteFunc(
+		names, func(name string) bool { return record.IsSystem(name) || s.unwritten(ctx, name) },
+	), err
 }
 
 // unwritten reports whether a collection exists only because of a refused write or

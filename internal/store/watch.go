@@ -59,7 +59,8 @@ func (all *watchers) wake(collection string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for _, w := range all.list {
-		if collection == "" || len(w.collections) == 0 && !record.IsSystem(collection) || slices.Contains(w.collections, collection) {
+		if collection == "" || len(w.collections) == 0 && !record.IsSystem(collection) ||
+			slices.Contains(w.collections, collection) {
 			select {
 			case w.signal <- struct{}{}:
 			default:

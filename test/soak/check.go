@@ -45,7 +45,9 @@ func (l *line) expected() map[string]table {
 			source, _, _ := strings.Cut(r.device, "-")
 			id := fmt.Sprintf("%s/%s/%s/%s", e.name, source, r.device, at.Format("2006-01-02T15:04:05.000Z"))
 			stored := fact{Device: r.device, Time: at.Format(time.RFC3339Nano)}
-			stored.Values.Station, stored.Values.TS, stored.Values.Level = r.device, stored.Time, json.Number(fmt.Sprint(r.level))
+			stored.Values.Station, stored.Values.TS, stored.Values.Level = r.device, stored.Time, json.Number(
+				fmt.Sprint(r.level),
+			)
 			tables["readings"][id] = stored
 			tables["levels"][id] = fact{Device: r.device, MM: 10 * r.level}
 			totals[r.device] = fact{Device: r.device, N: totals[r.device].N + 1, MM: totals[r.device].MM + 10*r.level}

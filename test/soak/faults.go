@@ -86,14 +86,18 @@ func reloadNode(l *line, random *rand.Rand) fault {
 // restoreHub sets a hub back by what it has stored while the fault was held.
 func restoreHub(l *line, random *rand.Rand) fault {
 	h := pick(random, l.hubs)
-	return fault{claims: []string{h.name, h.name + "'s disk"}, ends: h.node, inject: func(ctx context.Context, hold func()) error {
-		if err := h.snapshot(ctx); err != nil {
-			return err
-		}
-		hold()
-		hold()
-		return h.restart(ctx, syscall.SIGKILL, func() error { return h.restore(ctx) })
-	}}
+	return fault{
+		claims: []string{h.name, h.name + "'s disk"},
+		ends:   h.node,
+		inject: func(ctx context.Context, hold func()) error {
+			if err := h.snapshot(ctx); err != nil {
+				return err
+			}
+			hold()
+			hold()
+			return h.restart(ctx, syscall.SIGKILL, func() error { return h.restore(ctx) })
+		},
+	}
 }
 
 func freezeNode(l *line, random *rand.Rand) fault {
@@ -106,13 +110,17 @@ func freezeNode(l *line, random *rand.Rand) fault {
 func fillDisk(l *line, random *rand.Rand) fault {
 	n := pick(random, slices.DeleteFunc(slices.Clone(l.nodes), func(n *node) bool { return n.disk == "" }))
 	free := pick(random, []uint64{0, 0, 4 << 10, 64 << 10})
-	return fault{claims: []string{n.name + "'s disk"}, detail: fmt.Sprint(free, " bytes free"), inject: func(_ context.Context, hold func()) error {
-		if err := n.disk.fill(free); err != nil {
-			return err
-		}
-		hold()
-		return n.disk.makeRoom()
-	}}
+	return fault{
+		claims: []string{n.name + "'s disk"},
+		detail: fmt.Sprint(free, " bytes free"),
+		inject: func(_ context.Context, hold func()) error {
+			if err := n.disk.fill(free); err != nil {
+				return err
+			}
+			hold()
+			return n.disk.makeRoom()
+		},
+	}
 }
 
 // jumpClock makes a node's clock wrong, and then right again: two jumps.

@@ -123,7 +123,9 @@ func judge(lives []*life) error {
 				continue
 			}
 			middle, last := median(values[third:2*third]), median(values[2*third:])
-			course := fmt.Sprintf("%s over %d samples: %s went from %.1f to %.1f", l.node.name, len(values), m.name, middle, last)
+			course := fmt.Sprintf(
+				"%s over %d samples: %s went from %.1f to %.1f", l.node.name, len(values), m.name, middle, last,
+			)
 			fmt.Printf("%s, peak %.1f\n", course, peak)
 			judged++
 			if last > 1.25*middle+m.slack {

@@ -132,7 +132,11 @@ func (l *line) addEdge(i int) error {
 		if err != nil {
 			return err
 		}
-		h.inbound, peers = append(h.inbound, toHub), append(peers, peer{Name: h.name, Addr: toHub.Addr(), Token: h.token})
+		h.inbound, peers = append(
+			h.inbound, toHub,
+		), append(
+			peers, peer{Name: h.name, Addr: toHub.Addr(), Token: h.token},
+		)
 	}
 	peers[i].Pull = e.pulls
 	return n.configure("edge.yaml", struct {

@@ -34,7 +34,9 @@ func main() {
 	flag.IntVar(&o.round, "round", 125, "how many faults come between two checks")
 	flag.DurationVar(&o.pace, "pace", 250*time.Millisecond, "the mean time between two faults")
 	flag.DurationVar(&o.patience, "patience", 2*proc.Patience, "how long the line may take to catch up after a round")
-	flag.StringVar(&o.postgres, "postgres", "", "the `URL` of a server to make schemas on (default $SYNCLINE_TEST_POSTGRES)")
+	flag.StringVar(
+		&o.postgres, "postgres", "", "the `URL` of a server to make schemas on (default $SYNCLINE_TEST_POSTGRES)",
+	)
 	flag.StringVar(&o.plant, "plant", "", "build with this `bug`, which the soak should find: "+plantNames())
 	flag.Parse()
 	o.postgres = cmp.Or(o.postgres, os.Getenv("SYNCLINE_TEST_POSTGRES"))

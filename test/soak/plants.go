@@ -25,7 +25,8 @@ var plants = map[string]plant{
 	},
 	// A service commits its output, and 50 ms later, as on a slow disk, how far it has read.
 	"cursor-last": {
-		"internal/flow/commit.go", "update := a.store.Update",
+		"internal/flow/commit.go",
+		"update := a.store.Update",
 		"if err := a.store.Update(ctx, a.node.Writes, func(tx *store.Tx) error { return a.write(ctx, tx) }); err != nil { return err }; " +
 			"a.guarded = nil; pause, end := context.WithTimeout(ctx, 50e6); <-pause.Done(); end()",
 	},

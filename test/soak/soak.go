@@ -62,7 +62,9 @@ func (l *line) run(ctx context.Context) (err error) {
 	if err := errors.Join(err, judge(<-lives)); err != nil {
 		return err
 	}
-	fmt.Printf("%s\nPASS: seed %d, %d faults, %d readings, none lost and none doubled\n", s, l.seed, s.dealt, l.published())
+	fmt.Printf(
+		"%s\nPASS: seed %d, %d faults, %d readings, none lost and none doubled\n", s, l.seed, s.dealt, l.published(),
+	)
 	return nil
 }
 
@@ -97,14 +99,20 @@ func (l *line) rounds(ctx context.Context, s *storm) error {
 			return fmt.Errorf("after %d faults: %w", s.dealt, err)
 		}
 		fresh := l.published() - before
-		fmt.Printf("%d faults: of %d new readings, the sinks had %d%% and %d%% amid the faults, and all %.0fs later\n",
-			s.dealt, fresh, 100*(arrived[0]-before)/max(1, fresh), 100*(arrived[1]-before)/max(1, fresh), time.Since(calm).Seconds())
+		fmt.Printf(
+			"%d faults: of %d new readings, the sinks had %d%% and %d%% amid the faults, and all %.0fs later\n",
+			s.dealt, fresh, 100*(arrived[0]-before)/max(1, fresh), 100*(arrived[1]-before)/max(1, fresh),
+			time.Since(calm).Seconds(),
+		)
 		for i := range amid {
 			amid[i] += arrived[i] - before
 		}
 	}
 	if l.long() && 3*slices.Min(amid) < l.published() {
-		return fmt.Errorf("of %d readings, only %d reached a sink amid the faults, which so had little to disturb: raise -pace", l.published(), slices.Min(amid))
+		return fmt.Errorf(
+			"of %d readings, only %d reached a sink amid the faults, which so had little to disturb: raise -pace",
+			l.published(), slices.Min(amid),
+		)
 	}
 	return nil
 }

@@ -13,7 +13,9 @@ import (
 
 // ErrRefused is the answer to a token that is not valid here, and the cause
 // with which a Pass ends when its token stops being valid.
-var ErrRefused = errors.New("this node does not accept the token: it was revoked, has expired, or was made on another node")
+var ErrRefused = errors.New(
+	"this node does not accept the token: it was revoked, has expired, or was made on another node",
+)
 
 // A Pass admits one request with a token.
 type Pass struct {

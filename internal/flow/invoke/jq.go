@@ -64,7 +64,9 @@ func (j JQ) Invoke(ctx context.Context, call Call) error {
 
 func slurp(input *io.SectionReader) ([]byte, error) {
 	if input.Size() > maxSlurp {
-		return nil, fmt.Errorf("the input has %d bytes, and slurp holds at most %d: read less, or use a program", input.Size(), maxSlurp)
+		return nil, fmt.Errorf(
+			"the input has %d bytes, and slurp holds at most %d: read less, or use a program", input.Size(), maxSlurp,
+		)
 	}
 	lines, err := io.ReadAll(input)
 	return fmt.Appendf(nil, "[%s]", bytes.ReplaceAll(bytes.TrimSpace(lines), []byte("\n"), []byte(","))), err

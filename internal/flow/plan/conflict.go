@@ -28,7 +28,9 @@ func (t Table) Conflicts() []Conflict {
 			edges = append(edges, edge{op.From, +1, op}, edge{op.To, -1, op})
 		}
 	}
-	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.change, b.change)) })
+	slices.SortStableFunc(
+		edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.change, b.change)) },
+	)
 
 	var conflicts []Conflict
 	var open *Conflict

@@ -57,7 +57,11 @@ func NewGraph(flow string, services []Service) (*Graph, error) {
 	g := &Graph{Flow: flow, Nodes: make([]Node, len(services)), index: make(map[string]int, len(services))}
 	for i, s := range services {
 		if classIndex(s.Class) < 0 {
-			return nil, &GraphError{s.Name, "class", fmt.Sprintf("the class must be collect, analyze or control, not %q", s.Class)}
+			return nil, &GraphError{
+				s.Name,
+				"class",
+				fmt.Sprintf("the class must be collect, analyze or control, not %q", s.Class),
+			}
 		}
 		if _, taken := g.index[s.Name]; taken {
 			return nil, &GraphError{s.Name, "", "another service has this name"}

@@ -26,7 +26,11 @@ func (model Model) Merge(groups [][]string) (Model, error) {
 		name := rename(node.Name)
 		if _, ok := place[name]; !ok {
 			place[name] = len(services)
-			services, costs = append(services, Service{Name: name, Class: node.Class, Writes: node.Writes}), append(costs, Cost{})
+			services, costs = append(
+				services, Service{Name: name, Class: node.Class, Writes: node.Writes},
+			), append(
+				costs, Cost{},
+			)
 		}
 		service := &services[place[name]]
 		service.Reads = append(service.Reads, node.Reads...)
@@ -59,7 +63,8 @@ func (g *Graph) checkGroup(group []string, merged map[string]string) error {
 		if _, twice := merged[member]; twice {
 			return fmt.Errorf("%q is named twice", member)
 		}
-		if first, node := g.Nodes[g.index[group[0]]], g.Nodes[i]; node.Class != first.Class || node.Writes != first.Writes {
+		if first, node := g.Nodes[g.index[group[0]]], g.Nodes[i]; node.Class != first.Class ||
+			node.Writes != first.Writes {
 			return fmt.Errorf("a service has one class and one table, but %s (%s) writes %s and %s (%s) writes %s",
 				first.Name, first.Class, first.Writes, node.Name, node.Class, node.Writes)
 		}

@@ -61,7 +61,13 @@ func (model Model) Plan(m config.Mechanism) *Plan {
 		}
 	}
 	for _, step := range timeline.Steps {
-		p.Order, p.A, p.B = append(p.Order, step.Name), append(p.A, classIndex(step.Class)+1), append(p.B, step.Partition)
+		p.Order, p.A, p.B = append(
+			p.Order, step.Name,
+		), append(
+			p.A, classIndex(step.Class)+1,
+		), append(
+			p.B, step.Partition,
+		)
 		p.Services[step.Name] = step
 		p.Storage += step.BytesWritten
 		if inConflict[step.Name] {

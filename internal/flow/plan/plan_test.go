@@ -70,7 +70,10 @@ func TestPublishedSerialStructure(t *testing.T) {
 	expect(t, "write lock of 1", p.Services["1"].WriteLock, "0.1545")
 	expect(t, "start of 3", p.Services["3"].ReadLock, "0.1581")
 	expect(t, "start of 5", p.Services["5"].ReadLock, "0.4159")
-	expect(t, "the control table", p.Tables[2], "{price-control 0 12000 [{7 false 0.7268 0.7286 0} {7 true 0.8786 0.8810 12000}]}")
+	expect(
+		t, "the control table", p.Tables[2],
+		"{price-control 0 12000 [{7 false 0.7268 0.7286 0} {7 true 0.8786 0.8810 12000}]}",
+	)
 
 	p = model.Plan(config.Dataflow)
 	expect(t, "dataflow", []plan.Seconds{p.Total, p.Sync}, "[0.7777 0.0025]")
@@ -83,8 +86,16 @@ func TestPublishedParallelStructure(t *testing.T) {
 	model := published(t, parallel)
 	p := model.Plan(config.Partition)
 	expect(t, "total and sync", []plan.Seconds{p.Total, p.Sync}, "[0.7301 0.0085]")
-	expect(t, "write locks of 2, 3, 1",
-		[]plan.Seconds{p.Services["2"].WriteLock, p.Services["3"].WriteLock, p.Services["1"].WriteLock}, "[0.1515 0.1545 0.1575]")
+	expect(
+		t,
+		"write locks of 2, 3, 1",
+		[]plan.Seconds{
+			p.Services["2"].WriteLock,
+			p.Services["3"].WriteLock,
+			p.Services["1"].WriteLock,
+		},
+		"[0.1515 0.1545 0.1575]",
+	)
 	expect(t, "missed", p.MissedDeadline, "false")
 
 	isolated := model.Plan(config.Isolated)
@@ -99,7 +110,10 @@ func TestPublishedParallelStructure(t *testing.T) {
 		t.Fatal(err)
 	}
 	p = merged.Plan(config.Partition)
-	expect(t, "merged", []any{p.Total, p.Sync, p.MissedDeadline, p.Partitions}, "[1.1875 0.0000 true [[1+2+3] [4+5+6] [7]]]")
+	expect(
+		t, "merged", []any{p.Total, p.Sync, p.MissedDeadline, p.Partitions},
+		"[1.1875 0.0000 true [[1+2+3] [4+5+6] [7]]]",
+	)
 }
 
 func TestOneServiceAtATimeTakesTheSumOfAll(t *testing.T) {
@@ -142,7 +156,9 @@ func TestRefusedGraphs(t *testing.T) {
 func randomModel(t *rapid.T) plan.Model {
 	n := rapid.IntRange(1, 12).Draw(t, "services")
 	model := plan.Model{Parallel: rapid.IntRange(1, 12).Draw(t, "parallel")}
-	duration := rapid.Map(rapid.Int64Range(0, 4), func(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond })
+	duration := rapid.Map(
+		rapid.Int64Range(0, 4), func(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond },
+	)
 	var services []plan.Service
 	for i := range n {
 		s := plan.Service{
@@ -157,7 +173,10 @@ func randomModel(t *rapid.T) plan.Model {
 			}
 		}
 		services = append(services, s)
-		model.Costs = append(model.Costs, plan.Cost{Read: duration.Draw(t, "read"), Exec: duration.Draw(t, "exec"), Write: duration.Draw(t, "write")})
+		model.Costs = append(
+			model.Costs,
+			plan.Cost{Read: duration.Draw(t, "read"), Exec: duration.Draw(t, "exec"), Write: duration.Draw(t, "write")},
+		)
 	}
 	var err error
 	model.Graph, err = plan.NewGraph("f", services)
@@ -178,7 +197,9 @@ func TestEveryPlanKeepsTheRules(t *testing.T) {
 			}
 			for _, other := range p.Timeline.Steps {
 				related := other.Class == step.Class ||
-					slices.ContainsFunc(step.After, func(name string) bool { return p.Services[name].Class == other.Class })
+					slices.ContainsFunc(
+						step.After, func(name string) bool { return p.Services[name].Class == other.Class },
+					)
 				waits := slices.Contains(step.After, other.Name) ||
 					(m == config.Partition || m == config.Queue) && other.Partition == step.Partition-1 && related
 				if waits && step.ReadLock < other.WriteUnlock {
@@ -191,14 +212,18 @@ func TestEveryPlanKeepsTheRules(t *testing.T) {
 		for _, table := range p.Tables {
 			for _, a := range table.Operations {
 				for _, b := range table.Operations {
-					if a.Service != b.Service && (a.Write || b.Write || m == config.Queue) && max(a.From, b.From) < min(a.To, b.To) {
+					if a.Service != b.Service && (a.Write || b.Write || m == config.Queue) &&
+						max(a.From, b.From) < min(a.To, b.To) {
 						colliding = append(colliding, a.Service)
 					}
 				}
 			}
 		}
 		slices.Sort(colliding)
-		if diff := cmp.Diff(slices.Compact(colliding), slices.Sorted(slices.Values(p.InConflict))); m != config.Isolated && diff != "" {
+		if diff := cmp.Diff(
+			slices.Compact(colliding), slices.Sorted(slices.Values(p.InConflict)),
+		); m != config.Isolated &&
+			diff != "" {
 			t.Fatalf("services that collide (-) and that the plan lists (+):\n%s", diff)
 		}
 	})

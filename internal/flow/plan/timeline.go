@@ -57,7 +57,14 @@ type Step struct {
 
 // Step returns the service's step before anything has happened.
 func (n *Node) Step() Step {
-	return Step{Name: n.Name, Class: n.Class, Partition: n.Partition, After: n.After, Writes: n.Writes, BytesRead: map[string]int64{}}
+	return Step{
+		Name:      n.Name,
+		Class:     n.Class,
+		Partition: n.Partition,
+		After:     n.After,
+		Writes:    n.Writes,
+		BytesRead: map[string]int64{},
+	}
 }
 
 // Operation is a read or a write of one table.
@@ -117,10 +124,15 @@ func (t Timeline) Tables() []Table {
 	operations := map[string][]Operation{}
 	for _, step := range t.Steps {
 		for table, bytes := range step.BytesRead {
-			operations[table] = append(operations[table], Operation{step.Name, false, step.ReadLock, step.ReadUnlock, bytes})
+			operations[table] = append(
+				operations[table], Operation{step.Name, false, step.ReadLock, step.ReadUnlock, bytes},
+			)
 		}
 		if step.WriteUnlock > step.WriteLock || step.BytesWritten > 0 {
-			operations[step.Writes] = append(operations[step.Writes], Operation{step.Name, true, step.WriteLock, step.WriteUnlock, step.BytesWritten})
+			operations[step.Writes] = append(
+				operations[step.Writes],
+				Operation{step.Name, true, step.WriteLock, step.WriteUnlock, step.BytesWritten},
+			)
 		}
 	}
 	tables := make([]Table, 0, len(operations))

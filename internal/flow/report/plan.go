@@ -46,7 +46,10 @@ func Comparison(plans []*plan.Plan) string {
 	var text strings.Builder
 	columns(&text, "MECHANISM\tTOTAL\tSYNC\tSTORAGE\tSERVICES IN CONFLICT\tDEADLINE", func(w io.Writer) {
 		for _, p := range plans {
-			fmt.Fprintf(w, "%s\t%v s\t%v s\t%s\t%d\t%s\n", p.Mechanism, p.Total, p.Sync, size(p.Storage), len(p.InConflict), verdict(p.Summary))
+			fmt.Fprintf(
+				w, "%s\t%v s\t%v s\t%s\t%d\t%s\n", p.Mechanism, p.Total, p.Sync, size(p.Storage), len(p.InConflict),
+				verdict(p.Summary),
+			)
 		}
 	})
 	return strings.TrimSuffix(text.String(), "\n")

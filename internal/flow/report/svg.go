@@ -39,8 +39,14 @@ func SVG(t plan.Timeline) []byte {
 	bytesTop := rowsBottom + 84
 	width, height := d.left+plotWidth+2*margin, bytesTop+bytesHeight+1.5*margin
 
-	d.add(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]g %[2]g" width="%[1]g" height="%[2]g" role="img" font-family="sans-serif" font-size="12">`, width, height)
-	d.add(`<title>Lock timeline of %s</title><rect width="100%%" height="100%%" fill="#fff"/>`, html.EscapeString(t.Flow))
+	d.add(
+		`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]g %[2]g" width="%[1]g" height="%[2]g" role="img" font-family="sans-serif" font-size="12">`,
+		width,
+		height,
+	)
+	d.add(
+		`<title>Lock timeline of %s</title><rect width="100%%" height="100%%" fill="#fff"/>`, html.EscapeString(t.Flow),
+	)
 	d.text(d.left, 26, `font-size="16" font-weight="bold"`, fmt.Sprintf("%s, %s mechanism", t.Flow, t.Mechanism))
 	d.text(d.left, 46, "", totals(t.Summary))
 	d.key(rowsTop-16, phases)
@@ -109,8 +115,11 @@ func (d *drawing) row(top float64, step plan.Step) {
 	d.text(d.left-8, top+15, `text-anchor="end"`, step.Name)
 	for _, s := range spans(step) {
 		from := d.x(s.from.Float())
-		d.add(`<rect x="%.1f" y="%g" width="%.1f" height="14" fill="%s"><title>%s: %s from %v to %v s</title></rect>`,
-			from, top+4, max(d.x(s.to.Float())-from, leastWidth), s.colour, html.EscapeString(step.Name), s.name, s.from, s.to)
+		d.add(
+			`<rect x="%.1f" y="%g" width="%.1f" height="14" fill="%s"><title>%s: %s from %v to %v s</title></rect>`,
+			from, top+4, max(d.x(s.to.Float())-from, leastWidth), s.colour, html.EscapeString(step.Name), s.name,
+			s.from, s.to,
+		)
 	}
 }
 

@@ -51,12 +51,18 @@ func spans(s plan.Step) []span {
 // record and the totals.
 func Timeline(t plan.Timeline) string {
 	var text strings.Builder
-	columns(&text, "SERVICE\tCLASS\tPARTITION\tREAD LOCK\tREAD UNLOCK\tEXEC DONE\tWRITE LOCK\tWRITE UNLOCK\tWAITED", func(w io.Writer) {
-		for _, s := range t.Steps {
-			fmt.Fprintf(w, "%s\t%s\t%d\t%v\t%v\t%v\t%v\t%v\t%v\n",
-				s.Name, s.Class, s.Partition, s.ReadLock, s.ReadUnlock, s.ExecDone, s.WriteLock, s.WriteUnlock, s.ReadWait+s.WriteWait)
-		}
-	})
+	columns(
+		&text,
+		"SERVICE\tCLASS\tPARTITION\tREAD LOCK\tREAD UNLOCK\tEXEC DONE\tWRITE LOCK\tWRITE UNLOCK\tWAITED",
+		func(w io.Writer) {
+			for _, s := range t.Steps {
+				fmt.Fprintf(
+					w, "%s\t%s\t%d\t%v\t%v\t%v\t%v\t%v\t%v\n", s.Name, s.Class, s.Partition, s.ReadLock, s.ReadUnlock,
+					s.ExecDone, s.WriteLock, s.WriteUnlock, s.ReadWait+s.WriteWait,
+				)
+			}
+		},
+	)
 	if t.Total > 0 {
 		bars(&text, t)
 	}

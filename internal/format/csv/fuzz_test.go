@@ -22,7 +22,10 @@ func FuzzRowsFitAUniqueHeader(f *testing.F) {
 			return
 		}
 		header := r.Header()
-		if distinct := slices.Compact(slices.Sorted(slices.Values(header))); len(distinct) != len(header) || slices.Contains(header, "") {
+		if distinct := slices.Compact(
+			slices.Sorted(slices.Values(header)),
+		); len(distinct) != len(header) ||
+			slices.Contains(header, "") {
 			t.Fatalf("the header is %q", header)
 		}
 		for last := 0; ; last = r.Line() {

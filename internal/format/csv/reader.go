@@ -176,8 +176,14 @@ func (r *Reader) Read() ([]string, error) {
 			return nil, &RowError{r.line, slices.Clone(cells), fmt.Sprintf(
 				"%d cells under a header of %d, and spaces do not show which is which", filled, len(r.header))}
 		case filled > len(r.header):
-			return nil, &RowError{r.line, slices.Clone(cells), fmt.Sprintf(
-				"%d cells under a header of %d; a cell that holds %q needs double quotes around it", filled, len(r.header), r.csv.Comma)}
+			return nil, &RowError{
+				r.line,
+				slices.Clone(cells),
+				fmt.Sprintf(
+					"%d cells under a header of %d; a cell that holds %q needs double quotes around it", filled,
+					len(r.header), r.csv.Comma,
+				),
+			}
 		default:
 			for len(cells) < len(r.header) {
 				cells = append(cells, "")

@@ -113,7 +113,10 @@ func TestLongFileStreams(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := r.Require("time"); r.Column("x", "site_name") != 0 || err == nil || !strings.Contains(err.Error(), `"Site Name"`) {
+	if _, err := r.Require(
+		"time",
+	); r.Column("x", "site_name") != 0 || err == nil ||
+		!strings.Contains(err.Error(), `"Site Name"`) {
 		t.Errorf("columns: %v", err)
 	}
 	for i := range 20_000 {

@@ -83,8 +83,11 @@ func MustCompile(source string, variables ...string) *Expr {
 func syntaxError(source string, err error) error {
 	if parse, ok := errors.AsType[*gojq.ParseError](err); ok {
 		at := min(max(parse.Offset-len(parse.Token), 0), len(source))
-		return fmt.Errorf(`invalid jq at character %d: %w (a name with spaces, signs or letters beyond ASCII is written ."like this")`,
-			len([]rune(source[:at]))+1, err)
+		return fmt.Errorf(
+			`invalid jq at character %d: %w (a name with spaces, signs or letters beyond ASCII is written ."like this")`,
+			len([]rune(source[:at]))+1,
+			err,
+		)
 	}
 	return fmt.Errorf("invalid jq: %w", err)
 }
@@ -178,7 +181,9 @@ func (e *Expr) run(ctx context.Context, input *Value, yield func(Value) error, v
 	if len(e.path) == 0 {
 		err = e.runRest(ctx, input, yield, values)
 	} else {
-		err = e.path.each(input.JSON(), func(raw []byte) error { return e.runRest(ctx, &Value{raw: raw}, yield, values) })
+		err = e.path.each(
+			input.JSON(), func(raw []byte) error { return e.runRest(ctx, &Value{raw: raw}, yield, values) },
+		)
 	}
 	if errors.Is(err, errHalt) {
 		return nil

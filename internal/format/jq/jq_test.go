@@ -119,13 +119,18 @@ func drawJSON(t *rapid.T, depth int) string {
 	space := rapid.SampledFrom([]string{"", "", " ", "\n\t"}).Draw(t, "space")
 	shape := rapid.IntRange(0, 3).Draw(t, "shape")
 	if depth == 0 || shape == 0 {
-		return rapid.SampledFrom([]string{`null`, `true`, `-1.50e3`, `0`, `""`, `"]}\\"`, `"\"[,"`, `"é\ud800"`}).Draw(t, "scalar")
+		return rapid.SampledFrom([]string{`null`, `true`, `-1.50e3`, `0`, `""`, `"]}\\"`, `"\"[,"`, `"é\ud800"`}).
+			Draw(t, "scalar")
 	}
 	parts := make([]string, rapid.IntRange(0, 4).Draw(t, "size"))
 	for i := range parts {
 		parts[i] = space + drawJSON(t, depth-1) + space
 		if shape > 1 {
-			parts[i] = space + rapid.SampledFrom([]string{`"a"`, `"b"`, `"\u0061"`, `"a.\""`, `""`}).Draw(t, "name") + space + ":" + parts[i]
+			parts[i] = space + rapid.SampledFrom(
+				[]string{`"a"`, `"b"`, `"\u0061"`, `"a.\""`, `""`},
+			).Draw(
+				t, "name",
+			) + space + ":" + parts[i]
 		}
 	}
 	if shape == 1 {
@@ -140,7 +145,20 @@ func TestPlainPathsAgreeWithJQ(t *testing.T) {
 		input := drawJSON(t, 4)
 		source := strings.Join(rapid.SliceOfN(rapid.SampledFrom(steps), 1, 4).Draw(t, "steps"),
 			rapid.SampledFrom([]string{"", " | "}).Draw(t, "joint"))
-		source += rapid.SampledFrom([]string{``, ``, ` | del(.a)`, ` | del(.b, ."a.\"")`, ` | del(.a.b)`, ` | {b, "a": .b[0]}`, ` | {a, a: .b}`, ` | {a: .[]}`}).Draw(t, "reshape")
+		source += rapid.SampledFrom(
+			[]string{
+				``,
+				``,
+				` | del(.a)`,
+				` | del(.b, ."a.\"")`,
+				` | del(.a.b)`,
+				` | {b, "a": .b[0]}`,
+				` | {a, a: .b}`,
+				` | {a: .[]}`,
+			},
+		).Draw(
+			t, "reshape",
+		)
 		agreeWithJQ(t, source, input)
 	})
 }
@@ -161,20 +179,56 @@ func agreeWithJQ(t rapid.TB, source, input string) {
 	if diff := cmp.Diff(want, got); diff != "" || failed != shouldFail {
 		t.Fatalf("%s on %s: failed %v, jq failed %v\n%s", source, input, failed, shouldFail, diff)
 	}
-	if _, err := jq.MustCompile(source).One(context.Background(), []byte(input)); (err != nil) != (failed || len(got) > 1) {
+	_, err := jq.MustCompile(source).One(context.Background(), []byte(input))
+	if (err != nil) != (failed || len(got) > 1) {
 		t.Fatalf("One(%s) on %s: %v", source, input, err)
 	}
 }
 
 func TestSkippingUnreadMembersChangesNoAnswer(t *testing.T) {
 	sources := []string{
-		`.a != 0`, `.a == .b`, `.a.b // .b[0]`, `(.a | length) > 0 and .b`, `if .a then .b else null end`, `if .a then .b end`,
-		`.a, .`, `.a = 1`, `.a as $x | .b`, `.a[.b]`, `"\(.b)" + .a`, `.a | not`, `(.a, .b) | type`, `.[0] // 1`, `.[] != 0`,
-		`select(.a)`, `select(.a) | .b`, `select(.a) | .`, `select(.a) | select(.b)`, `select(.a) | keys`, `select(.a), .b`, `[select(.a)]`, `select(.)`,
-		`{a, c: (.b | length * 2)}`, `{"b", c: -1}`, `{(.a | tostring): .b}`, `{"\(.a)"}`, `{c: .}`, `[.a, [.b], []]`, `"\(.)"`, `-.a - .b`, `.c // 1`, `1`,
+		`.a != 0`,
+		`.a == .b`,
+		`.a.b // .b[0]`,
+		`(.a | length) > 0 and .b`,
+		`if .a then .b else null end`,
+		`if .a then .b end`,
+		`.a, .`,
+		`.a = 1`,
+		`.a as $x | .b`,
+		`.a[.b]`,
+		`"\(.b)" + .a`,
+		`.a | not`,
+		`(.a, .b) | type`,
+		`.[0] // 1`,
+		`.[] != 0`,
+		`select(.a)`,
+		`select(.a) | .b`,
+		`select(.a) | .`,
+		`select(.a) | select(.b)`,
+		`select(.a) | keys`,
+		`select(.a), .b`,
+		`[select(.a)]`,
+		`select(.)`,
+		`{a, c: (.b | length * 2)}`,
+		`{"b", c: -1}`,
+		`{(.a | tostring): .b}`,
+		`{"\(.a)"}`,
+		`{c: .}`,
+		`[.a, [.b], []]`,
+		`"\(.)"`,
+		`-.a - .b`,
+		`.c // 1`,
+		`1`,
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		input := `{"a":1,"rows":"` + strings.Repeat("x", 600) + `","b":` + drawJSON(t, 2) + `,"a":` + drawJSON(t, 2) + `}`
+		input := `{"a":1,"rows":"` + strings.Repeat(
+			"x", 600,
+		) + `","b":` + drawJSON(
+			t, 2,
+		) + `,"a":` + drawJSON(
+			t, 2,
+		) + `}`
 		agreeWithJQ(t, rapid.SampledFrom(sources).Draw(t, "source"), input)
 	})
 }

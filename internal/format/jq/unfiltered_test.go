@@ -24,7 +24,12 @@ func TestRowsCanBeCountedAsTheyWereSent(t *testing.T) {
 		".data[] | {v: .v[]}":             {-1, 3},
 	} {
 		e := MustCompile(source)
-		if unfiltered, outer := count(e.Unfiltered()), count(e.Outer()); unfiltered != want.unfiltered || outer != want.outer {
+		if unfiltered, outer := count(
+			e.Unfiltered(),
+		), count(
+			e.Outer(),
+		); unfiltered != want.unfiltered ||
+			outer != want.outer {
 			t.Errorf("%s: %d rows unfiltered and %d outer ones, want %+v", source, unfiltered, outer, want)
 		}
 	}

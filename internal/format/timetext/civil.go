@@ -28,7 +28,8 @@ func (c *civil) set(t time.Time) {
 // of a day, and a leap second.
 func (c *civil) wall() (time.Time, bool) {
 	endOfDay := c.hour == 24 && c.minute == 0 && c.second == 0 && c.nano == 0
-	if c.year < 1 || c.month < 1 || c.month > 12 || c.day < 1 || c.hour > 23 && !endOfDay || c.minute > 59 || c.second > 60 {
+	if c.year < 1 || c.month < 1 || c.month > 12 || c.day < 1 || c.hour > 23 && !endOfDay || c.minute > 59 ||
+		c.second > 60 {
 		return time.Time{}, false
 	}
 	if c.day > 28 && c.day > time.Date(c.year, time.Month(c.month+1), 0, 0, 0, 0, 0, time.UTC).Day() {
@@ -83,7 +84,10 @@ func (c *civil) place(wall time.Time, zone *time.Location) (earlier, later time.
 	case c.abbreviation != "":
 		return earlier, later, fmt.Errorf("names a zone that %s did not use at that time: correct timezone", zone)
 	default:
-		return earlier, later, fmt.Errorf("does not exist in %s, whose clocks skipped it: for a clock that ignores daylight saving, set timezone to an offset such as +01:00", zone)
+		return earlier, later, fmt.Errorf(
+			"does not exist in %s, whose clocks skipped it: for a clock that ignores daylight saving, set timezone to an offset such as +01:00",
+			zone,
+		)
 	}
 }
 
@@ -102,7 +106,10 @@ func LoadZone(name string) (*time.Location, error) {
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
-		return nil, fmt.Errorf("unknown time zone %q: use a name such as Asia/Shanghai or Europe/London, or an offset such as +08:00", name)
+		return nil, fmt.Errorf(
+			"unknown time zone %q: use a name such as Asia/Shanghai or Europe/London, or an offset such as +08:00",
+			name,
+		)
 	}
 	return zone, nil
 }

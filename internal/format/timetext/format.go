@@ -102,7 +102,10 @@ func (f Format) Step() time.Duration {
 func (f Format) CheckReadable() error {
 	sample := time.Date(2001, time.February, 13, 0, 0, 0, 0, time.UTC)
 	if got, err := (Parser{Format: f, Zone: time.UTC}).Parse(f.Format(sample, nil)); err != nil || !got.Equal(sample) {
-		return fmt.Errorf("time format %q cannot be read: it needs a year, a month and a day, and directives without flags", f.pattern)
+		return fmt.Errorf(
+			"time format %q cannot be read: it needs a year, a month and a day, and directives without flags",
+			f.pattern,
+		)
 	}
 	return nil
 }

@@ -47,7 +47,10 @@ func readNumber(text, whole string, c *civil) error {
 		}
 		// As epoch seconds, these ten digits lie in the 2030s.
 		if seconds, _ := strconv.ParseInt(text, 10, 64); seconds > time.Now().AddDate(1, 0, 0).Unix() {
-			return fmt.Errorf("%w: set the time format to %%Y%%m%%d%%H for a date and an hour, or to unix for epoch seconds", ErrAmbiguous)
+			return fmt.Errorf(
+				"%w: set the time format to %%Y%%m%%d%%H for a date and an hour, or to unix for epoch seconds",
+				ErrAmbiguous,
+			)
 		}
 	}
 	switch len(whole) {

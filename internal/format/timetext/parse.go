@@ -12,7 +12,9 @@ import (
 
 var (
 	// ErrNoZone reports a time of day without a zone, read by a Parser without one.
-	ErrNoZone = errors.New("has no time zone: set timezone to the zone that it is written in, such as UTC, Asia/Shanghai or +08:00")
+	ErrNoZone = errors.New(
+		"has no time zone: set timezone to the zone that it is written in, such as UTC, Asia/Shanghai or +08:00",
+	)
 	// ErrAmbiguous reports text that only an explicit Format can decide.
 	ErrAmbiguous = errors.New("is ambiguous")
 

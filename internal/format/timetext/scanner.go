@@ -15,7 +15,8 @@ func (s *scanner) done() bool { return s.at == len(s.text) }
 func (s *scanner) take(words ...string) bool {
 	rest := s.text[s.at:]
 	for _, word := range words {
-		if len(rest) >= len(word) && rest[0]|0x20 == word[0]|0x20 && (len(word) == 1 && rest[0] == word[0] || strings.EqualFold(rest[:len(word)], word)) {
+		if len(rest) >= len(word) && rest[0]|0x20 == word[0]|0x20 &&
+			(len(word) == 1 && rest[0] == word[0] || strings.EqualFold(rest[:len(word)], word)) {
 			s.at += len(word)
 			return true
 		}

@@ -25,21 +25,50 @@ func parser(t testing.TB, format, zone string) timetext.Parser {
 
 var spellings = map[string][]string{
 	"2024-01-02T03:04:05Z": {
-		"2024-01-02T03:04:05Z", " 2024-01-02t03:04:05z ", "2024-01-02 04:04:05+0100", "2024-01-02 04:04:05+01",
-		"2024-01-01T23:34:05-03:30", "2024-01-02 03:04:05 UTC", "2024-01-02 11:04:05 GMT+8", "2024-01-02 04:04:05 +0100 CET",
-		"2024-01-02T04:04:05+01:00[Europe/Paris]", "20240102T030405Z", "2024-01-02 11:04:05", "2024/1/2 11:04:05",
-		"2024.01.02 11:04:05", "2024年1月2日 11时04分05秒", "20240102110405", "20240102 110405", "02.01.2024 11:04:05",
-		"Tue, 02 Jan 2024 03:04:05 GMT", "January 2, 2024 11:04:05 AM", "02-JAN-2024 11:04:05", "Tue Jan  2 11:04:05 2024",
-		"Tue Jan 02 11:04:05 CST 2024", "1704164645", "1704164645000", "1704164645000000", "1704164645000000000",
-		"1.704164645E9", "/Date(1704164645000+0800)/",
+		"2024-01-02T03:04:05Z",
+		" 2024-01-02t03:04:05z ",
+		"2024-01-02 04:04:05+0100",
+		"2024-01-02 04:04:05+01",
+		"2024-01-01T23:34:05-03:30",
+		"2024-01-02 03:04:05 UTC",
+		"2024-01-02 11:04:05 GMT+8",
+		"2024-01-02 04:04:05 +0100 CET",
+		"2024-01-02T04:04:05+01:00[Europe/Paris]",
+		"20240102T030405Z",
+		"2024-01-02 11:04:05",
+		"2024/1/2 11:04:05",
+		"2024.01.02 11:04:05",
+		"2024年1月2日 11时04分05秒",
+		"20240102110405",
+		"20240102 110405",
+		"02.01.2024 11:04:05",
+		"Tue, 02 Jan 2024 03:04:05 GMT",
+		"January 2, 2024 11:04:05 AM",
+		"02-JAN-2024 11:04:05",
+		"Tue Jan  2 11:04:05 2024",
+		"Tue Jan 02 11:04:05 CST 2024",
+		"1704164645",
+		"1704164645000",
+		"1704164645000000",
+		"1704164645000000000",
+		"1.704164645E9",
+		"/Date(1704164645000+0800)/",
 	},
 	"2024-01-02T03:04:05.123Z": {
 		"2024-01-02T03:04:05.123Z", "2024-01-02 11:04:05,123", "2024-01-02T03:04:05.123000000000Z", "1704164645.123",
 		"1704164645123", "1704164645123.0", "20240102110405123",
 	},
 	"2024-01-01T16:00:00Z": {
-		"2024-01-02", "20240102", "2 Jan 2024", "2024-01-01 24:00", "2024-01-02T00", "202401020000", "2024-01-02 12:00 am",
-		"2024-01-01T15:59:60Z", "2024-01-02+08:00", "2024-01-01 4:00 PM UTC",
+		"2024-01-02",
+		"20240102",
+		"2 Jan 2024",
+		"2024-01-01 24:00",
+		"2024-01-02T00",
+		"202401020000",
+		"2024-01-02 12:00 am",
+		"2024-01-01T15:59:60Z",
+		"2024-01-02+08:00",
+		"2024-01-01 4:00 PM UTC",
 	},
 }
 
@@ -113,7 +142,8 @@ func TestEveryInstantIsAMeaningOfItsLocalTime(t *testing.T) {
 		want := change.Add(time.Duration(rapid.IntRange(-130, 130).Draw(t, "minutes")) * time.Minute)
 		text := p.Format.Format(want, p.Zone)
 		earlier, later, err := p.ParseBoth(text)
-		if err != nil || later.Before(earlier) || !want.Equal(earlier) && !want.Equal(later) || p.Format.Format(later, p.Zone) != text {
+		if err != nil || later.Before(earlier) || !want.Equal(earlier) && !want.Equal(later) ||
+			p.Format.Format(later, p.Zone) != text {
 			t.Fatalf("%s: got %v and %v, %v; want %v", text, earlier, later, err, want.UTC())
 		}
 	})
@@ -133,7 +163,10 @@ func TestFormat(t *testing.T) {
 		{"%Y%m%d%H%M", "Asia/Shanghai", "202401021104", time.Minute},
 	} {
 		p := parser(t, c.format, c.zone)
-		if got := p.Format.Format(at, p.Zone); got != c.want || p.Format.Step() != c.step || p.Format.CheckReadable() != nil {
+		if got := p.Format.Format(
+			at, p.Zone,
+		); got != c.want || p.Format.Step() != c.step ||
+			p.Format.CheckReadable() != nil {
 			t.Errorf("%+v: got %s, step %v, %v", c, got, p.Format.Step(), p.Format.CheckReadable())
 		}
 	}
@@ -153,7 +186,12 @@ func FuzzParse(f *testing.F) {
 			f.Add(text)
 		}
 	}
-	parsers := []timetext.Parser{{}, parser(f, "", "Europe/Berlin"), parser(f, "unix", ""), parser(f, "%d/%m/%Y %H:%M %Z", "UTC")}
+	parsers := []timetext.Parser{
+		{},
+		parser(f, "", "Europe/Berlin"),
+		parser(f, "unix", ""),
+		parser(f, "%d/%m/%Y %H:%M %Z", "UTC"),
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, p := range parsers {
 			got, err := p.Parse(text)

@@ -49,7 +49,9 @@ func Backlogs(snap *store.Snapshot, readers ...Reader) ([]Backlog, error) {
 		recent.add(&entry)
 	}
 	for i, reader := range readers {
-		backlogs[i].Records = min(backlogs[i].Records+recent.admitted(reader.Filter, after[i]), stats.Records+stats.Deleted)
+		backlogs[i].Records = min(
+			backlogs[i].Records+recent.admitted(reader.Filter, after[i]), stats.Records+stats.Deleted,
+		)
 	}
 	return backlogs, nil
 }

@@ -33,14 +33,22 @@ func Screen(batch wire.Batch, scope auth.Scope, rules store.Rules, now time.Time
 		for _, v := range r.Versions {
 			if v.UpdatedAt.After(latest) {
 				latest = v.UpdatedAt
-				s.Future = &wire.Future{Collection: batch.Collection, ID: r.ID, UpdatedAt: latest, ReceivedAt: now.UTC()}
+				s.Future = &wire.Future{
+					Collection: batch.Collection,
+					ID:         r.ID,
+					UpdatedAt:  latest,
+					ReceivedAt: now.UTC(),
+				}
 			}
 		}
 	}
 	return s
 }
 
-var errUnsendable = fmt.Errorf("its concurrent versions are over %d, or too large together: resolve the conflict where it is held", wire.MaxVersions)
+var errUnsendable = fmt.Errorf(
+	"its concurrent versions are over %d, or too large together: resolve the conflict where it is held",
+	wire.MaxVersions,
+)
 
 func check(r store.Incoming, scope auth.Scope, rules store.Rules) error {
 	switch {

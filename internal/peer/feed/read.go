@@ -19,8 +19,16 @@ import (
 // IsCollectionFault reports whether an error of the store concerns only the collection
 // that was in use, as damage does, so that a link can go on with the others.
 func IsCollectionFault(ctx context.Context, err error) bool {
-	general := []error{store.ErrUnavailable, store.ErrDiskFull, store.ErrLeaseLost, gate.ErrShut, context.Canceled, context.DeadlineExceeded}
-	return err != nil && ctx.Err() == nil && !slices.ContainsFunc(general, func(e error) bool { return errors.Is(err, e) })
+	general := []error{
+		store.ErrUnavailable,
+		store.ErrDiskFull,
+		store.ErrLeaseLost,
+		gate.ErrShut,
+		context.Canceled,
+		context.DeadlineExceeded,
+	}
+	return err != nil && ctx.Err() == nil &&
+		!slices.ContainsFunc(general, func(e error) bool { return errors.Is(err, e) })
 }
 
 // maxScan bounds the entries of one page, sent or not, so that snapshots are brief.
@@ -90,7 +98,9 @@ func (p *Page) add(e *store.Entry, budget Budget) bool {
 }
 
 // Read returns the changes after a position, and the position after them; see job.ReadLog.
-func Read(snap *store.Snapshot, after store.Position, filter Filter, budget Budget) (page Page, through store.Position, err error) {
+func Read(
+	snap *store.Snapshot, after store.Position, filter Filter, budget Budget,
+) (page Page, through store.Position, err error) {
 	scanned, looked := 0, filter.Scope
 	if filter.Meant != nil {
 		looked = filter.Meant

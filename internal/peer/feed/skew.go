@@ -55,8 +55,11 @@ func (s Skew) Warnings() (lines []string) {
 		lines = append(lines, fmt.Sprintf("clock skew: the other node's clock is %s %s this one's", span, side))
 	}
 	if f := s.Future; f != nil {
-		lines = append(lines, fmt.Sprintf("clock skew: %s %q is dated %s, in the future; check the clock of the node that wrote it",
-			f.Collection, f.ID, f.UpdatedAt.Format(time.RFC3339)))
+		lines = append(
+			lines,
+			fmt.Sprintf("clock skew: %s %q is dated %s, in the future; check the clock of the node that wrote it",
+				f.Collection, f.ID, f.UpdatedAt.Format(time.RFC3339)),
+		)
 	}
 	return lines
 }

@@ -16,7 +16,9 @@ import (
 // Claims keeps from pruning the records of a collection that edges have yet to store. A token
 // that is no admin's counts as an edge that will pull all that it may read, until
 // its user has shown what it does pull. ignored names tokens, or TOKEN/STORE.
-func Claims(ctx context.Context, st *store.Store, tokens *keyring.Keyring, collection string, ignored []string) (claims []store.Claim, err error) {
+func Claims(
+	ctx context.Context, st *store.Store, tokens *keyring.Keyring, collection string, ignored []string,
+) (claims []store.Claim, err error) {
 	grants, err := tokens.List(ctx)
 	if err != nil {
 		return nil, err
@@ -34,7 +36,8 @@ func Claims(ctx context.Context, st *store.Store, tokens *keyring.Keyring, colle
 			}
 			for _, v := range states {
 				reader := v.owed(grant, collection)
-				if reader.Scope.Empty() || v.Terms == "" && grant.Admin || slices.Contains(ignored, grant.Name+"/"+v.storeID()) {
+				if reader.Scope.Empty() || v.Terms == "" && grant.Admin ||
+					slices.Contains(ignored, grant.Name+"/"+v.storeID()) {
 					continue
 				}
 				if known, err := snap.Knows(reader.After); err != nil {
@@ -42,9 +45,15 @@ func Claims(ctx context.Context, st *store.Store, tokens *keyring.Keyring, colle
 				} else if !known {
 					reader = feed.Reader{Filter: feed.Filter{Scope: reader.Scope}}
 				}
-				claims = append(claims, store.Claim{By: "edge " + edgeName(grant, v, len(states)), Needs: func(e *store.Entry, _ bool) bool {
-					return e.Seq > reader.After.Seq && reader.Admits(e)
-				}})
+				claims = append(
+					claims,
+					store.Claim{
+						By: "edge " + edgeName(grant, v, len(states)),
+						Needs: func(e *store.Entry, _ bool) bool {
+							return e.Seq > reader.After.Seq && reader.Admits(e)
+						},
+					},
+				)
 			}
 		}
 		return nil
@@ -81,7 +90,9 @@ func (x *exchange) notePlan() {
 		v.Terms = terms
 		for collection, scope := range pulls {
 			if !v.Receipts[collection].Scope.Covers(scope) {
-				v.acknowledge(collection, receipt{Reader: feed.Reader{Filter: feed.Filter{Scope: scope}}, At: time.Now().UTC()})
+				v.acknowledge(
+					collection, receipt{Reader: feed.Reader{Filter: feed.Filter{Scope: scope}}, At: time.Now().UTC()},
+				)
 			}
 		}
 	})

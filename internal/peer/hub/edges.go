@@ -68,12 +68,28 @@ func Edges(ctx context.Context, st *store.Store, tokens *keyring.Keyring, now ti
 		for _, v := range states {
 			v.complete(grant, collections)
 			edge := Edge{
-				Name: edgeName(grant, v, len(states)), Token: grant.Name, Node: v.Node, Version: v.Software, Address: v.Address, LastContact: v.At,
-				Following: now.Before(v.WaitsUntil), Skew: v.Skew.At(now), Collections: make([]Progress, len(v.Receipts)),
+				Name: edgeName(
+					grant, v, len(states),
+				),
+				Token:       grant.Name,
+				Node:        v.Node,
+				Version:     v.Software,
+				Address:     v.Address,
+				LastContact: v.At,
+				Following: now.Before(
+					v.WaitsUntil,
+				),
+				Skew:        v.Skew.At(now),
+				Collections: make([]Progress, len(v.Receipts)),
 			}
 			for i, name := range slices.Sorted(maps.Keys(v.Receipts)) {
 				r := v.Receipts[name]
-				edge.Collections[i] = Progress{Name: name, Acknowledged: r.After, AcknowledgedAt: r.At, Refused: r.Refused}
+				edge.Collections[i] = Progress{
+					Name:           name,
+					Acknowledged:   r.After,
+					AcknowledgedAt: r.At,
+					Refused:        r.Refused,
+				}
 				readers[name] = append(readers[name], r.Reader)
 				progress[name] = append(progress[name], &edge.Collections[i])
 			}

@@ -42,7 +42,8 @@ func (x *exchange) beatUntil(ctx context.Context, pulls []*topic, until time.Tim
 		switch err := x.await(ctx, pulls, beat); {
 		case errors.Is(err, errBeat):
 			beat = time.Now().Add(x.hello.Heartbeat())
-			if err := errors.Join(x.tellProgress(pulls, worthTelling), x.send(wire.AppendFrame(nil, wire.KindBeat, nil))); err != nil {
+			err := errors.Join(x.tellProgress(pulls, worthTelling), x.send(wire.AppendFrame(nil, wire.KindBeat, nil)))
+			if err != nil {
 				return err
 			}
 		case errors.Is(err, errUnnamed):
@@ -77,7 +78,12 @@ func (x *exchange) await(ctx context.Context, pulls []*topic, beat time.Time) er
 	}
 	interests := make([]logwait.Interest, len(pulls))
 	for i, t := range pulls {
-		interests[i] = logwait.Interest{Collection: t.Collection, After: t.reader.After, Scope: t.reader.Scope, SkipFrom: x.hello.Tag}
+		interests[i] = logwait.Interest{
+			Collection: t.Collection,
+			After:      t.reader.After,
+			Scope:      t.reader.Scope,
+			SkipFrom:   x.hello.Tag,
+		}
 	}
 	through, err := x.hub.Waiter.Wait(ctx, interests...)
 	for i, t := range pulls {

@@ -29,7 +29,9 @@ type caller struct {
 
 func newCaller(t *testing.T) caller {
 	n := peertest.NewNode(t, peertest.SQLite)
-	link, err := auth.Dial(n.URL, n.Token("edge", "readings:rw:gw-1/", "prices:r", "alarms:w").Reveal(), auth.DialOptions{})
+	link, err := auth.Dial(
+		n.URL, n.Token("edge", "readings:rw:gw-1/", "prices:r", "alarms:w").Reveal(), auth.DialOptions{},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,7 +55,10 @@ func (c caller) post(path string, body []byte) (status int, answer []byte) {
 }
 
 func (c caller) request(topic wire.Topic, batches ...wire.Batch) []byte {
-	body := wire.AppendMessage([]byte(wire.Preamble), wire.Hello{Tag: 7, Clock: time.Now().Unix() - 3600, Terms: c.terms, Topics: []wire.Topic{topic}})
+	body := wire.AppendMessage(
+		[]byte(wire.Preamble),
+		wire.Hello{Tag: 7, Clock: time.Now().Unix() - 3600, Terms: c.terms, Topics: []wire.Topic{topic}},
+	)
 	for _, batch := range batches {
 		body = wire.AppendBatch(body, batch)
 	}
@@ -84,16 +89,32 @@ func (c caller) exchange(body []byte) (refused, sent []string) {
 }
 
 func incoming(id, data string) store.Incoming {
-	return store.Incoming{ID: id, Versions: record.Set{{Vector: record.Vector{{Writer: 1, Count: 1}}, UpdatedAt: time.Unix(0, 0), Data: record.Data(data)}}}
+	return store.Incoming{
+		ID: id,
+		Versions: record.Set{
+			{Vector: record.Vector{{Writer: 1, Count: 1}}, UpdatedAt: time.Unix(0, 0), Data: record.Data(data)},
+		},
+	}
 }
 
 func TestEachBadRecordIsRefusedAlone(t *testing.T) {
 	c := newCaller(t)
-	refused, _ := c.exchange(c.request(wire.Topic{Collection: "readings"}, wire.Batch{Collection: "readings", Records: []store.Incoming{
-		incoming("gw-17/outside", `{}`), incoming("gw-1/broken", `{"a":`), incoming("gw-1/array", `[1]`), incoming("gw-1/spaced", `{ }`),
-		incoming("gw-1/deep", strings.Repeat(`{"a":`, 300)+"1"+strings.Repeat("}", 300)), incoming("gw-1/\xff", `{}`), {ID: "gw-1/empty"},
-		incoming("gw-1/good", `{}`),
-	}}))
+	refused, _ := c.exchange(
+		c.request(wire.Topic{Collection: "readings"}, wire.Batch{Collection: "readings", Records: []store.Incoming{
+			incoming(
+				"gw-17/outside", `{}`,
+			),
+			incoming("gw-1/broken", `{"a":`),
+			incoming("gw-1/array", `[1]`),
+			incoming("gw-1/spaced", `{ }`),
+			incoming(
+				"gw-1/deep", strings.Repeat(`{"a":`, 300)+"1"+strings.Repeat("}", 300),
+			),
+			incoming("gw-1/\xff", `{}`),
+			{ID: "gw-1/empty"},
+			incoming("gw-1/good", `{}`),
+		}}),
+	)
 	if stored := c.Export("readings"); len(refused) != 7 || len(stored) != 1 || stored["gw-1/good"] == nil {
 		t.Errorf("refused %q and stored %v", refused, stored)
 	}
@@ -101,10 +122,18 @@ func TestEachBadRecordIsRefusedAlone(t *testing.T) {
 
 func TestPullKeepsToTheToken(t *testing.T) {
 	c := newCaller(t)
-	if _, err := c.Store.Write(t.Context(), "readings", store.Change{ID: "gw-1/a", Data: record.Data(`{}`)}, store.Change{ID: "gw-17/a", Data: record.Data(`{}`)}); err != nil {
+	_, err := c.Store.Write(
+		t.Context(), "readings", store.Change{ID: "gw-1/a", Data: record.Data(`{}`)},
+		store.Change{ID: "gw-17/a", Data: record.Data(`{}`)},
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
-	_, sent := c.exchange(c.request(wire.Topic{Collection: "readings", Pull: &wire.Pull{Prefixes: []string{"gw-"}, Want: []string{"gw-17/a"}}}))
+	_, sent := c.exchange(
+		c.request(
+			wire.Topic{Collection: "readings", Pull: &wire.Pull{Prefixes: []string{"gw-"}, Want: []string{"gw-17/a"}}},
+		),
+	)
 	if !slices.Equal(sent, []string{"gw-1/a"}) {
 		t.Errorf("sent %q", sent)
 	}
@@ -141,7 +170,10 @@ func TestBadRequestsGetAClearStatus(t *testing.T) {
 		{checksum.Path, []byte(`{"collection":"readings","prefixes":[""],"ranges":[]}`), http.StatusForbidden, "may not read"},
 		{checksum.Path, []byte(`{"collection":"prices","prefixes":[""],"ranges":[{"count":999999}]}`), http.StatusRequestEntityTooLarge, "ranges"},
 	} {
-		if status, answer := c.post(test.path, test.body); status != test.status || !bytes.Contains(answer, []byte(test.detail)) {
+		if status, answer := c.post(
+			test.path, test.body,
+		); status != test.status ||
+			!bytes.Contains(answer, []byte(test.detail)) {
 			t.Errorf("%.60q: got %d %.200s, want %d with %q", test.body, status, answer, test.status, test.detail)
 		}
 	}

@@ -123,7 +123,10 @@ func (x *exchange) greet(in *wire.Reader) error {
 				scope = scope.Intersect(auth.NewScope(t.Pull.Prefixes...))
 			}
 			t.told = t.Pull.After
-			t.reader = feed.Reader{After: t.told, Filter: feed.Filter{Scope: scope, Skip: append(t.Pull.Skip, feed.Live(x.hello.Tag))}}
+			t.reader = feed.Reader{
+				After:  t.told,
+				Filter: feed.Filter{Scope: scope, Skip: append(t.Pull.Skip, feed.Live(x.hello.Tag))},
+			}
 		}
 		x.topics = append(x.topics, t)
 	}
@@ -131,7 +134,9 @@ func (x *exchange) greet(in *wire.Reader) error {
 }
 
 func (x *exchange) topic(collection string) *topic {
-	at, found := slices.BinarySearchFunc(x.topics, collection, func(t *topic, name string) int { return cmp.Compare(t.Collection, name) })
+	at, found := slices.BinarySearchFunc(
+		x.topics, collection, func(t *topic, name string) int { return cmp.Compare(t.Collection, name) },
+	)
 	if !found {
 		return nil
 	}
@@ -183,10 +188,14 @@ func (x *exchange) decode(ctx context.Context, frame wire.Frame, weight int64) (
 	}
 	t, writable := x.topic(batch.Collection), x.grant.Writable(batch.Collection)
 	if t == nil || len(batch.Records) == 0 {
-		return push{}, fmt.Errorf("%w: a batch is empty, or of a collection that the hello does not name", wire.ErrMalformed)
+		return push{}, fmt.Errorf(
+			"%w: a batch is empty, or of a collection that the hello does not name", wire.ErrMalformed,
+		)
 	}
 	if writable.Empty() {
-		return push{}, rest.Errorf(http.StatusForbidden, "token %q may not write collection %q", x.grant.Name, t.Collection)
+		return push{}, rest.Errorf(
+			http.StatusForbidden, "token %q may not write collection %q", x.grant.Name, t.Collection,
+		)
 	}
 	return push{Screened: feed.Screen(batch, writable, x.hub.Store.Rules(t.Collection), time.Now()), topic: t}, nil
 }

@@ -59,7 +59,8 @@ func (x *exchange) appendResults(ctx context.Context, buf []byte) ([]byte, error
 		if err := x.warnOfPruning(ctx, t); err != nil {
 			return nil, err
 		}
-		if t.ended() || t.result.Stored != nil || !t.result.PrunedThrough.IsZero() || t.result.Checked != (store.Position{}) {
+		if t.ended() || t.result.Stored != nil || !t.result.PrunedThrough.IsZero() ||
+			t.result.Checked != (store.Position{}) {
 			buf = wire.AppendMessage(buf, t.result)
 		}
 	}
@@ -93,7 +94,11 @@ func (x *exchange) serve(ctx context.Context) error {
 // backlog in one does not delay the others. Batches grow, so that a link that
 // is soon cut still gains something, and a good one needs few commits.
 func (x *exchange) catchUp(ctx context.Context, topics []*topic) error {
-	budget := feed.Budget{Bytes: min(max(x.hello.BatchBytes, 256), wire.UsualBatchBytes), Records: wire.MaxBatchRecords, Must: true}
+	budget := feed.Budget{
+		Bytes:   min(max(x.hello.BatchBytes, 256), wire.UsualBatchBytes),
+		Records: wire.MaxBatchRecords,
+		Must:    true,
+	}
 	for ; len(topics) > 0; budget.Bytes = min(2*budget.Bytes, wire.UsualBatchBytes) {
 		var unfinished []*topic
 		for _, t := range topics {
@@ -133,7 +138,10 @@ func (x *exchange) sendWanted(ctx context.Context, t *topic) error {
 		err := x.sendPage(ctx, t, func(snap *store.Snapshot) (wire.Batch, error) {
 			page, used, err := feed.Fetch(snap, ids, t.reader.Scope, budget)
 			ids = ids[used:]
-			return wire.Batch{Through: store.Position{Epoch: snap.Head().Epoch, Head: snap.Head().Head}, Records: page.Records}, err
+			return wire.Batch{
+				Through: store.Position{Epoch: snap.Head().Epoch, Head: snap.Head().Head},
+				Records: page.Records,
+			}, err
 		})
 		if err != nil {
 			return err
@@ -162,7 +170,9 @@ func (x *exchange) sendPage(ctx context.Context, t *topic, read func(*store.Snap
 		return err
 	}
 	if t.ended() {
-		frame = wire.AppendMessage(nil, wire.Result{Collection: t.Collection, Lost: t.result.Lost, Failed: t.result.Failed})
+		frame = wire.AppendMessage(
+			nil, wire.Result{Collection: t.Collection, Lost: t.result.Lost, Failed: t.result.Failed},
+		)
 	}
 	if frame == nil {
 		return nil
@@ -192,7 +202,11 @@ func (x *exchange) tellProgress(topics []*topic, least int64) error {
 // acknowledge records that the caller has all that it is due, up to what it was told.
 func (x *exchange) acknowledge(t *topic) {
 	collection := t.Collection
-	r := receipt{Reader: feed.Reader{After: t.told, Filter: t.reader.Filter}, At: time.Now().UTC(), Refused: t.Pull.Refused}
+	r := receipt{
+		Reader:  feed.Reader{After: t.told, Filter: t.reader.Filter},
+		At:      time.Now().UTC(),
+		Refused: t.Pull.Refused,
+	}
 	x.note(func(v *edgeState) { v.acknowledge(collection, r) })
 }
 

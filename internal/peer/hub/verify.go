@@ -24,18 +24,29 @@ func (h *Hub) verify(w http.ResponseWriter, r *rest.Request) error {
 	for _, asked := range question.Ranges {
 		records += min(max(asked.Count, 0), checksum.MaxRecords+1)
 	}
-	if len(question.Ranges) > checksum.MaxRanges || records > checksum.MaxRecords || len(question.Prefixes) > wire.MaxPrefixes {
+	if len(question.Ranges) > checksum.MaxRanges || records > checksum.MaxRecords ||
+		len(question.Prefixes) > wire.MaxPrefixes {
 		return errLargeQuestion
 	}
 	scope := auth.NewScope(question.Prefixes...)
 	if scope.Empty() || !r.Grant.Readable(question.Collection).Covers(scope) {
-		return rest.Errorf(http.StatusForbidden, "token %q may not read those prefixes of collection %.120q", r.Grant.Name, question.Collection)
+		return rest.Errorf(
+			http.StatusForbidden, "token %q may not read those prefixes of collection %.120q", r.Grant.Name,
+			question.Collection,
+		)
 	}
-	answer, err := store.Query(r.Context(), h.Store, question.Collection, func(snap *store.Snapshot) (checksum.Answer, error) {
-		return checksum.Compare(snap, scope, question)
-	})
+	answer, err := store.Query(
+		r.Context(),
+		h.Store,
+		question.Collection,
+		func(snap *store.Snapshot) (checksum.Answer, error) {
+			return checksum.Compare(snap, scope, question)
+		},
+	)
 	return rest.Answer(w, http.StatusOK, answer, err)
 }
 
-var errLargeQuestion = rest.Errorf(http.StatusRequestEntityTooLarge,
-	"a comparison may have 2 MiB, %d prefixes and %d ranges, of %d records in all", wire.MaxPrefixes, checksum.MaxRanges, checksum.MaxRecords)
+var errLargeQuestion = rest.Errorf(
+	http.StatusRequestEntityTooLarge, "a comparison may have 2 MiB, %d prefixes and %d ranges, of %d records in all",
+	wire.MaxPrefixes, checksum.MaxRanges, checksum.MaxRecords,
+)

@@ -95,8 +95,15 @@ func pick[T any](w *world, from []T) T { return from[w.random.IntN(len(from))] }
 
 func (w *world) addSite() *site {
 	s := &site{Node: NewNode(w.t, w.open), index: len(w.sites)}
-	s.clock = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(pick(w, []time.Duration{0, 0, time.Second, -time.Hour, 73 * 365 * 24 * time.Hour}))
-	s.SetRules(store.Rules{Priority: w.random.Int32N(3), Tie: pick(w, []time.Duration{0, record.DefaultTie}), MaxData: record.DefaultMaxData})
+	s.clock = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).
+		Add(pick(w, []time.Duration{0, 0, time.Second, -time.Hour, 73 * 365 * 24 * time.Hour}))
+	s.SetRules(
+		store.Rules{
+			Priority: w.random.Int32N(3),
+			Tie:      pick(w, []time.Duration{0, record.DefaultTie}),
+			MaxData:  record.DefaultMaxData,
+		},
+	)
 	w.sites = append(w.sites, s)
 	return s
 }
@@ -106,7 +113,9 @@ func (w *world) connect(a, b *site) {
 		a, b = b, a
 	}
 	name := fmt.Sprint("path-", len(w.paths))
-	w.paths = append(w.paths, &path{from: a, to: b, settings: peer.Settings{Name: name, URL: b.URL, Token: b.Token(name, "*:rw")}})
+	w.paths = append(
+		w.paths, &path{from: a, to: b, settings: peer.Settings{Name: name, URL: b.URL, Token: b.Token(name, "*:rw")}},
+	)
 }
 
 func (w *world) step() {
@@ -149,7 +158,9 @@ func (w *world) write(s *site) {
 	}
 	before, err := s.Store.Get(w.t.Context(), entry.collection, entry.id)
 	s.must(err)
-	outcomes, err := s.Store.Write(w.t.Context(), entry.collection, store.Change{ID: entry.id, Data: entry.data, UpdatedAt: at})
+	outcomes, err := s.Store.Write(
+		w.t.Context(), entry.collection, store.Change{ID: entry.id, Data: entry.data, UpdatedAt: at},
+	)
 	s.must(err)
 	if outcomes[0] != store.Unchanged {
 		w.t.Logf("node %d writes %s to %s %s", s.index, entry.data, entry.collection, entry.id)
@@ -182,7 +193,9 @@ func (w *world) syncBadly(p *path) {
 	ctx, cancel := context.WithCancel(w.t.Context())
 	defer cancel()
 	after := w.random.IntN(3) * w.random.IntN(300)
-	p.to.SetProxy(pick(w, []Proxy{CutReplies(after, cancel), CutReplies(after, cancel), CutRequests(200+after, cancel)}))
+	p.to.SetProxy(
+		pick(w, []Proxy{CutReplies(after, cancel), CutReplies(after, cancel), CutRequests(200+after, cancel)}),
+	)
 	defer p.to.SetProxy(nil)
 	_, err := p.dial().Sync(ctx)
 	w.t.Logf("node %d syncs with %d over a link cut near byte %d: %v", p.from.index, p.to.index, after, err)
@@ -215,7 +228,14 @@ func (w *world) clone(original *site) {
 			w.paths = append(w.paths, &path{from: twin, to: p.to, settings: p.settings})
 		} else if p.to == original {
 			// The same name makes the dialler take the twin for the original.
-			w.paths = append(w.paths, &path{from: p.from, to: twin, settings: peer.Settings{Name: p.settings.Name, URL: twin.URL, Token: p.settings.Token}})
+			w.paths = append(
+				w.paths,
+				&path{
+					from:     p.from,
+					to:       twin,
+					settings: peer.Settings{Name: p.settings.Name, URL: twin.URL, Token: p.settings.Token},
+				},
+			)
 		}
 	}
 	w.t.Logf("node %d is cloned as %d", original.index, twin.index)

@@ -103,7 +103,11 @@ func (f Frame) Batch() (Batch, error) {
 	b := Batch{Collection: string(r.Bytes())}
 	b.Through, err = store.ParsePosition(string(r.Bytes()))
 	count := r.Count()
-	c := columns{ids: varint.NewReader(r.Bytes()), headers: varint.NewReader(r.Bytes()), sizes: varint.NewReader(r.Bytes())}
+	c := columns{
+		ids:     varint.NewReader(r.Bytes()),
+		headers: varint.NewReader(r.Bytes()),
+		sizes:   varint.NewReader(r.Bytes()),
+	}
 	c.data = payload[len(payload)-r.Len():]
 	if r.Err() != nil || err != nil {
 		return Batch{}, errBatch
@@ -143,7 +147,9 @@ func (c *columns) next() (store.Incoming, error) {
 	case c.ids.Err() != nil || c.sizes.Err() != nil || shared > uint64(len(c.lastID)) || int(shared)+len(rest) > record.MaxIDBytes:
 		return store.Incoming{}, errBatch
 	case count > MaxVersions || len(c.versions)+int(count) > maxBatchWrites:
-		return store.Incoming{}, fmt.Errorf("%w: a record may have %d versions, and a batch %d", ErrTooLarge, MaxVersions, maxBatchWrites)
+		return store.Incoming{}, fmt.Errorf(
+			"%w: a record may have %d versions, and a batch %d", ErrTooLarge, MaxVersions, maxBatchWrites,
+		)
 	}
 	c.lastID = append(c.lastID[:shared], rest...)
 	first := len(c.versions)

@@ -69,7 +69,9 @@ var (
 		return encoder
 	}}
 	decoders = sync.Pool{New: func() any {
-		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(MaxFrame))
+		decoder, _ := zstd.NewReader(
+			nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(MaxFrame),
+		)
 		return decoder
 	}}
 )
@@ -160,7 +162,9 @@ func NewReader(in io.Reader) (*Reader, error) {
 	case string(preamble[:last]) != Preamble[:last]:
 		return nil, ErrForeign
 	case preamble[last] != Preamble[last]:
-		return nil, fmt.Errorf("%w: it is %d, and this node speaks %d; upgrade the older node", ErrVersion, preamble[last], Preamble[last])
+		return nil, fmt.Errorf(
+			"%w: it is %d, and this node speaks %d; upgrade the older node", ErrVersion, preamble[last], Preamble[last],
+		)
 	}
 	return r, nil
 }

@@ -35,16 +35,21 @@ func decodeBatch(frames []byte) (Batch, error) {
 
 func sameBatch(a, b Batch) bool {
 	return a.Collection == b.Collection && a.Through == b.Through &&
-		slices.EqualFunc(a.Records, b.Records, func(a, b store.Incoming) bool { return a.ID == b.ID && a.Versions.Equal(b.Versions) })
+		slices.EqualFunc(
+			a.Records, b.Records,
+			func(a, b store.Incoming) bool { return a.ID == b.ID && a.Versions.Equal(b.Versions) },
+		)
 }
 
 var versions = rapid.Custom(func(t *rapid.T) record.Version {
 	v := record.Version{
-		UpdatedAt: time.Unix(rapid.Int64Range(-1e9, 1e11).Draw(t, "seconds"), rapid.Int64Range(0, 1e9-1).Draw(t, "nanoseconds")).UTC(),
-		Priority:  rapid.Int32().Draw(t, "priority"),
-		Tie:       rapid.SampledFrom([]time.Duration{0, record.DefaultTie, time.Hour}).Draw(t, "tie"),
-		Basis:     rapid.Uint64().Draw(t, "basis"),
-		Vector:    rapid.SliceOfN(rapid.Make[record.Counter](), 1, 4).Draw(t, "vector"),
+		UpdatedAt: time.Unix(
+			rapid.Int64Range(-1e9, 1e11).Draw(t, "seconds"), rapid.Int64Range(0, 1e9-1).Draw(t, "nanoseconds"),
+		).UTC(),
+		Priority: rapid.Int32().Draw(t, "priority"),
+		Tie:      rapid.SampledFrom([]time.Duration{0, record.DefaultTie, time.Hour}).Draw(t, "tie"),
+		Basis:    rapid.Uint64().Draw(t, "basis"),
+		Vector:   rapid.SliceOfN(rapid.Make[record.Counter](), 1, 4).Draw(t, "vector"),
 	}
 	if rapid.Bool().Draw(t, "live") {
 		v.Data = rapid.SliceOfN(rapid.Byte(), 1, 40).Draw(t, "data")
@@ -56,9 +61,16 @@ var batches = rapid.Custom(func(t *rapid.T) Batch {
 	seq := rapid.Int64Range(0, 1e12).Draw(t, "seq")
 	return Batch{
 		Collection: "readings",
-		Through:    store.Position{Epoch: rapid.Uint64().Draw(t, "epoch"), Seq: seq, Head: seq + rapid.Int64Range(0, 9).Draw(t, "ahead")},
+		Through: store.Position{
+			Epoch: rapid.Uint64().Draw(t, "epoch"),
+			Seq:   seq,
+			Head:  seq + rapid.Int64Range(0, 9).Draw(t, "ahead"),
+		},
 		Records: rapid.SliceOf(rapid.Custom(func(t *rapid.T) store.Incoming {
-			return store.Incoming{ID: rapid.StringMatching(`[aéè/]{1,6}`).Draw(t, "id"), Versions: rapid.SliceOfN(versions, 1, 3).Draw(t, "versions")}
+			return store.Incoming{
+				ID:       rapid.StringMatching(`[aéè/]{1,6}`).Draw(t, "id"),
+				Versions: rapid.SliceOfN(versions, 1, 3).Draw(t, "versions"),
+			}
 		})).Draw(t, "records"),
 	}
 })
@@ -70,7 +82,11 @@ func TestBatchSurvivesTheWireAndNoPartOfItPassesForIt(t *testing.T) {
 		if got, err := decodeBatch(frame); err != nil || !sameBatch(got, sent) {
 			t.Fatalf("got %v, %v", got, err)
 		}
-		if _, err := decodeBatch(frame[:rapid.IntRange(0, len(frame)-1).Draw(t, "cut")]); !errors.Is(err, io.ErrUnexpectedEOF) {
+		if _, err := decodeBatch(
+			frame[:rapid.IntRange(0, len(frame)-1).Draw(t, "cut")],
+		); !errors.Is(
+			err, io.ErrUnexpectedEOF,
+		) {
 			t.Fatalf("a cut frame gives %v", err)
 		}
 	})
@@ -78,7 +94,11 @@ func TestBatchSurvivesTheWireAndNoPartOfItPassesForIt(t *testing.T) {
 
 func TestRecordOverTheLimitsCrossesAsItsIDAlone(t *testing.T) {
 	crowd := slices.Repeat(record.Set{versions.Example(1)}, MaxVersions+1)
-	got, err := decodeBatch(AppendBatch(nil, Batch{Records: []store.Incoming{{ID: "crowd", Versions: crowd}, {ID: "next", Versions: crowd[:1]}}}))
+	got, err := decodeBatch(
+		AppendBatch(
+			nil, Batch{Records: []store.Incoming{{ID: "crowd", Versions: crowd}, {ID: "next", Versions: crowd[:1]}}},
+		),
+	)
 	if err != nil || len(got.Records[0].Versions) != 0 || !got.Records[1].Versions.Equal(crowd[:1]) {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -128,7 +148,12 @@ func FuzzLineage(f *testing.F) {
 }
 
 func FuzzStream(f *testing.F) {
-	hello := Hello{Tag: 1, Lineage: Lineage{{Writer: 1, Count: 2}}, HeartbeatMillis: 1000, Topics: []Topic{{Collection: "readings", Pull: &Pull{Want: []string{"a"}}}}}
+	hello := Hello{
+		Tag:             1,
+		Lineage:         Lineage{{Writer: 1, Count: 2}},
+		HeartbeatMillis: 1000,
+		Topics:          []Topic{{Collection: "readings", Pull: &Pull{Want: []string{"a"}}}},
+	}
 	f.Add(AppendFrame(AppendBatch(AppendMessage([]byte(Preamble), hello), batches.Example(1)), KindEnd, nil))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		in, err := NewReader(bytes.NewReader(stream))

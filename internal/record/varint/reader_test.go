@@ -12,9 +12,13 @@ import (
 func FuzzReader(f *testing.F) {
 	f.Add(uint64(1<<63), int64(-5), []byte("text"), uint(3))
 	f.Fuzz(func(t *testing.T, unsigned uint64, signed int64, text []byte, cut uint) {
-		whole := binary.BigEndian.AppendUint64(varint.AppendBytes(binary.AppendVarint(binary.AppendUvarint(nil, unsigned), signed), text), unsigned)
+		whole := binary.BigEndian.AppendUint64(
+			varint.AppendBytes(binary.AppendVarint(binary.AppendUvarint(nil, unsigned), signed), text), unsigned,
+		)
 		r := varint.NewReader(whole)
-		if r.Uint() != unsigned || r.Int() != signed || !bytes.Equal(r.Bytes(), text) || r.Uint64() != unsigned || r.Len() != 0 || r.Err() != nil {
+		if r.Uint() != unsigned || r.Int() != signed || !bytes.Equal(r.Bytes(), text) || r.Uint64() != unsigned ||
+			r.Len() != 0 ||
+			r.Err() != nil {
 			t.Errorf("%x was not read back: %v", whole, r.Err())
 		}
 		r = varint.NewReader(whole[:cut%uint(len(whole))])

@@ -26,7 +26,9 @@ func TestEveryRouteButHealthNeedsAToken(t *testing.T) {
 	lines := []string{"GET /", "GET /no/such/path", "PATCH /c/records/a", "GET /-/status"}
 	for _, route := range c.server.routes() {
 		if route.Path != "/-/healthy" {
-			lines = append(lines, route.Method+" "+strings.NewReplacer("{", "", "...}", "", "}", "").Replace(route.Path))
+			lines = append(
+				lines, route.Method+" "+strings.NewReplacer("{", "", "...}", "", "}", "").Replace(route.Path),
+			)
 		}
 	}
 	for _, c.token = range []string{"", "nonsense", auth.New(auth.Pin{}).Reveal()} {
@@ -61,7 +63,11 @@ func TestTokenKeepsToItsScope(t *testing.T) {
 	} {
 		c.do(line, "{}").want(403, "gateway")
 	}
-	c.do("PUT /c/transactions", entries(`{"itemId":"gw-1/b","data":{}}`, `{"itemId":"gw-17/b","data":{}}`)).want(403, "gw-17/b")
+	c.do(
+		"PUT /c/transactions", entries(`{"itemId":"gw-1/b","data":{}}`, `{"itemId":"gw-17/b","data":{}}`),
+	).want(
+		403, "gw-17/b",
+	)
 	c.list("/c/transactions", "gw-1/a")
 	c.do("GET /-/collections", "").
 		want(200, `[{"name":"c","read":["gw-1/"],"write":["gw-1/"]},{"name":"inbox","read":[],"write":[""]}]`)
@@ -96,8 +102,11 @@ func TestRevocationCutsAStreamThatWaitsForItsCaller(t *testing.T) {
 		admin, network := startOnPipes(t, echo)
 		conn := network.dial()
 		defer conn.Close()
-		fmt.Fprintf(conn, "POST /-/echo HTTP/1.1\r\nHost: node\r\nAuthorization: Bearer %s\r\nTransfer-Encoding: chunked\r\n\r\n",
-			admin.as("edge", "c:r").token)
+		fmt.Fprintf(
+			conn,
+			"POST /-/echo HTTP/1.1\r\nHost: node\r\nAuthorization: Bearer %s\r\nTransfer-Encoding: chunked\r\n\r\n",
+			admin.as("edge", "c:r").token,
+		)
 		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 		must(t, err)
 		defer response.Body.Close()
@@ -127,7 +136,12 @@ func TestUnavailableStoreIs503AndNot401(t *testing.T) {
 	backend := &flaky{Backend: sqlite.New(t.TempDir())}
 	c := startServer(t, newServer(storetest.Over(t, backend, store.Options{})), ListenOptions{Address: "127.0.0.1:0"})
 	backend.down.Store(true)
-	if r := c.do("GET /c/transactions", "").want(503); r.header.Get("Retry-After") == "" || strings.Contains(r.body, "db.internal") {
+	if r := c.do(
+		"GET /c/transactions", "",
+	).want(
+		503,
+	); r.header.Get("Retry-After") == "" ||
+		strings.Contains(r.body, "db.internal") {
 		t.Errorf("headers %v, body %s", r.header, r.body)
 	}
 	backend.down.Store(false)

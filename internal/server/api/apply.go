@@ -92,8 +92,11 @@ func (b *batch) apply(tx *store.Tx) (applied, error) {
 		}
 	}
 	if stale != nil {
-		problem := rest.Errorf(http.StatusConflict,
-			"nothing was written, because the base of %d of the entries is not the record's fingerprint; get the log and try again", len(stale))
+		problem := rest.Errorf(
+			http.StatusConflict,
+			"nothing was written, because the base of %d of the entries is not the record's fingerprint; get the log and try again",
+			len(stale),
+		)
 		problem.Conflicts = stale
 		return applied{}, problem
 	}

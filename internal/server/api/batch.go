@@ -29,7 +29,10 @@ var errTooMany = rest.Errorf(http.StatusRequestEntityTooLarge,
 // parseBatch reads {"entries":[...]}. It takes a page of a log as it is, so
 // that a client can put what it got. The batch shares the bytes of body.
 func parseBatch(body []byte) (*batch, error) {
-	p := batchParser{body: body, Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true))}
+	p := batchParser{
+		body:    body,
+		Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true)),
+	}
 	err := p.object(p.bodyField)
 	if err == nil && !p.sawEntries {
 		err = errors.New("entries is missing")

@@ -30,7 +30,10 @@ func TestBrowserFollowsEveryItemURI(t *testing.T) {
 		_, err := fmt.Fprint(w, followLinks)
 		return err
 	}
-	c := start(t, rest.Feature{Routes: []rest.Route{{Method: http.MethodGet, Path: "/{$}", Access: rest.Public, Handle: page}}})
+	c := start(
+		t,
+		rest.Feature{Routes: []rest.Route{{Method: http.MethodGet, Path: "/{$}", Access: rest.Public, Handle: page}}},
+	)
 	c.putAwkwardIDs()
 
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)

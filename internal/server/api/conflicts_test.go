@@ -12,7 +12,11 @@ import (
 
 // rival merges in a version that another node wrote long ago, so it loses.
 func (c caller) rival(id string, writer record.Writer, data string) {
-	version := record.Version{Vector: record.Vector{{Writer: writer, Count: 1}}, UpdatedAt: time.Unix(1, 0), Data: record.Data(data)}
+	version := record.Version{
+		Vector:    record.Vector{{Writer: writer, Count: 1}},
+		UpdatedAt: time.Unix(1, 0),
+		Data:      record.Data(data),
+	}
 	must(c.T, c.server.store.Update(c.Context(), "c", func(tx *store.Tx) error {
 		_, err := tx.Merge(0, store.Incoming{ID: id, Versions: record.Set{version}})
 		return err

@@ -78,7 +78,10 @@ func authorize(access rest.Access, r *rest.Request) error {
 		return rest.Errorf(http.StatusForbidden, "token %q is not an admin token", r.Grant.Name)
 	}
 	if access == rest.Monitor && !r.Grant.Admin && !r.Grant.Monitor {
-		return rest.Errorf(http.StatusForbidden, `token %q is not for monitoring; "syncline token create NAME --monitor" prints one that is`, r.Grant.Name)
+		return rest.Errorf(
+			http.StatusForbidden,
+			`token %q is not for monitoring; "syncline token create NAME --monitor" prints one that is`, r.Grant.Name,
+		)
 	}
 	if access != rest.Read && access != rest.Write {
 		return nil
@@ -104,8 +107,10 @@ func checkID(r *rest.Request, id string) error {
 		return rest.BadRequest("%v", err)
 	}
 	if !r.Scope.Contains(id) {
-		return rest.Errorf(http.StatusForbidden, "id %q is out of reach: here token %q covers the ids that start with %q",
-			id, r.Grant.Name, []string(r.Scope))
+		return rest.Errorf(
+			http.StatusForbidden, "id %q is out of reach: here token %q covers the ids that start with %q", id,
+			r.Grant.Name, []string(r.Scope),
+		)
 	}
 	return nil
 }

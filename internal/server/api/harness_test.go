@@ -59,7 +59,14 @@ func serveOn(t *testing.T, server *Server, listener *Listener, transport *http.T
 		transport.CloseIdleConnections()
 		must(t, <-served)
 	})
-	c := caller{T: t, server: server, url: listener.URL, client: &http.Client{Transport: transport}, stop: stop, seen: &sync.Map{}}
+	c := caller{
+		T:      t,
+		server: server,
+		url:    listener.URL,
+		client: &http.Client{Transport: transport},
+		stop:   stop,
+		seen:   &sync.Map{},
+	}
 	return c.as("admin-" + rand.Text())
 }
 

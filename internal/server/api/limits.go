@@ -59,7 +59,9 @@ func limitBody(a *answer, r *http.Request) error {
 		body = http.MaxBytesReader(nil, plain, maxBody)
 	default:
 		a.Header().Set("Accept-Encoding", "gzip")
-		return rest.Errorf(http.StatusUnsupportedMediaType, "Content-Encoding %q is not supported; use gzip or none", encoding)
+		return rest.Errorf(
+			http.StatusUnsupportedMediaType, "Content-Encoding %q is not supported; use gzip or none", encoding,
+		)
 	}
 	r.Body = explainedBody{body}
 	return nil

@@ -31,20 +31,35 @@ func nested(depth int) string {
 func TestLimitsOfSizeAndNesting(t *testing.T) {
 	c := start(t)
 	const zipped = "Content-Encoding: gzip"
-	c.do("PUT /c/transactions", gzipped(entries(`{"itemId":"a","data":`+nested(record.MaxNesting)+`}`)), zipped).want(200)
-	c.do("PUT /c/transactions", entries(`{"itemId":"b","data":`+nested(record.MaxNesting+1)+`}`)).want(400, "nests deeper")
+	c.do(
+		"PUT /c/transactions", gzipped(entries(`{"itemId":"a","data":`+nested(record.MaxNesting)+`}`)), zipped,
+	).want(
+		200,
+	)
+	c.do(
+		"PUT /c/transactions", entries(`{"itemId":"b","data":`+nested(record.MaxNesting+1)+`}`),
+	).want(
+		400, "nests deeper",
+	)
 	c.do("PUT /c/transactions", entries(`{"itemId":"b","data":`+nested(20_000)+`}`)).want(400, "depth")
 	c.do("PUT /c/transactions", strings.Repeat(gzipped(strings.Repeat(" ", 1<<20)), 65), zipped).want(413, "64 MiB")
 	c.do("PUT /c/transactions", "{}", zipped).want(400, "cannot be read")
 	c.do("PUT /c/transactions", "{}", "Content-Encoding: br").want(415, "gzip")
-	c.do("PUT /c/transactions", entries(strings.Repeat(`{"itemId":"b","data":{}},`, maxBatch)+"{}")).want(413, "100000 entries")
+	c.do(
+		"PUT /c/transactions", entries(strings.Repeat(`{"itemId":"b","data":{}},`, maxBatch)+"{}"),
+	).want(
+		413, "100000 entries",
+	)
 	c.do("PUT /c/records/b", `{"v":"`+strings.Repeat("x", record.DefaultMaxData)+`"}`).want(413, "max_record")
 	c.do("PUT /c/records/"+strings.Repeat("x", 513), "{}").want(400, "512")
 	c.list("/c/transactions", "a")
 }
 
 func beginPut(conn net.Conn, token string, length int) {
-	fmt.Fprintf(conn, "PUT /c/records/a HTTP/1.1\r\nHost: node\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n", token, length)
+	fmt.Fprintf(
+		conn, "PUT /c/records/a HTTP/1.1\r\nHost: node\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n",
+		token, length,
+	)
 }
 
 func wantStatusAfter(t *testing.T, conn net.Conn, status int, after time.Duration) {
@@ -109,17 +124,20 @@ func TestSilentConnectionsAreClosed(t *testing.T) {
 
 func TestAnAnswerMayBeSilentForLongButMustBeRead(t *testing.T) {
 	gaveUp := make(chan time.Time, 1)
-	routes := []rest.Route{{Method: http.MethodPost, Path: "/-/quiet", Handle: func(w http.ResponseWriter, _ *rest.Request) error {
-		fmt.Fprint(w, "begun")
-		time.Sleep(time.Hour)
-		err := http.NewResponseController(w).Flush()
-		time.Sleep(time.Hour)
-		return err
-	}}, {Method: http.MethodPut, Path: "/-/large", Handle: func(w http.ResponseWriter, _ *rest.Request) error {
-		_, err := w.Write(make([]byte, 1<<20))
-		gaveUp <- time.Now()
-		return err
-	}}}
+	routes := []rest.Route{
+		{Method: http.MethodPost, Path: "/-/quiet", Handle: func(w http.ResponseWriter, _ *rest.Request) error {
+			fmt.Fprint(w, "begun")
+			time.Sleep(time.Hour)
+			err := http.NewResponseController(w).Flush()
+			time.Sleep(time.Hour)
+			return err
+		}},
+		{Method: http.MethodPut, Path: "/-/large", Handle: func(w http.ResponseWriter, _ *rest.Request) error {
+			_, err := w.Write(make([]byte, 1<<20))
+			gaveUp <- time.Now()
+			return err
+		}},
+	}
 	synctest.Test(t, func(t *testing.T) {
 		c, network := startOnPipes(t, rest.Feature{Routes: routes})
 		c.do("POST /-/quiet", "").want(200, "begun")

@@ -86,7 +86,9 @@ func TestOperatorsCertificateAndReverseProxy(t *testing.T) {
 	must(t, err)
 	certFile := writePEM(t, "CERTIFICATE", proxy.Certificate().Raw)
 
-	c := startServer(t, server, ListenOptions{Address: "127.0.0.1:0", CertFile: certFile, KeyFile: writePEM(t, "PRIVATE KEY", key)})
+	c := startServer(
+		t, server, ListenOptions{Address: "127.0.0.1:0", CertFile: certFile, KeyFile: writePEM(t, "PRIVATE KEY", key)},
+	)
 	c.linked(auth.DialOptions{}).list("/c/records")
 	byAuthority := c
 	byAuthority.client = &http.Client{Transport: proxy.Client().Transport}
@@ -106,7 +108,9 @@ func TestStoppingEndsLongPollsAndDeliversFinishedWork(t *testing.T) {
 		return rest.WriteJSON(w, http.StatusOK, "committed")
 	}
 	synctest.Test(t, func(t *testing.T) {
-		c, _ := startOnPipes(t, rest.Feature{Routes: []rest.Route{{Method: http.MethodPost, Path: "/-/slow", Handle: finish}}})
+		c, _ := startOnPipes(
+			t, rest.Feature{Routes: []rest.Route{{Method: http.MethodPost, Path: "/-/slow", Handle: finish}}},
+		)
 		var callers sync.WaitGroup
 		callers.Go(func() { c.do("GET /c/transactions?wait=60", "").want(503, "stopping") })
 		callers.Go(func() { c.do("POST /-/slow", "").want(200, "committed") })

@@ -124,7 +124,9 @@ func (s *Server) awaitNews(ctx context.Context, collection string, reader *logRe
 	waiting, cancel := context.WithTimeout(ctx, reader.wait)
 	defer cancel()
 	for !reader.hasNews() && waiting.Err() == nil {
-		through, err := s.options.Waiter.Wait(waiting, logwait.Interest{Collection: collection, After: reader.at, Scope: reader.scope})
+		through, err := s.options.Waiter.Wait(
+			waiting, logwait.Interest{Collection: collection, After: reader.at, Scope: reader.scope},
+		)
 		reader.at = through[0]
 		if waiting.Err() != nil {
 			break

@@ -43,7 +43,11 @@ func TestEarliestIsWhenThisNodeStoredTheChange(t *testing.T) {
 		c, _ := startOnPipes(t)
 		c.write("early")
 		time.Sleep(time.Hour)
-		c.do("PUT /c/transactions", `{"entries":[{"itemId":"late","updatedAt":"1999-01-01 08:00:00.5+0800","data":{}}]}`).want(200)
+		c.do(
+			"PUT /c/transactions", `{"entries":[{"itemId":"late","updatedAt":"1999-01-01 08:00:00.5+0800","data":{}}]}`,
+		).want(
+			200,
+		)
 
 		c.list("/c/transactions?earliest=2000-01-01T00:00:00Z", "early", "late")
 		c.list("/c/transactions?earliest=2000-01-01T09:00:00.000+08:00", "late")
@@ -75,7 +79,9 @@ func TestCursorStartsOverAfterARestore(t *testing.T) {
 	must(t, yesterday.Close())
 	must(t, os.CopyFS(copied, os.DirFS(live)))
 	open := func(dir string) caller {
-		return startServer(t, newServer(storetest.OpenDir(t, dir, store.Options{})), ListenOptions{Address: "127.0.0.1:0"})
+		return startServer(
+			t, newServer(storetest.OpenDir(t, dir, store.Options{})), ListenOptions{Address: "127.0.0.1:0"},
+		)
 	}
 
 	before := open(live)
@@ -144,7 +150,8 @@ func FuzzCursor(f *testing.F) {
 			return
 		}
 		again, err := parseCursor(parsed.String())
-		if err != nil || again.position != parsed.position || !slices.Equal(again.scope, parsed.scope) || parsed.position.Seq < 0 {
+		if err != nil || again.position != parsed.position || !slices.Equal(again.scope, parsed.scope) ||
+			parsed.position.Seq < 0 {
 			t.Errorf("%q gave %+v, then %+v, %v", text, parsed, again, err)
 		}
 	})

@@ -47,7 +47,10 @@ func (s *Server) problemFor(r *http.Request, err error) *rest.Problem {
 		s.log.Debug("request met an unavailable store", "route", r.Pattern, "error", err)
 		return rest.Errorf(http.StatusServiceUnavailable, "the node's store is unavailable; repeat the request")
 	case errors.Is(err, store.ErrDiskFull):
-		return rest.Errorf(http.StatusInsufficientStorage, "the node's disk is full or nearly so, and it takes in no records; repeat the request once it has space")
+		return rest.Errorf(
+			http.StatusInsufficientStorage,
+			"the node's disk is full or nearly so, and it takes in no records; repeat the request once it has space",
+		)
 	}
 	s.log.Error("request failed", "method", r.Method, "route", r.Pattern, "error", err)
 	return rest.Errorf(http.StatusInternalServerError, "the node's log has the cause")

@@ -34,7 +34,9 @@ func parseQuery(r *rest.Request, known ...string) (url.Values, error) {
 }
 
 // inScope yields what scan finds in the part of ids that is in scope, in byte order.
-func inScope(scope auth.Scope, ids store.Range, scan func(store.Range) iter.Seq2[store.Entry, error]) iter.Seq2[store.Entry, error] {
+func inScope(
+	scope auth.Scope, ids store.Range, scan func(store.Range) iter.Seq2[store.Entry, error],
+) iter.Seq2[store.Entry, error] {
 	return func(yield func(store.Entry, error) bool) {
 		for _, prefix := range scope.Within(ids.Prefix) {
 			for entry, err := range scan(store.Range{Prefix: prefix, From: ids.From, To: ids.To}) {

@@ -65,10 +65,11 @@ func bodyCursors(collection string, number int64) string {
 // target collection, so it succeeds while that is busy.
 func (s *Server) enqueue(ctx context.Context, collection, tokenName string, body []byte) (transaction, error) {
 	t := transaction{Token: tokenName}
-	if err := cmp.Or(s.store.Rules(collection).Writable(collection), s.store.Space().Admit(int64(len(body)))); err != nil {
+	err := cmp.Or(s.store.Rules(collection).Writable(collection), s.store.Space().Admit(int64(len(body))))
+	if err != nil {
 		return t, err
 	}
-	err := s.backlog(collection).Give(ctx, func(tx *store.Tx, b *backlog) error {
+	err = s.backlog(collection).Give(ctx, func(tx *store.Tx, b *backlog) error {
 		b.Accepted++
 		b.Bytes += int64(len(body))
 		if b.Accepted-b.Done > maxQueued || b.Bytes > maxQueuedBytes {
@@ -100,11 +101,16 @@ func (s *Server) getOutcome(w http.ResponseWriter, r *rest.Request) error {
 	case err != nil:
 		return err
 	case t.ID != id, t.Token != r.Grant.Name && !r.Grant.Admin:
-		return rest.Errorf(http.StatusNotFound,
-			"this token has no such outcome; a collection keeps its latest %d, and it is safe to put the batch again", keptOutcomes)
+		return rest.Errorf(
+			http.StatusNotFound,
+			"this token has no such outcome; a collection keeps its latest %d, and it is safe to put the batch again",
+			keptOutcomes,
+		)
 	case t.Refused != nil:
 		// The name may have passed to a narrower token since.
-		t.Refused.Conflicts = slices.DeleteFunc(t.Refused.Conflicts, func(id string) bool { return !r.Scope.Contains(id) })
+		t.Refused.Conflicts = slices.DeleteFunc(
+			t.Refused.Conflicts, func(id string) bool { return !r.Scope.Contains(id) },
+		)
 		return t.Refused
 	case t.Applied != nil:
 		return rest.WriteJSON(w, http.StatusOK, t.Applied)

@@ -11,7 +11,13 @@ import (
 
 func (c caller) queue(collection, body string) (location string) {
 	c.Helper()
-	return c.do("PUT /"+collection+"/transactions", body, "Prefer: wait=1, respond-async").want(202).header.Get("Location")
+	return c.do(
+		"PUT /"+collection+"/transactions", body, "Prefer: wait=1, respond-async",
+	).want(
+		202,
+	).header.Get(
+		"Location",
+	)
 }
 
 func (c caller) outcome(location string) reply {
@@ -75,7 +81,13 @@ func TestQueueAndOutcomesAreBounded(t *testing.T) {
 	c.do("GET "+oldest, "").want(404)
 
 	setBacklog(backlog{Bytes: maxQueuedBytes})
-	if r := c.do("PUT /c/transactions", entries(), "Prefer: respond-async").want(429); r.header.Get("Retry-After") == "" {
+	if r := c.do(
+		"PUT /c/transactions", entries(), "Prefer: respond-async",
+	).want(
+		429,
+	); r.header.Get(
+		"Retry-After",
+	) == "" {
 		t.Error("429 has no Retry-After")
 	}
 	must(t, c.server.store.View(t.Context(), queueCollection, func(snap *store.Snapshot) error {

@@ -15,7 +15,11 @@ func TestRecordLifeWithETags(t *testing.T) {
 
 	c.do("GET /c/records/a", "").want(404)
 	c.do("PUT /c/records/a", data, "If-Match: *").want(412)
-	c.do("PUT /c/records/a", "\uFEFF"+strings.ReplaceAll(data, ",", " ,\r\n "), "If-None-Match: *").want(201, fingerprint(data))
+	c.do(
+		"PUT /c/records/a", "\uFEFF"+strings.ReplaceAll(data, ",", " ,\r\n "), "If-None-Match: *",
+	).want(
+		201, fingerprint(data),
+	)
 	if got := c.do("GET /c/records/a", "").want(200); got.body != data || got.header.Get("ETag") != tag {
 		t.Fatalf("got %s with ETag %s", got.body, got.header.Get("ETag"))
 	}
@@ -95,8 +99,13 @@ func TestListingByID(t *testing.T) {
 func TestLinksFollowAReverseProxy(t *testing.T) {
 	c := start(t)
 	c.write("a")
-	c.do("GET /c/records", "", "X-Forwarded-Proto: https", "X-Forwarded-Host: hub.test, inner.test", "X-Forwarded-Prefix: /sync/").
-		want(200, `"https://hub.test/sync/c/records/a"`)
+	c.do(
+		"GET /c/records", "", "X-Forwarded-Proto: https", "X-Forwarded-Host: hub.test, inner.test",
+		"X-Forwarded-Prefix: /sync/",
+	).
+		want(
+			200, `"https://hub.test/sync/c/records/a"`,
+		)
 
 	options := c.server.options
 	options.PublicURL = "https://public.test/line/"

@@ -38,7 +38,9 @@ func (s *Server) runQueue(ctx context.Context) error {
 			}
 			busy[collection] = true
 			workers.Go(func() {
-				s.supervise(ctx, "queue/"+collection, func(ctx context.Context) error { return s.drain(ctx, collection) })
+				s.supervise(
+					ctx, "queue/"+collection, func(ctx context.Context) error { return s.drain(ctx, collection) },
+				)
 				select {
 				case finished <- collection:
 				case <-ctx.Done():

@@ -67,5 +67,6 @@ func (m *Metrics) addProcess() {
 	m.Family("go_goroutines", "Goroutines that exist.").Sample(float64(runtime.NumGoroutine()))
 	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(memory)
-	m.Family("syncline_memory_bytes", "Memory that the Go runtime holds.").Sample(float64(memory[0].Value.Uint64() - memory[1].Value.Uint64()))
+	m.Family("syncline_memory_bytes", "Memory that the Go runtime holds.").
+		Sample(float64(memory[0].Value.Uint64() - memory[1].Value.Uint64()))
 }

@@ -33,12 +33,22 @@ var mediaTypes = map[string]string{
 // Page returns the routes of the page's files.
 func Page() rest.Feature {
 	return rest.Feature{Routes: []rest.Route{
-		{Method: http.MethodGet, Path: "/{$}", Access: rest.Public, Handle: func(w http.ResponseWriter, r *rest.Request) error {
-			return serveFile(w, r, "index.html")
-		}},
-		{Method: http.MethodGet, Path: "/-/page/{file...}", Access: rest.Public, Handle: func(w http.ResponseWriter, r *rest.Request) error {
-			return serveFile(w, r, r.PathValue("file"))
-		}},
+		{
+			Method: http.MethodGet,
+			Path:   "/{$}",
+			Access: rest.Public,
+			Handle: func(w http.ResponseWriter, r *rest.Request) error {
+				return serveFile(w, r, "index.html")
+			},
+		},
+		{
+			Method: http.MethodGet,
+			Path:   "/-/page/{file...}",
+			Access: rest.Public,
+			Handle: func(w http.ResponseWriter, r *rest.Request) error {
+				return serveFile(w, r, r.PathValue("file"))
+			},
+		},
 	}}
 }
 

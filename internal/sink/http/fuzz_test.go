@@ -16,7 +16,9 @@ const (
 	influxField = influxName + `=(?:"(?:[^"\\\n]|\\.)*"|true|false|-?\d+i|-?\d[\d.eE+-]*)`
 )
 
-var influxLine = regexp.MustCompile(`^m(?:,` + influxName + `=` + influxName + `)+ ` + influxField + `(?:,` + influxField + `)* -?\d+$`)
+var influxLine = regexp.MustCompile(
+	`^m(?:,` + influxName + `=` + influxName + `)+ ` + influxField + `(?:,` + influxField + `)* -?\d+$`,
+)
 
 func FuzzARowIsOneLine(f *testing.F) {
 	f.Add("gw/a%2Fb/2026-01-02T03:00:00.000Z/k 1", []byte(`{"values":{"a b":1e3,"n":"12","s":"x\n\"\\","o":{"p":[]}}}`))
@@ -30,7 +32,9 @@ func FuzzARowIsOneLine(f *testing.F) {
 		if err != nil || id == "" {
 			return
 		}
-		line, _ := encoder.encode(t.Context(), &sink.Input{ID: id, UpdatedAt: time.Unix(1, 0), Value: jq.Raw(data), Number: 2})
+		line, _ := encoder.encode(
+			t.Context(), &sink.Input{ID: id, UpdatedAt: time.Unix(1, 0), Value: jq.Raw(data), Number: 2},
+		)
 		if line != nil && !influxLine.Match(line) {
 			t.Errorf("%q with %s gives %q", id, data, line)
 		}

@@ -48,7 +48,11 @@ func newLineEncoder(spec sink.Spec, cfg *config.Point) (*lineEncoder, error) {
 	for name, source := range cfg.Tags.All() {
 		value, err := config.SinkJQ(cmp.Or(source, jq.Field(name)))
 		_, nameErr := appendName(nil, []byte(name), keySpecials)
-		e.tags, errs = append(e.tags, tag{name, value}), append(errs, config.At(errors.Join(err, nameErr), "tags", name))
+		e.tags, errs = append(
+			e.tags, tag{name, value},
+		), append(
+			errs, config.At(errors.Join(err, nameErr), "tags", name),
+		)
 	}
 	slices.SortFunc(e.tags, func(a, b tag) int { return strings.Compare(a.name, b.name) })
 	return e, errors.Join(errs...)
@@ -130,7 +134,9 @@ func (e *lineEncoder) appendTags(ctx context.Context, line []byte, in *sink.Inpu
 }
 
 // appendFields writes a comma before each field.
-func (e *lineEncoder) appendFields(ctx context.Context, line []byte, in *sink.Input, from *origin) (_ []byte, err error) {
+func (e *lineEncoder) appendFields(
+	ctx context.Context, line []byte, in *sink.Input, from *origin,
+) (_ []byte, err error) {
 	object := in.Value.JSON()
 	if e.fields != nil {
 		object, err = in.Eval(ctx, e.fields)

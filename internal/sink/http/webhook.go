@@ -129,7 +129,9 @@ func classify(err error) error {
 	switch {
 	case !ok || errors.Is(err, outbound.ErrLogin):
 		return err
-	case answer.Status == http.StatusBadRequest, answer.Status == http.StatusRequestEntityTooLarge, answer.Status == http.StatusUnprocessableEntity:
+	case answer.Status == http.StatusBadRequest,
+		answer.Status == http.StatusRequestEntityTooLarge,
+		answer.Status == http.StatusUnprocessableEntity:
 		return &sink.Refusal{Reason: err}
 	case answer.RetryAfter > 0:
 		return &sink.Busy{Reason: err, Wait: answer.RetryAfter}

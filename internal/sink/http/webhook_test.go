@@ -120,7 +120,9 @@ func TestStatusDecidesWhatIsSetAside(t *testing.T) {
 
 func TestRefusedLoginSetsNothingAside(t *testing.T) {
 	s := newServer(t)
-	r := sinktest.New(t, fmt.Sprintf("http: {url: %q, auth: {oauth2: {token_url: %[1]q, client_id: a, client_secret: b}}}", s.url))
+	r := sinktest.New(
+		t, fmt.Sprintf("http: {url: %q, auth: {oauth2: {token_url: %[1]q, client_id: a, client_secret: b}}}", s.url),
+	)
 	r.Put("a", `{}`)
 	s.take(http.StatusBadRequest)
 	_ = r.Fail("log in")

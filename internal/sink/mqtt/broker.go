@@ -70,6 +70,8 @@ func (b *Broker) dial(ctx context.Context) (net.Conn, error) {
 		return dialer.DialContext(ctx, "tcp", net.JoinHostPort(b.address.Hostname(), cmp.Or(b.address.Port(), "1883")))
 	}
 	secure := &tls.Dialer{NetDialer: dialer, Config: b.tls}
-	conn, err := secure.DialContext(ctx, "tcp", net.JoinHostPort(b.address.Hostname(), cmp.Or(b.address.Port(), "8883")))
+	conn, err := secure.DialContext(
+		ctx, "tcp", net.JoinHostPort(b.address.Hostname(), cmp.Or(b.address.Port(), "8883")),
+	)
 	return conn, outbound.ExplainTLS(err)
 }

@@ -43,7 +43,9 @@ func subscribe(t *testing.T, root string) *subscriber {
 	_, err = client.Connect(t.Context(), &paho.Connect{CleanStart: true})
 	sinktest.Must(t, err)
 	t.Cleanup(func() { _ = client.Disconnect(&paho.Disconnect{}) })
-	_, err = client.Subscribe(t.Context(), &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: root + "#", QoS: 1}}})
+	_, err = client.Subscribe(
+		t.Context(), &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: root + "#", QoS: 1}}},
+	)
 	sinktest.Must(t, err)
 	return s
 }
@@ -57,7 +59,10 @@ func (s *subscriber) want(messages ...string) {
 		select {
 		case got := <-s.received:
 			sinktest.Equal(s.t, got.QoS, 1)
-			sinktest.Equal(s.t, strings.TrimPrefix(got.Topic, s.root)+" "+updatedAt.ReplaceAllString(string(got.Payload), "T"), want)
+			sinktest.Equal(
+				s.t, strings.TrimPrefix(got.Topic, s.root)+" "+updatedAt.ReplaceAllString(string(got.Payload), "T"),
+				want,
+			)
 		case <-time.After(proc.Patience):
 			s.t.Fatalf("never received %s", want)
 		}
@@ -67,7 +72,10 @@ func (s *subscriber) want(messages ...string) {
 func TestTopicsKeepTheirShape(t *testing.T) {
 	const id = "a%2Fb/2026-01-02T03:00:00.000Z"
 	s := subscribe(t, newRoot())
-	r := sinktest.New(t, fmt.Sprintf("mqtt: {url: 'mqtt://%s', topic: '%s{node}/{collection}/{device}/{.kind}/{id}'}", s.host, s.root))
+	r := sinktest.New(
+		t,
+		fmt.Sprintf("mqtt: {url: 'mqtt://%s', topic: '%s{node}/{collection}/{device}/{.kind}/{id}'}", s.host, s.root),
+	)
 	r.Put(id, `{"kind":"x/+/#"}`, "#\x00\u0085\uffff水", `{"device":7}`, strings.Repeat("/", 300), `{}`)
 	r.Deliver()
 	r.Put(id, "")
@@ -98,7 +106,9 @@ func TestBacklogArrivesInOrderAfterAnOutage(t *testing.T) {
 
 func TestDeleteClearsARetainedRow(t *testing.T) {
 	early := subscribe(t, newRoot())
-	r := sinktest.New(t, fmt.Sprintf("mqtt: {url: 'mqtt://%s', topic: '%s{id}', bare: true, retain: true}", early.host, early.root))
+	r := sinktest.New(
+		t, fmt.Sprintf("mqtt: {url: 'mqtt://%s', topic: '%s{id}', bare: true, retain: true}", early.host, early.root),
+	)
 	r.Put("a", `{"v":1}`)
 	r.Deliver()
 	late := subscribe(t, early.root)
@@ -118,7 +128,10 @@ func strictBroker(conn net.Conn) {
 		switch p := packet.Content.(type) {
 		case *packets.Connect:
 			code := map[bool]byte{false: 0x86}[string(p.Password) == "p@ss/word"]
-			answer = &packets.Connack{ReasonCode: code, Properties: &packets.Properties{MaximumPacketSize: new(uint32(200)), ReceiveMaximum: new(uint16(1))}}
+			answer = &packets.Connack{
+				ReasonCode: code,
+				Properties: &packets.Properties{MaximumPacketSize: new(uint32(200)), ReceiveMaximum: new(uint16(1))},
+			}
 		case *packets.Publish:
 			code := map[string]byte{"denied": 0x87, "quota": 0x97}[p.Topic]
 			answer = (&packets.Puback{PacketID: p.PacketID, ReasonCode: code, Properties: &packets.Properties{}})

@@ -133,7 +133,15 @@ func (s *session) publish(messages []sink.Message, refused sink.Refusals) error 
 			}
 			s.lastID = s.lastID%math.MaxUint16 + 1
 			unanswered[s.lastID], s.pinged = m.ID, false
-			err := s.write(&packets.Publish{Topic: string(row[0]), Payload: row[1], QoS: 1, Retain: s.cfg.Retain, PacketID: s.lastID})
+			err := s.write(
+				&packets.Publish{
+					Topic:    string(row[0]),
+					Payload:  row[1],
+					QoS:      1,
+					Retain:   s.cfg.Retain,
+					PacketID: s.lastID,
+				},
+			)
 			if err != nil {
 				return err
 			}

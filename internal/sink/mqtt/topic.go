@@ -68,7 +68,10 @@ func parsePart(name string, spec sink.Spec) (p part, err error) {
 	case strings.HasPrefix(name, ".") || strings.HasPrefix(name, "$"):
 		p.value, err = config.SinkJQ(name)
 	default:
-		err = fmt.Errorf("unknown placeholder {%s}: use {id}, {device}, {collection}, {node}, or jq on the row such as {.values.kind}", name)
+		err = fmt.Errorf(
+			"unknown placeholder {%s}: use {id}, {device}, {collection}, {node}, or jq on the row such as {.values.kind}",
+			name,
+		)
 	}
 	return p, err
 }
@@ -134,5 +137,6 @@ func appendLevel(name []byte, text string, keepSlashes bool) []byte {
 
 // forbidden reports the wildcards, and the characters over which a broker may hang up.
 func forbidden(r rune) bool {
-	return r == '+' || r == '#' || unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Noncharacter_Code_Point, r)
+	return r == '+' || r == '#' || unicode.IsControl(r) ||
+		r > unicode.MaxLatin1 && unicode.Is(unicode.Noncharacter_Code_Point, r)
 }

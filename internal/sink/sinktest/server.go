@@ -41,7 +41,9 @@ func MutualTLS(t *testing.T) (server *tls.Config, file string) {
 	Must(t, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	Must(t, err)
-	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
+	text := append(
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
 	file = filepath.Join(t.TempDir(), "tls.pem")
 	Must(t, os.WriteFile(file, text, 0o600))
 	return &tls.Config{

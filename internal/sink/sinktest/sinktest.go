@@ -46,7 +46,9 @@ func At(t *testing.T, dir, keys string) *Rig {
 
 // Try is At for keys that may be wrong.
 func Try(t *testing.T, dir, keys string) (*Rig, error) {
-	cfg, err := config.Parse(filepath.Join(dir, config.DefaultFile), fmt.Appendf(nil, "node: gw\nsinks: {%s: {%s}}", Name, keys))
+	cfg, err := config.Parse(
+		filepath.Join(dir, config.DefaultFile), fmt.Appendf(nil, "node: gw\nsinks: {%s: {%s}}", Name, keys),
+	)
 	if err != nil {
 		return nil, err
 	}

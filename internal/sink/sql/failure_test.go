@@ -16,7 +16,9 @@ import (
 
 func TestRefusedRecords(t *testing.T) {
 	each(t, allKinds, func(t *testing.T, d *database) {
-		d.exec("CREATE TABLE readings (id varchar(20) PRIMARY KEY, v integer NOT NULL UNIQUE, CONSTRAINT positive CHECK (v > 0))")
+		d.exec(
+			"CREATE TABLE readings (id varchar(20) PRIMARY KEY, v integer NOT NULL UNIQUE, CONSTRAINT positive CHECK (v > 0))",
+		)
 		r := sinktest.New(t, d.keys(oneNumber))
 		r.Put("a", `{"v":1}`, "below", `{"v":-1}`, "empty", `{}`, "twin", `{"v":1}`, "z", `{"v":2}`)
 		r.Deliver()
@@ -148,7 +150,9 @@ func TestFormerHolderCannotCommit(t *testing.T) {
 			return session.(sink.Transactional)
 		}
 		value := func(v string) sink.Batch {
-			return sink.Batch{Messages: []sink.Message{{ID: "a", Rows: []sink.Row{{[]byte("a"), []byte(v), []byte("1")}}}}}
+			return sink.Batch{
+				Messages: []sink.Message{{ID: "a", Rows: []sink.Row{{[]byte("a"), []byte(v), []byte("1")}}}},
+			}
 		}
 		former := []sink.Transactional{open()}
 		if d.kind != "sqlite" {
@@ -197,7 +201,10 @@ func TestRestoredDatabaseIsRefilled(t *testing.T) {
 		d.exec("CREATE TABLE backup AS SELECT * FROM syncline_sinks")
 		r.Put("b", `{"v":2}`)
 		r.Await(sinktest.CaughtUp)
-		d.exec("DELETE FROM readings WHERE id = 'b'", "DELETE FROM syncline_sinks", "INSERT INTO syncline_sinks SELECT * FROM backup")
+		d.exec(
+			"DELETE FROM readings WHERE id = 'b'", "DELETE FROM syncline_sinks",
+			"INSERT INTO syncline_sinks SELECT * FROM backup",
+		)
 		r.Put("c", `{"v":3}`)
 		r.Await(sinktest.CaughtUp)
 		d.want("SELECT * FROM readings", "a|1", "b|2", "c|3")

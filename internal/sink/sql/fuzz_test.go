@@ -33,7 +33,10 @@ func FuzzColumnValues(f *testing.F) {
 				if kind != config.JSONColumn && (err != nil || !bytes.Equal(again, field)) {
 					t.Errorf("%s as %s gives %q, and that gives %q, %v", value, kind, field, again, err)
 				}
-				if copied := appendCopyField(nil, field); bytes.ContainsAny(copied, "\t\r\n") || string(copied) == `\N` {
+				if copied := appendCopyField(
+					nil, field,
+				); bytes.ContainsAny(copied, "\t\r\n") ||
+					string(copied) == `\N` {
 					t.Errorf("%q is copied as %q", field, copied)
 				}
 			}

@@ -119,13 +119,21 @@ func (d *database) want(query string, rows ...string) {
 
 // audit makes the table readings, and a table that logs every row written to it.
 func (d *database) audit() {
-	d.exec("CREATE TABLE readings (id varchar(100) PRIMARY KEY, v integer)", "CREATE TABLE audit (id varchar(100), v integer)")
+	d.exec(
+		"CREATE TABLE readings (id varchar(100) PRIMARY KEY, v integer)",
+		"CREATE TABLE audit (id varchar(100), v integer)",
+	)
 	const log = "INSERT INTO audit VALUES (NEW.id, NEW.v)"
 	if d.kind == "postgres" {
 		d.exec("CREATE FUNCTION log_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN " + log + "; RETURN NEW; END'")
 	}
 	for _, event := range []string{"INSERT", "UPDATE"} {
-		d.exec(fmt.Sprintf("CREATE TRIGGER on_%s AFTER %[1]s ON readings FOR EACH ROW %s", event, d.pick("EXECUTE FUNCTION log_row()", log, "BEGIN "+log+"; END")))
+		d.exec(
+			fmt.Sprintf(
+				"CREATE TRIGGER on_%s AFTER %[1]s ON readings FOR EACH ROW %s", event,
+				d.pick("EXECUTE FUNCTION log_row()", log, "BEGIN "+log+"; END"),
+			),
+		)
 	}
 }
 

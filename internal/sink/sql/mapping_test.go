@@ -20,27 +20,45 @@ func TestTypedColumns(t *testing.T) {
 	each(t, allKinds, func(t *testing.T, d *database) {
 		r := sinktest.New(t, "timezone: Asia/Shanghai, "+d.keys(`index: [s, at], columns: {id: $id, s: , node: $node,
 			i: {type: integer}, f: {type: float}, b: {type: boolean}, at: {type: time}, j: {type: json}, n: {type: decimal}}`))
-		r.Put("json", `{"s":"x","i":9007199254740993,"f":0.1,"b":true,"at":"2026-01-02T03:04:05.678+01:00","j":[1],"n":0.100000000000000000000000000001}`,
-			"csv", `{"s":"","i":" 1e3","f":"-2.5","b":"No","at":"2026/1/2 8:00","j":"x","n":""}`,
-			"sparse", `{"s":{"a":1},"i":"","at":1767322800}`)
+		r.Put(
+			"json",
+			`{"s":"x","i":9007199254740993,"f":0.1,"b":true,"at":"2026-01-02T03:04:05.678+01:00","j":[1],"n":0.100000000000000000000000000001}`,
+			"csv",
+			`{"s":"","i":" 1e3","f":"-2.5","b":"No","at":"2026/1/2 8:00","j":"x","n":""}`,
+			"sparse",
+			`{"s":{"a":1},"i":"","at":1767322800}`,
+		)
 		r.Deliver()
 		r.WantAside()
 		d.want("SELECT id, s, node, i, f, CASE WHEN b THEN 1 WHEN NOT b THEN 0 END, j, n FROM readings",
 			"json|x|gw|9007199254740993|0.1|1|[1]|0.100000000000000000000000000001",
 			`csv||gw|1000|-2.5|0|"x"|<null>`,
 			`sparse|{"a":1}|gw|<null>|<null>|<null>|<null>|<null>`)
-		utc := d.pick("to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.MS')", "LEFT(at, 23)", "strftime('%Y-%m-%d %H:%M:%f', at)")
-		d.want("SELECT id, "+utc+" FROM readings", "json|2026-01-02 02:04:05.678", "csv|2026-01-02 00:00:00.000", "sparse|2026-01-02 03:00:00.000")
+		utc := d.pick(
+			"to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.MS')", "LEFT(at, 23)",
+			"strftime('%Y-%m-%d %H:%M:%f', at)",
+		)
+		d.want(
+			"SELECT id, "+utc+" FROM readings", "json|2026-01-02 02:04:05.678", "csv|2026-01-02 00:00:00.000",
+			"sparse|2026-01-02 03:00:00.000",
+		)
 	})
 }
 
 func TestValuesThatDoNotFitAreSetAside(t *testing.T) {
 	each(t, []string{"sqlite"}, func(t *testing.T, d *database) {
-		r := sinktest.New(t, d.keys(`columns: {i: {type: integer}, f: {type: float}, b: {type: boolean}, at: {type: time}}`))
-		r.Put("a", `{"i":1.5}`, "b", `{"i":9223372036854775808}`, "c", `{"i":1e-999}`, "d", `{"f":"NaN"}`, "e", `{"f":1e999}`,
-			"f", `{"b":2}`, "g", `{"at":"2026-01-02 03:00"}`, "h", `{"f":[1]}`, "ok", `{"i":12.0}`)
+		r := sinktest.New(
+			t, d.keys(`columns: {i: {type: integer}, f: {type: float}, b: {type: boolean}, at: {type: time}}`),
+		)
+		r.Put(
+			"a", `{"i":1.5}`, "b", `{"i":9223372036854775808}`, "c", `{"i":1e-999}`, "d", `{"f":"NaN"}`, "e",
+			`{"f":1e999}`, "f", `{"b":2}`, "g", `{"at":"2026-01-02 03:00"}`, "h", `{"f":[1]}`, "ok", `{"i":12.0}`,
+		)
 		r.Deliver()
-		r.WantAside("a", "column i", "b", "64 bits", "c", "whole", "d", "column f", "e", "float", "f", "neither", "g", "timezone", "h", "an array")
+		r.WantAside(
+			"a", "column i", "b", "64 bits", "c", "whole", "d", "column f", "e", "float", "f", "neither", "g",
+			"timezone", "h", "an array",
+		)
 		d.want("SELECT id, i FROM readings", "ok|12")
 	})
 }
@@ -48,7 +66,22 @@ func TestValuesThatDoNotFitAreSetAside(t *testing.T) {
 func TestTextStaysText(t *testing.T) {
 	each(t, allKinds, func(t *testing.T, d *database) {
 		r := sinktest.New(t, d.keys("table: 'odd \"`? name', columns: {'a\"`?; b': .s}"))
-		texts := []string{"a", "A", "a ", "á", "NULL", `\N`, `\.`, "x'); DROP TABLE t; --", `"{,}"\`, "tab\tline\r\n", "?$1", "😀", "😁", strings.Repeat("é", 256)}
+		texts := []string{
+			"a",
+			"A",
+			"a ",
+			"á",
+			"NULL",
+			`\N`,
+			`\.`,
+			"x'); DROP TABLE t; --",
+			`"{,}"\`,
+			"tab\tline\r\n",
+			"?$1",
+			"😀",
+			"😁",
+			strings.Repeat("é", 256),
+		}
 		for _, suffix := range []string{"", "!"} {
 			var want []string
 			for _, text := range texts {
@@ -112,7 +145,12 @@ func TestTableMirrorsTheCollection(t *testing.T) {
 
 func TestMoreValuesThanOneStatementTakes(t *testing.T) {
 	each(t, allKinds, func(t *testing.T, d *database) {
-		r := sinktest.New(t, "rows: 'range(.n)', "+d.keys("columns: {a: ., b: ., c: ., d: ., e: ., f: ., g: ., h: ., i: ., j: ., k: ., l: .}"))
+		r := sinktest.New(
+			t,
+			"rows: 'range(.n)', "+d.keys(
+				"columns: {a: ., b: ., c: ., d: ., e: ., f: ., g: ., h: ., i: ., j: ., k: ., l: .}",
+			),
+		)
 		r.Put(append(sinktest.Series("r", 1000, `{"n":1}`), "long", `{"n":5000}`)...)
 		r.Deliver()
 		d.want("SELECT count(*) FROM readings", "6000")
@@ -148,7 +186,11 @@ func TestOwnTableKeepsItsOtherColumns(t *testing.T) {
 
 func TestFoldingCollationOverwritesNothing(t *testing.T) {
 	each(t, []string{"mysql", "sqlite"}, func(t *testing.T, d *database) {
-		d.exec("CREATE TABLE readings (id varchar(20) COLLATE " + d.pick("", "utf8mb4_general_ci", "NOCASE") + " PRIMARY KEY, v integer)")
+		d.exec(
+			"CREATE TABLE readings (id varchar(20) COLLATE " + d.pick(
+				"", "utf8mb4_general_ci", "NOCASE",
+			) + " PRIMARY KEY, v integer)",
+		)
 		r := sinktest.New(t, d.keys(oneNumber))
 		r.Put("a", `{"v":1}`, "A", `{"v":2}`, "b", `{"v":3}`)
 		r.Deliver()

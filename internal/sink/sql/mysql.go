@@ -22,8 +22,13 @@ import (
 var mysqlDialect = dialect{
 	quoteMark: "`", timeLayout: "2006-01-02 15:04:05.000000", lockRow: " FOR UPDATE", foldsNames: true, takesNUL: true,
 	types: map[config.ColumnType]string{
-		config.TextColumn: "LONGTEXT", config.IntegerColumn: "BIGINT", config.FloatColumn: "DOUBLE",
-		config.DecimalColumn: "DECIMAL(65,30)", config.BooleanColumn: "BOOLEAN", config.TimeColumn: "DATETIME(6)", config.JSONColumn: "JSON",
+		config.TextColumn:    "LONGTEXT",
+		config.IntegerColumn: "BIGINT",
+		config.FloatColumn:   "DOUBLE",
+		config.DecimalColumn: "DECIMAL(65,30)",
+		config.BooleanColumn: "BOOLEAN",
+		config.TimeColumn:    "DATETIME(6)",
+		config.JSONColumn:    "JSON",
 	},
 }
 
@@ -106,7 +111,8 @@ func (c *mysqlConn) setUp(ctx context.Context, lock string) error {
 		return err
 	}
 	var holder sql.NullInt64
-	if err := c.conn.QueryRowContext(ctx, "SELECT @@max_allowed_packet, IS_USED_LOCK(?)", lock).Scan(&c.maxPacket, &holder); err != nil {
+	err := c.conn.QueryRowContext(ctx, "SELECT @@max_allowed_packet, IS_USED_LOCK(?)", lock).Scan(&c.maxPacket, &holder)
+	if err != nil {
 		return err
 	}
 	wait := 0
@@ -114,7 +120,7 @@ func (c *mysqlConn) setUp(ctx context.Context, lock string) error {
 	if holder.Valid && c.exec(ctx, "KILL "+strconv.FormatInt(holder.Int64, 10)) == nil {
 		wait = 5
 	}
-	_, err := c.conn.ExecContext(ctx, "DO GET_LOCK(?, ?)", lock, wait)
+	_, err = c.conn.ExecContext(ctx, "DO GET_LOCK(?, ?)", lock, wait)
 	return err
 }
 
@@ -169,7 +175,10 @@ func (c *mysqlConn) each(ctx context.Context, statement string, parameters []col
 }
 
 func (c *mysqlConn) insert(ctx context.Context, table tableName, columns []column, rows []sink.Row) error {
-	return c.repeat(ctx, "INSERT INTO "+mysqlDialect.into(table, columns)+" VALUES ", placeholders(len(columns)), ",", len(columns), rows)
+	return c.repeat(
+		ctx, "INSERT INTO "+mysqlDialect.into(table, columns)+" VALUES ", placeholders(len(columns)), ",", len(columns),
+		rows,
+	)
 }
 
 // repeat sends head followed by part for each row, in as few packets as fit.
@@ -183,7 +192,11 @@ func (c *mysqlConn) repeat(ctx context.Context, head, part, separator string, wi
 				size += len(field)
 			}
 			if len(head)+size > c.maxPacket {
-				return &sink.Refusal{Reason: fmt.Errorf("a row of %d bytes is more than the server's max_allowed_packet, %d", size, c.maxPacket)}
+				return &sink.Refusal{
+					Reason: fmt.Errorf(
+						"a row of %d bytes is more than the server's max_allowed_packet, %d", size, c.maxPacket,
+					),
+				}
 			}
 			// Escaping can double a value.
 			worst += 2 * size
@@ -213,7 +226,9 @@ func (c *mysqlConn) columnsOf(ctx context.Context, table tableName) ([]string, e
 
 func (c *mysqlConn) create(ctx context.Context, table definition) error {
 	// Even utf8mb4_bin takes "a" and "a " for the same.
-	exact, err := firstOfEach(c.query(ctx, "SHOW COLLATION WHERE Collation IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin')"))
+	exact, err := firstOfEach(
+		c.query(ctx, "SHOW COLLATION WHERE Collation IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin')"),
+	)
 	if err != nil {
 		return err
 	}

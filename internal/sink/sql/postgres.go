@@ -20,8 +20,13 @@ import (
 var postgresDialect = dialect{
 	quoteMark: `"`, numbered: true, timeLayout: time.RFC3339Nano, lockRow: " FOR UPDATE",
 	types: map[config.ColumnType]string{
-		config.TextColumn: "text", config.IntegerColumn: "bigint", config.FloatColumn: "double precision",
-		config.DecimalColumn: "numeric", config.BooleanColumn: "boolean", config.TimeColumn: "timestamptz", config.JSONColumn: "jsonb",
+		config.TextColumn:    "text",
+		config.IntegerColumn: "bigint",
+		config.FloatColumn:   "double precision",
+		config.DecimalColumn: "numeric",
+		config.BooleanColumn: "boolean",
+		config.TimeColumn:    "timestamptz",
+		config.JSONColumn:    "jsonb",
 	},
 }
 

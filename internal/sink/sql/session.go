@@ -26,7 +26,9 @@ var (
 	checkpointColumns = []column{keyColumn, targetColumn, holderColumn, checkpointColumn}
 )
 
-var errOvertaken = errors.New("the sink's position in the database has changed: another node has taken over, or the database was restored")
+var errOvertaken = errors.New(
+	"the sink's position in the database has changed: another node has taken over, or the database was restored",
+)
 
 // session implements sink.Transactional.
 type session struct {
@@ -65,7 +67,9 @@ func (t *Table) Open(ctx context.Context, stream string) (sink.Session, error) {
 }
 
 func (s *session) prepareTables(ctx context.Context) error {
-	_, err := s.ensure(ctx, definition{name: s.checkpoints, columns: checkpointColumns, key: []string{keyColumn.name}}, nil)
+	_, err := s.ensure(
+		ctx, definition{name: s.checkpoints, columns: checkpointColumns, key: []string{keyColumn.name}}, nil,
+	)
 	if err != nil {
 		return err
 	}
@@ -76,7 +80,11 @@ func (s *session) prepareTables(ctx context.Context) error {
 	wanted.key, wanted.columns = namesOf(wanted.columns), append(wanted.columns, s.columns...)
 	present, err := s.ensure(ctx, wanted, func() error {
 		// Whatever any node delivered is gone with the table.
-		forget := "DELETE FROM " + s.dialect.table(s.checkpoints) + " WHERE " + s.dialect.equate([]column{targetColumn}, 0, "")
+		forget := "DELETE FROM " + s.dialect.table(
+			s.checkpoints,
+		) + " WHERE " + s.dialect.equate(
+			[]column{targetColumn}, 0, "",
+		)
 		return s.conn.each(ctx, forget, []column{targetColumn}, []sink.Row{{[]byte(s.name.name)}})
 	})
 	if err != nil {
@@ -148,8 +156,15 @@ func (s *session) lockCheckpoint(ctx context.Context) ([]string, error) {
 	}
 	s.inTransaction = true
 	d := s.dialect
-	rows, err := s.conn.query(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s%s",
-		d.list([]string{holderColumn.name, checkpointColumn.name}), d.table(s.checkpoints), d.equate([]column{keyColumn}, 0, ""), d.lockRow), s.key)
+	rows, err := s.conn.query(ctx, fmt.Sprintf(
+		"SELECT %s FROM %s WHERE %s%s",
+		d.list(
+			[]string{holderColumn.name, checkpointColumn.name},
+		),
+		d.table(s.checkpoints),
+		d.equate([]column{keyColumn}, 0, ""),
+		d.lockRow,
+	), s.key)
 	if len(rows) == 0 {
 		return nil, err
 	}
@@ -177,7 +192,8 @@ func (s *session) Commit(ctx context.Context, checkpoint string) error {
 		return err
 	}
 	row := sink.Row{[]byte(s.holder), []byte(checkpoint), []byte(s.key)}
-	if err := s.update(ctx, s.checkpoints, []column{holderColumn, checkpointColumn}, []column{keyColumn}, []sink.Row{row}); err != nil {
+	err := s.update(ctx, s.checkpoints, []column{holderColumn, checkpointColumn}, []column{keyColumn}, []sink.Row{row})
+	if err != nil {
 		return err
 	}
 	s.inTransaction, s.checkpoint = false, checkpoint
@@ -187,7 +203,10 @@ func (s *session) Commit(ctx context.Context, checkpoint string) error {
 // update takes rows of the values followed by the key.
 func (s *session) update(ctx context.Context, table tableName, values, key []column, rows []sink.Row) error {
 	d := s.dialect
-	statement := fmt.Sprintf("UPDATE%s %s SET %s WHERE %s", d.orAbort, d.table(table), d.equate(values, 0, ", "), d.equate(key, len(values), " AND "))
+	statement := fmt.Sprintf(
+		"UPDATE%s %s SET %s WHERE %s", d.orAbort, d.table(table), d.equate(values, 0, ", "),
+		d.equate(key, len(values), " AND "),
+	)
 	return s.conn.each(ctx, statement, slices.Concat(values, key), rows)
 }
 

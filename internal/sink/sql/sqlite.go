@@ -21,8 +21,13 @@ import (
 var sqliteDialect = dialect{
 	quoteMark: "`", timeLayout: "2006-01-02T15:04:05.000000Z", orAbort: " OR ABORT", foldsNames: true, takesNUL: true,
 	types: map[config.ColumnType]string{
-		config.TextColumn: "TEXT", config.IntegerColumn: "INTEGER", config.FloatColumn: "REAL",
-		config.DecimalColumn: "TEXT", config.BooleanColumn: "INTEGER", config.TimeColumn: "TEXT", config.JSONColumn: "TEXT",
+		config.TextColumn:    "TEXT",
+		config.IntegerColumn: "INTEGER",
+		config.FloatColumn:   "REAL",
+		config.DecimalColumn: "TEXT",
+		config.BooleanColumn: "INTEGER",
+		config.TimeColumn:    "TEXT",
+		config.JSONColumn:    "TEXT",
 	},
 }
 
@@ -166,7 +171,9 @@ func bind(prepared *sqlite3.Stmt, index int, kind config.ColumnType, field []byt
 
 func (c *sqliteConn) insert(ctx context.Context, table tableName, columns []column, rows []sink.Row) error {
 	d := &sqliteDialect
-	return c.each(ctx, "INSERT"+d.orAbort+" INTO "+d.into(table, columns)+" VALUES "+placeholders(len(columns)), columns, rows)
+	return c.each(
+		ctx, "INSERT"+d.orAbort+" INTO "+d.into(table, columns)+" VALUES "+placeholders(len(columns)), columns, rows,
+	)
 }
 
 func (c *sqliteConn) columnsOf(ctx context.Context, table tableName) ([]string, error) {
@@ -179,7 +186,13 @@ func (c *sqliteConn) create(ctx context.Context, table definition) error {
 	if len(table.index) > 0 {
 		// An index keeps its name when its table is renamed.
 		name := fmt.Sprintf("%s_%s_%d", table.name.name, strings.Join(table.index, "_"), time.Now().UnixMilli())
-		statements += "CREATE INDEX " + d.quote(name) + " ON " + d.table(table.name) + " (" + d.list(table.index) + "); "
+		statements += "CREATE INDEX " + d.quote(
+			name,
+		) + " ON " + d.table(
+			table.name,
+		) + " (" + d.list(
+			table.index,
+		) + "); "
 	}
 	err := c.exec(ctx, statements+"COMMIT")
 	if !c.db.GetAutocommit() {

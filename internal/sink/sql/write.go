@@ -75,8 +75,10 @@ func (s *session) write(ctx context.Context, messages []sink.Message) error {
 	for i := range messages {
 		m := &messages[i]
 		if len(m.Rows) > 1 && !s.numbered {
-			return &sink.Refusal{Reason: fmt.Errorf("gives %d rows, so the table needs an integer column %s, as part of any unique key",
-				len(m.Rows), rowNumberColumn.name)}
+			return &sink.Refusal{
+				Reason: fmt.Errorf("gives %d rows, so the table needs an integer column %s, as part of any unique key",
+					len(m.Rows), rowNumberColumn.name),
+			}
 		}
 		numbers := present[m.ID]
 		delete(present, m.ID)
@@ -95,7 +97,12 @@ func (s *session) write(ctx context.Context, messages []sink.Message) error {
 	}
 	for other := range present {
 		if len(surplus)+len(changed)+len(fresh) > 0 {
-			return &sink.Refusal{Reason: fmt.Errorf("the column %s does not tell this id from %.80q; give it a type and collation that compare bytes", s.id.name, other)}
+			return &sink.Refusal{
+				Reason: fmt.Errorf(
+					"the column %s does not tell this id from %.80q; give it a type and collation that compare bytes",
+					s.id.name, other,
+				),
+			}
 		}
 	}
 	return s.apply(ctx, surplus, changed, fresh)
@@ -104,7 +111,9 @@ func (s *session) write(ctx context.Context, messages []sink.Message) error {
 func (s *session) apply(ctx context.Context, surplus, changed, fresh []sink.Row) (err error) {
 	key := s.rowKey()
 	if len(surplus) > 0 {
-		err = s.conn.each(ctx, "DELETE FROM "+s.dialect.table(s.name)+" WHERE "+s.dialect.equate(key, 0, " AND "), key, surplus)
+		err = s.conn.each(
+			ctx, "DELETE FROM "+s.dialect.table(s.name)+" WHERE "+s.dialect.equate(key, 0, " AND "), key, surplus,
+		)
 	}
 	if err == nil && len(changed) > 0 && len(s.columns) > 0 {
 		err = s.update(ctx, s.name, s.columns, key, changed)
@@ -124,7 +133,11 @@ func (s *session) presentRows(ctx context.Context, messages []sink.Message) (map
 		}
 	}
 	d := s.dialect
-	rows, err := s.conn.queryIn(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s", d.list(namesOf(s.rowKey())), d.table(s.name), d.quote(s.id.name)), ids)
+	rows, err := s.conn.queryIn(
+		ctx,
+		fmt.Sprintf("SELECT %s FROM %s WHERE %s", d.list(namesOf(s.rowKey())), d.table(s.name), d.quote(s.id.name)),
+		ids,
+	)
 	present := make(map[string]map[string]bool, len(rows))
 	for _, row := range rows {
 		id, number := row[0], "1"

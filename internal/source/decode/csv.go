@@ -26,7 +26,10 @@ func (d *Decoder) fromCSV(text []byte, size int, yield func(array []byte, last b
 	}
 	if d.required != "" {
 		if _, err := table.Require(d.required); err != nil {
-			return fmt.Errorf("the response is not the expected CSV, with a column called %q for time; it starts %s", d.required, Excerpt(text))
+			return fmt.Errorf(
+				"the response is not the expected CSV, with a column called %q for time; it starts %s", d.required,
+				Excerpt(text),
+			)
 		}
 	}
 	names := make([][]byte, len(table.Header()))
@@ -59,5 +62,8 @@ func (d *Decoder) fromCSV(text []byte, size int, yield func(array []byte, last b
 		}
 		rows.good = append(rows.good[:len(rows.good)-1], "},"...)
 	}
-	return fmt.Errorf("the response's rows are far shorter than its header of %d columns: as JSON it would grow over %d times", len(names), maxGrowth)
+	return fmt.Errorf(
+		"the response's rows are far shorter than its header of %d columns: as JSON it would grow over %d times",
+		len(names), maxGrowth,
+	)
 }

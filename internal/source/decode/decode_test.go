@@ -185,7 +185,10 @@ func TestRepeatedHour(t *testing.T) {
 		{"02:00 02:30 03:00", "01:00", "01:00 01:30 02:00"},
 		{"02:00 02:30", "00:00", "00:00 00:30"},
 	} {
-		r := response{cfg: config.Decoding{Timezone: "Europe/Berlin"}, body: "ts\n2024-10-27 " + strings.ReplaceAll(c.local, " ", "\n2024-10-27 ")}
+		r := response{
+			cfg:  config.Decoding{Timezone: "Europe/Berlin"},
+			body: "ts\n2024-10-27 " + strings.ReplaceAll(c.local, " ", "\n2024-10-27 "),
+		}
 		r.from, _ = time.Parse("2006-01-02 15:04", "2024-10-27 "+c.from)
 		batch, err := r.batch()
 		var got []string
@@ -221,7 +224,10 @@ func FuzzEveryReadingIsAValidRecord(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		batch, _ := response{cfg: config.Decoding{Key: ".d"}, body: body}.batch()
 		for _, r := range batch.Readings {
-			if data, err := record.ParseData(r.AppendData(nil)); err != nil || string(data) != string(r.AppendData(nil)) {
+			if data, err := record.ParseData(
+				r.AppendData(nil),
+			); err != nil ||
+				string(data) != string(r.AppendData(nil)) {
 				t.Errorf("%s: %v", r.AppendData(nil), err)
 			}
 		}

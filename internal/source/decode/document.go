@@ -22,7 +22,9 @@ import (
 const noContent = "null"
 
 var (
-	htmlStart   = regexp.MustCompile(`(?is)^(<\?xml[^>]*>\s*|<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|h1|script|br|center|meta)[\s/>]`)
+	htmlStart = regexp.MustCompile(
+		`(?is)^(<\?xml[^>]*>\s*|<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|h1|script|br|center|meta)[\s/>]`,
+	)
 	htmlTitle   = regexp.MustCompile(`(?is)<(?:title|h1)[^>]*>([^<]+)<`)
 	xmlEncoding = regexp.MustCompile(`^<\?xml[^>]*encoding\s*=\s*["']([\w-]+)`)
 )
@@ -61,7 +63,9 @@ func (d *Decoder) Open(body []byte, contentType string) (*Document, error) {
 	case trimmed[0] == '<' && htmlStart.Match(trimmed[:min(len(trimmed), 1024)]):
 		return nil, htmlError(trimmed)
 	case !utf8.Valid(text):
-		return nil, errors.New("the response is not UTF-8 and names no other charset: set encoding, such as gbk or windows-1252, or utf-8 to replace the bad bytes")
+		return nil, errors.New(
+			"the response is not UTF-8 and names no other charset: set encoding, such as gbk or windows-1252, or utf-8 to replace the bad bytes",
+		)
 	}
 	doc := &Document{format: d.formatOf(trimmed, mediaType)}
 	switch doc.format {

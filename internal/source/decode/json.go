@@ -12,7 +12,11 @@ import (
 	"github.com/syncline/syncline/internal/format/jq"
 )
 
-var verbatim = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true), jsontext.AllowInvalidUTF8(true)}
+var verbatim = []jsontext.Options{
+	jsontext.AllowDuplicateNames(true),
+	jsontext.PreserveRawStrings(true),
+	jsontext.AllowInvalidUTF8(true),
+}
 
 // fromJSON takes the spaces out of text, in its own memory.
 func fromJSON(text []byte) ([]byte, error) {
@@ -28,7 +32,10 @@ func fromJSON(text []byte) ([]byte, error) {
 		return nil, fmt.Errorf("the response's JSON is cut short after %d bytes", len(text))
 	default:
 		line := 1 + bytes.Count(text[:min(syntax.ByteOffset, int64(len(text)))], []byte("\n"))
-		return nil, fmt.Errorf("the response is not JSON: %w on line %d, byte %d; it starts %s", syntax.Err, line, syntax.ByteOffset, Excerpt(text))
+		return nil, fmt.Errorf(
+			"the response is not JSON: %w on line %d, byte %d; it starts %s", syntax.Err, line, syntax.ByteOffset,
+			Excerpt(text),
+		)
 	}
 }
 

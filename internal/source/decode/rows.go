@@ -243,7 +243,8 @@ func (m *mapper) checkValues(r *reading.Reading) error {
 		if name, object := m.values.Absent(row); object != nil {
 			return fmt.Errorf("the row has no %s", jq.Field(name))
 		}
-		if jq.KindOf(row) == jq.Object && !slices.ContainsFunc(m.stored, func(name string) bool { return jq.Member(row, name) != nil }) {
+		if jq.KindOf(row) == jq.Object &&
+			!slices.ContainsFunc(m.stored, func(name string) bool { return jq.Member(row, name) != nil }) {
 			return fmt.Errorf("the row has no %s", jq.Field(m.stored[0]))
 		}
 	}
@@ -265,10 +266,12 @@ func onlyNull(values []byte) bool {
 }
 
 func mayNestTooDeep(values []byte) bool {
-	return len(values) >= 2*record.MaxNesting && bytes.Count(values, []byte("{"))+bytes.Count(values, []byte("[")) >= record.MaxNesting
+	return len(values) >= 2*record.MaxNesting &&
+		bytes.Count(values, []byte("{"))+bytes.Count(values, []byte("[")) >= record.MaxNesting
 }
 
 // hasSurrogate finds an escape that is not valid in a record without its other half.
 func hasSurrogate(values []byte) bool {
-	return bytes.IndexByte(values, '\\') >= 0 && (bytes.Contains(values, []byte(`\ud`)) || bytes.Contains(values, []byte(`\uD`)))
+	return bytes.IndexByte(values, '\\') >= 0 &&
+		(bytes.Contains(values, []byte(`\ud`)) || bytes.Contains(values, []byte(`\uD`)))
 }

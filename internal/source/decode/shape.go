@@ -39,8 +39,12 @@ func (d *Decoder) checkShape(doc []byte, seen shape, failure error) error {
 	case failure != nil:
 		return fmt.Errorf("records: %w; the response starts %s", failure, Excerpt(doc))
 	case seen.misfit != nil:
-		return fmt.Errorf("records: %s gives %s, not a row: it should give the rows one by one, as .data[] does; the response starts %s",
-			d.records, jq.KindOf(seen.misfit), Excerpt(doc))
+		return fmt.Errorf(
+			"records: %s gives %s, not a row: it should give the rows one by one, as .data[] does; the response starts %s",
+			d.records,
+			jq.KindOf(seen.misfit),
+			Excerpt(doc),
+		)
 	}
 	return nil
 }

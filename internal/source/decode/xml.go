@@ -66,7 +66,9 @@ func (e *element) reopen(start xml.StartElement) {
 	for _, g := range e.groups {
 		delete(e.groupOf, g.name)
 	}
-	e.prefix, e.name, e.attributes = start.Name.Space, start.Name.Local, slices.DeleteFunc(start.Attr, declaresNamespace)
+	e.prefix, e.name, e.attributes = start.Name.Space, start.Name.Local, slices.DeleteFunc(
+		start.Attr, declaresNamespace,
+	)
 	e.text, e.groups = e.text[:0], e.groups[:0]
 }
 
@@ -113,7 +115,9 @@ func fromXML(text []byte, lists xmlLists) ([]byte, error) {
 		case xml.EndElement:
 			if depth == 0 || token.Name != (xml.Name{Space: current.prefix, Local: current.name}) {
 				line, _ := tokens.InputPos()
-				return nil, fmt.Errorf("the response is not XML: unexpected </%.80s> on line %d", token.Name.Local, line)
+				return nil, fmt.Errorf(
+					"the response is not XML: unexpected </%.80s> on line %d", token.Name.Local, line,
+				)
 			}
 			depth--
 			siblings := open[depth].group(current.name)

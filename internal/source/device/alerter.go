@@ -109,8 +109,11 @@ func (a *Alerter) judge(d *Activity, now time.Time) State {
 		}
 		return Waiting
 	}
-	if deadline := d.Newest.Add(a.SilentAfter + time.Second); state != Silent && a.SilentAfter > 0 && !d.Newest.IsZero() &&
-		a.isPast(deadline, now) && !a.checked[d.Name].Equal(deadline) && a.Check != nil {
+	if deadline := d.Newest.Add(
+		a.SilentAfter + time.Second,
+	); state != Silent && a.SilentAfter > 0 && !d.Newest.IsZero() &&
+		a.isPast(deadline, now) && !a.checked[d.Name].Equal(deadline) &&
+		a.Check != nil {
 		a.checked[d.Name] = deadline
 		a.Check(d.Name)
 	}

@@ -38,7 +38,8 @@ func (d *drafter) generalize(address *url.URL) generalRequest {
 	segments := strings.Split(address.EscapedPath(), "/")
 	for i := 1; i < len(segments) && r.devices == nil; i++ {
 		value, _ := url.PathUnescape(segments[i]) // EscapedPath is well formed
-		if deviceList.MatchString(segments[i-1]) && strings.ContainsAny(value, "0123456789") && !strings.Contains(value, ".") {
+		if deviceList.MatchString(segments[i-1]) && strings.ContainsAny(value, "0123456789") &&
+			!strings.Contains(value, ".") {
 			segments[i], r.devices = "{device}", []string{scalar(literal(value))}
 		}
 	}

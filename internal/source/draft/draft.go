@@ -57,8 +57,13 @@ func From(ctx context.Context, request Request) (*Draft, error) {
 		return nil, fmt.Errorf("the address %w", err)
 	}
 	d := &drafter{
-		name:    cmp.Or(request.Name, nameOf(address)),
-		mapping: config.Decoding{Timezone: request.Timezone, Encoding: request.Encoding, RowTimeFormat: request.RowTimeFormat, Time: "."},
+		name: cmp.Or(request.Name, nameOf(address)),
+		mapping: config.Decoding{
+			Timezone:      request.Timezone,
+			Encoding:      request.Encoding,
+			RowTimeFormat: request.RowTimeFormat,
+			Time:          ".",
+		},
 	}
 	if _, err := d.mapping.Compile(); err != nil {
 		return nil, err
@@ -109,7 +114,9 @@ func (d *drafter) write(address *url.URL, headers config.Headers, doc []byte) {
 		d.doubt("No field looks like a device, so all rows go to one. If they are from several, set device.")
 	}
 	if request.since == "" {
-		d.doubt("The URL has no time range. If the platform takes one, put {from} and {to} in it, so that gaps are filled.")
+		d.doubt(
+			"The URL has no time range. If the platform takes one, put {from} and {to} in it, so that gaps are filled.",
+		)
 	}
 	d.set("since", request.since)
 	next := d.nextLink(address, doc)
@@ -169,7 +176,9 @@ func (d *drafter) set(key, value string) {
 	}
 }
 
-var plainScalar = regexp.MustCompile(`^(\.(\[|[A-Za-z_])[\w.\[\]]*|[A-Za-z][\w./-]*|https?://[^\s#]*[^\s#:]|\d{4}-[\w:-]+)$`)
+var plainScalar = regexp.MustCompile(
+	`^(\.(\[|[A-Za-z_])[\w.\[\]]*|[A-Za-z][\w./-]*|https?://[^\s#]*[^\s#:]|\d{4}-[\w:-]+)$`,
+)
 
 // scalar writes text for YAML, without quotes where they are surely not needed.
 func scalar(text string) string {

@@ -12,7 +12,9 @@ import (
 )
 
 func serve(t *testing.T, body string) string {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }))
+	server := httptest.NewServer(
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }),
+	)
 	t.Cleanup(server.Close)
 	return server.URL
 }
@@ -51,7 +53,10 @@ func TestShapes(t *testing.T) {
 			for _, r := range d.Readings {
 				ids = append(ids, string(r.AppendID(nil)))
 			}
-			if _, err := config.Parse("draft.yaml", []byte(d.YAML)); err != nil || len(d.Left) > 0 || strings.Join(ids, " ") != days.Replace(c.want) {
+			if _, err := config.Parse(
+				"draft.yaml", []byte(d.YAML),
+			); err != nil || len(d.Left) > 0 ||
+				strings.Join(ids, " ") != days.Replace(c.want) {
 				t.Errorf("%s gives %s, %v, with %q left", d.YAML, ids, err, d.Left)
 			}
 		})
@@ -61,8 +66,11 @@ func TestShapes(t *testing.T) {
 func TestTheURLBecomesATemplateWithoutSecrets(t *testing.T) {
 	base := serve(t, `{"next":"/more?page=2","rows":[{"ts":"2024-01-01T00:00:00Z"}]}`)
 	d, err := draft.From(t.Context(), draft.Request{
-		URL:     strings.Replace(base, "//", "//ann:hunter2@", 1) + "/stations/007/readings?start=2024-01-01&end=1704153600&api_key=hunter3&limit=50&unit=m",
-		Headers: config.Headers{"Authorization": "Bearer hunter4", "Accept": "*/*"}, Name: "river",
+		URL: strings.Replace(
+			base, "//", "//ann:hunter2@", 1,
+		) + "/stations/007/readings?start=2024-01-01&end=1704153600&api_key=hunter3&limit=50&unit=m",
+		Headers: config.Headers{"Authorization": "Bearer hunter4", "Accept": "*/*"},
+		Name:    "river",
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -99,7 +107,10 @@ func TestWhatCannotBeGuessedIsLeftBlank(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := config.Parse("draft.yaml", []byte(d.YAML)); err == nil || !strings.Contains(err.Error(), key) || len(d.Left) != 1 {
+		if _, err := config.Parse(
+			"draft.yaml", []byte(d.YAML),
+		); err == nil || !strings.Contains(err.Error(), key) ||
+			len(d.Left) != 1 {
 			t.Errorf("%s loads with %v, and %q is left", d.YAML, err, d.Left)
 		}
 	}

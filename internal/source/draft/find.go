@@ -124,7 +124,9 @@ func findInObjects(objects [][]byte, depth int) *route {
 	if len(names) == 0 {
 		return nil
 	}
-	if !slices.ContainsFunc(names, func(name string) bool { return !looksLikeTime(name) || !strings.ContainsAny(name, "-/:") }) {
+	if !slices.ContainsFunc(
+		names, func(name string) bool { return !looksLikeTime(name) || !strings.ContainsAny(name, "-/:") },
+	) {
 		entries := &route{steps: []step{{jq: " | to_entries[] | {time: .key, value}"}}, objects: true}
 		for _, values := range members {
 			entries.rows += len(values)

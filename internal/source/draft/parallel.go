@@ -98,7 +98,9 @@ func rowOf(object []byte, columns []*list, members ...string) string {
 		}
 		members = append(members, strings.TrimPrefix(jq.Field(name), ".")+": "+column.path+"[$i]")
 	}
-	labels := slices.DeleteFunc(fieldsOf([][]byte{object}), func(f *field) bool { return strings.Contains(f.path, "[") })
+	labels := slices.DeleteFunc(
+		fieldsOf([][]byte{object}), func(f *field) bool { return strings.Contains(f.path, "[") },
+	)
 	device := best(labels, byName(deviceHints))
 	if device != nil {
 		members = append(members, "station: "+device.path)

@@ -50,7 +50,12 @@ func (a Aside) item() (job.Aside, error) {
 
 // AsideList returns the list of the source's rows set aside.
 func (t Target) AsideList() job.AsideList {
-	return job.AsideList{Store: t.Store, Collection: t.Collection, Prefix: t.Cursor("aside/"), Counter: t.Cursor("aside-count")}
+	return job.AsideList{
+		Store:      t.Store,
+		Collection: t.Collection,
+		Prefix:     t.Cursor("aside/"),
+		Counter:    t.Cursor("aside-count"),
+	}
 }
 
 // setAside adds the rows that are not in the list. Rows that find no room hold up no

@@ -113,7 +113,9 @@ func (in *instant) match() {
 func (in *instant) rowOf(versions record.Set, taken []bool) int {
 	edited := false
 	for _, version := range versions {
-		at, found := slices.BinarySearchFunc(in.rows, version.Data, func(r row, data record.Data) int { return bytes.Compare(r.data, data) })
+		at, found := slices.BinarySearchFunc(
+			in.rows, version.Data, func(r row, data record.Data) int { return bytes.Compare(r.data, data) },
+		)
 		if found && !taken[at] {
 			return at
 		}

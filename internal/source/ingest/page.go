@@ -91,7 +91,10 @@ func (t Target) prepare(batch decode.Batch, aliases [][]mapping.Alias, closes bo
 			encoded.aliases = aliases[i]
 		}
 		if err := check(rules, encoded); err != nil {
-			page.rejected = append(page.rejected, Aside{Device: r.Device, Cause: err.Error(), Reading: &Refused{r.Time, r.Key}, Row: r.Values})
+			page.rejected = append(
+				page.rejected,
+				Aside{Device: r.Device, Cause: err.Error(), Reading: &Refused{r.Time, r.Key}, Row: r.Values},
+			)
 			continue
 		}
 		page.rows = append(page.rows, encoded)

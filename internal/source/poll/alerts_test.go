@@ -84,9 +84,12 @@ func TestAlertsTellASilentDeviceFromAnUnreachablePlatform(t *testing.T) {
 		pass(3 * time.Hour)
 		r.SetFault(nil)
 		pass(4 * time.Hour)
-		r.alerted("dies: online silent unreachable silent online never: silent unreachable silent works: online unreachable online")
+		r.alerted(
+			"dies: online silent unreachable silent online never: silent unreachable silent works: online unreachable online",
+		)
 		for _, alert := range r.alerts() {
-			if strings.Contains(alert.Error, "502") != (alert.State == device.Unreachable) || alert.Newest.IsZero() != (alert.Device == "never") {
+			if strings.Contains(alert.Error, "502") != (alert.State == device.Unreachable) ||
+				alert.Newest.IsZero() != (alert.Device == "never") {
 				r.Errorf("%+v", alert)
 			}
 		}
@@ -95,34 +98,42 @@ func TestAlertsTellASilentDeviceFromAnUnreachablePlatform(t *testing.T) {
 
 func TestSilentAfterHoldsWhateverThePolicyWouldWait(t *testing.T) {
 	for _, limit := range []time.Duration{15 * time.Minute, 5 * time.Hour} {
-		inRig(t, byDevice+fmt.Sprintf("devices: [dam]\npolicy: fixed\nperiod: 10m\ninterval: 4h\nsilent_after: %s", limit), func(r *rig) {
-			r.reports("dam", -3*time.Hour, time.Hour)
-			r.serve(poll.Part{})
-			pass(time.Hour + limit - time.Minute)
-			r.alerted("dam: online")
-			pass(2 * time.Minute)
-			r.alerted("dam: online silent")
-			pass(11 * time.Minute) // until the state is stored
-			if got := r.status().States[device.Silent]; got != 1 {
-				r.Fatalf("status counts %d silent devices", got)
-			}
-		})
+		inRig(
+			t,
+			byDevice+fmt.Sprintf("devices: [dam]\npolicy: fixed\nperiod: 10m\ninterval: 4h\nsilent_after: %s", limit),
+			func(r *rig) {
+				r.reports("dam", -3*time.Hour, time.Hour)
+				r.serve(poll.Part{})
+				pass(time.Hour + limit - time.Minute)
+				r.alerted("dam: online")
+				pass(2 * time.Minute)
+				r.alerted("dam: online silent")
+				pass(11 * time.Minute) // until the state is stored
+				if got := r.status().States[device.Silent]; got != 1 {
+					r.Fatalf("status counts %d silent devices", got)
+				}
+			},
+		)
 	}
 }
 
 func TestDevicesThatShareOneRequestAreAlertedByName(t *testing.T) {
-	inRig(t, "url: http://platform.test/readings?start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station\nperiod: 10m", func(r *rig) {
-		r.reports("dies", -3*time.Hour, time.Hour)
-		r.reports("works", -3*time.Hour, day)
-		r.reports("one-off", -time.Hour, -time.Hour)
-		stop := r.serve(poll.Part{})
-		pass(time.Hour)
-		stop()
-		pass(5 * time.Hour)
-		r.serve(poll.Part{})
-		pass(time.Hour)
-		r.alerted("dies: online silent works: online")
-	})
+	inRig(
+		t,
+		"url: http://platform.test/readings?start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station\nperiod: 10m",
+		func(r *rig) {
+			r.reports("dies", -3*time.Hour, time.Hour)
+			r.reports("works", -3*time.Hour, day)
+			r.reports("one-off", -time.Hour, -time.Hour)
+			stop := r.serve(poll.Part{})
+			pass(time.Hour)
+			stop()
+			pass(5 * time.Hour)
+			r.serve(poll.Part{})
+			pass(time.Hour)
+			r.alerted("dies: online silent works: online")
+		},
+	)
 }
 
 func TestNodesThatDivideASourceRecordEachChangeOnce(t *testing.T) {
@@ -130,8 +141,18 @@ func TestNodesThatDivideASourceRecordEachChangeOnce(t *testing.T) {
 		r.reports("a", -3*time.Hour, 0)
 		r.reports("b", -3*time.Hour, 4*time.Hour)
 		on := func(node string, devices ...string) (stop func()) {
-			r.source = r.sourceOf("node: "+node+"\nsources:\n  river:"+strings.ReplaceAll(byDevice+"devices: [a, b]\nperiod: 10m", "\n", "\n    "), "river")
-			stop = r.serve(poll.Part{Share: job.Share(1) << (node[1] - '0'), Owns: func(device string) bool { return slices.Contains(devices, device) }})
+			r.source = r.sourceOf(
+				"node: "+node+"\nsources:\n  river:"+strings.ReplaceAll(
+					byDevice+"devices: [a, b]\nperiod: 10m", "\n", "\n    ",
+				),
+				"river",
+			)
+			stop = r.serve(
+				poll.Part{
+					Share: job.Share(1) << (node[1] - '0'),
+					Owns:  func(device string) bool { return slices.Contains(devices, device) },
+				},
+			)
 			pass(time.Second)
 			return stop
 		}

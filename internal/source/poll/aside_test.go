@@ -38,7 +38,8 @@ func TestRowsThatCannotBeStoredAreKeptAside(t *testing.T) {
 		r.answer("application/json", `[]`)
 		r.configure(settings + "timezone: Asia/Shanghai")
 		r.once()
-		if got := r.stored()["river/2000-01-01T02:00:00.000Z"]; got != `{"t":"2000-01-01 10:00:00","v":"<a>"}` || r.status().Aside != 2 {
+		if got := r.stored()["river/2000-01-01T02:00:00.000Z"]; got != `{"t":"2000-01-01 10:00:00","v":"<a>"}` ||
+			r.status().Aside != 2 {
 			t.Errorf("after mending the configuration: stored %v, and %d aside", r.stored(), r.status().Aside)
 		}
 		if dropped, err := r.source.DropAside(r.Context()); dropped != 2 || err != nil || r.status().Aside != 0 {
@@ -50,7 +51,8 @@ func TestRowsThatCannotBeStoredAreKeptAside(t *testing.T) {
 // fillAside counts rows and bytes as set aside, without the time that it takes to store them.
 func (r *rig) fillAside(rows, bytes int) {
 	r.Helper()
-	if err := r.store.SetCursor(r.Context(), "river", r.source.Cursor("aside-count"), fmt.Append(nil, rows, bytes)); err != nil {
+	err := r.store.SetCursor(r.Context(), "river", r.source.Cursor("aside-count"), fmt.Append(nil, rows, bytes))
+	if err != nil {
 		r.Fatal(err)
 	}
 }
@@ -60,13 +62,16 @@ func TestAnUnusableRowThatKeepsChangingStopsNoReading(t *testing.T) {
 		inRig(t, byDevice+"devices: [a]\nsince: 1h", func(r *rig) {
 			r.fillAside(c.rows, c.bytes)
 			r.SetFault(func(w http.ResponseWriter, _ *http.Request) bool {
-				fmt.Fprintf(w, `{"data":[{"served":%d},{"ts":%d}]}`, r.Requests(), time.Now().Truncate(time.Hour).Unix())
+				fmt.Fprintf(
+					w, `{"data":[{"served":%d},{"ts":%d}]}`, r.Requests(), time.Now().Truncate(time.Hour).Unix(),
+				)
 				return true
 			})
 			r.serve(poll.Part{})
 			pass(12*time.Hour + 59*time.Minute)
 			status := r.status()
-			if len(r.stored()) != 13 || status.Failing != 0 || int(status.Aside) != c.rows+c.room || status.AsideOverflow.IsZero() {
+			if len(r.stored()) != 13 || status.Failing != 0 || int(status.Aside) != c.rows+c.room ||
+				status.AsideOverflow.IsZero() {
 				t.Errorf("stored %d readings, status %+v", len(r.stored()), status)
 			}
 		})

@@ -79,7 +79,8 @@ func attempts(q *schedule.Query, err error, throttled bool) int {
 	switch {
 	case throttled, len(q.Devices) > 1: // The scheduler goes on to ask for each device alone.
 		return manyAttempts
-	case q.Lane == schedule.History && (refusal || refusedAlone(err)), status != nil && status.Status == http.StatusRequestEntityTooLarge:
+	case q.Lane == schedule.History && (refusal || refusedAlone(err)),
+		status != nil && status.Status == http.StatusRequestEntityTooLarge:
 		return manyAttempts
 	case outbound.Temporary(err):
 		return fewAttempts
@@ -99,7 +100,12 @@ func (r *Runner) shortcomings() error {
 	_, unfinished := r.scheduler.Wake()
 	switch cause := health.LastFailure; {
 	case unfinished && r.throttle.pause(time.Now()) > longestWait:
-		errs = append(errs, fmt.Errorf("the platform asks for a pause until %s: %s", health.PausedUntil.Format(time.RFC3339), cause.Error))
+		errs = append(
+			errs,
+			fmt.Errorf(
+				"the platform asks for a pause until %s: %s", health.PausedUntil.Format(time.RFC3339), cause.Error,
+			),
+		)
 	case unfinished:
 		errs = append(errs, fmt.Errorf("gave up on a platform that keeps failing: %s", cause.Error))
 	case r.report.Failed > 0:

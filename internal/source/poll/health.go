@@ -138,7 +138,9 @@ func encode[T Health | Failure | storedTraits](value T) []byte {
 
 // summarise names the latest of some devices' failures.
 func summarise(failures map[string]Failure, devices int) string {
-	latest := slices.MaxFunc(slices.Sorted(maps.Keys(failures)), func(a, b string) int { return failures[a].At.Compare(failures[b].At) })
+	latest := slices.MaxFunc(
+		slices.Sorted(maps.Keys(failures)), func(a, b string) int { return failures[a].At.Compare(failures[b].At) },
+	)
 	switch cause := failures[latest].Error; {
 	case latest == "":
 		return cause

@@ -40,7 +40,8 @@ func (s *Source) Unmatched(ctx context.Context, patterns []config.Pattern) (conf
 	}
 	for _, pattern := range patterns {
 		// A device whose rows have come only once is known by its readings alone.
-		if !slices.ContainsFunc(names, pattern.Matches) && (s.config.Devices.Given() || s.checkDevice(ctx, string(pattern)) != nil) {
+		if !slices.ContainsFunc(names, pattern.Matches) &&
+			(s.config.Devices.Given() || s.checkDevice(ctx, string(pattern)) != nil) {
 			return pattern, nil
 		}
 	}

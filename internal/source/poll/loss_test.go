@@ -72,7 +72,9 @@ func TestRowsThatShareAnInstant(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inRig(t, byDevice+"devices: [a]\n"+key, func(r *rig) {
 				at := ago(time.Hour)
-				r.Publish(sim.Row{Device: "a", Time: at, Fields: `"v":5`}, sim.Row{Device: "a", Time: at, Fields: `"v":7`})
+				r.Publish(
+					sim.Row{Device: "a", Time: at, Fields: `"v":5`}, sim.Row{Device: "a", Time: at, Fields: `"v":7`},
+				)
 				r.once()
 				before := r.stored()
 				r.Publish(sim.Row{Device: "a", Time: at, Fields: `"v":1`})
@@ -160,13 +162,17 @@ func TestFetchingAgainKeepsAUsersEdits(t *testing.T) {
 		}
 		r.once()
 		id := idOf("a", at)
-		_, err := r.store.Write(r.Context(), "river", store.Change{ID: id}, store.Change{ID: id + "/~2", Data: record.Data(`{"values":"edited"}`)})
+		_, err := r.store.Write(
+			r.Context(), "river", store.Change{ID: id},
+			store.Change{ID: id + "/~2", Data: record.Data(`{"values":"edited"}`)},
+		)
 		if err != nil {
 			t.Fatal(err)
 		}
 		r.Publish(sim.Row{Device: "a", Time: at, Fields: `"v":0`})
 		r.once()
-		if stored := r.stored(); len(stored) != 3 || stored[id+"/~2"] != `"edited"` || !strings.Contains(stored[id+"/~4"], `"v":0`) {
+		if stored := r.stored(); len(stored) != 3 || stored[id+"/~2"] != `"edited"` ||
+			!strings.Contains(stored[id+"/~4"], `"v":0`) {
 			t.Errorf("stored %v", stored)
 		}
 	})
@@ -193,14 +199,18 @@ sources:
 }
 
 func TestARowDatedNextMonth(t *testing.T) {
-	inRig(t, "url: http://platform.test/devices/{device}/readings?start={from}\nrecords: .data[]\ntime: .ts\ndevices: [a]", func(r *rig) {
-		r.Publish(sim.Row{Device: "a", Time: ago(time.Hour)}, sim.Row{Device: "a", Time: time.Now().Add(30 * day)})
-		r.once()
-		pass(day)
-		r.Publish(series("a", 20, time.Hour, ago(0))...)
-		r.once()
-		r.mirrors(22)
-	})
+	inRig(
+		t,
+		"url: http://platform.test/devices/{device}/readings?start={from}\nrecords: .data[]\ntime: .ts\ndevices: [a]",
+		func(r *rig) {
+			r.Publish(sim.Row{Device: "a", Time: ago(time.Hour)}, sim.Row{Device: "a", Time: time.Now().Add(30 * day)})
+			r.once()
+			pass(day)
+			r.Publish(series("a", 20, time.Hour, ago(0))...)
+			r.once()
+			r.mirrors(22)
+		},
+	)
 }
 
 func TestATokenThatExpiresInsideA200(t *testing.T) {
@@ -212,7 +222,9 @@ func TestATokenThatExpiresInsideA200(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inRig(t, byDevice+settings+listOf(names)+"since: 3h\nconcurrency: 32", func(r *rig) {
-				r.Platform = sim.New(sim.Config{Devices: names, Period: time.Hour, Start: ago(2 * time.Hour), Password: `p"w`})
+				r.Platform = sim.New(
+					sim.Config{Devices: names, Period: time.Hour, Start: ago(2 * time.Hour), Password: `p"w`},
+				)
 				var seen atomic.Int64
 				r.SetFault(func(http.ResponseWriter, *http.Request) bool {
 					if seen.Add(1) == 50 {
@@ -257,7 +269,8 @@ func TestAWrongAnswerIsNeverNoNewData(t *testing.T) {
 				r.Publish(series("a", 100, time.Hour, ago(0))...)
 				r.answer(c.contentType, c.body)
 				r.onceFails(c.cause)
-				if status := r.status(); status.Failing != 1 || !strings.Contains(status.Error, c.cause) || !status.LastSuccess.IsZero() {
+				if status := r.status(); status.Failing != 1 || !strings.Contains(status.Error, c.cause) ||
+					!status.LastSuccess.IsZero() {
 					t.Errorf("status %+v", status)
 				}
 				r.SetFault(nil)

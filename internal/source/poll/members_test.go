@@ -30,7 +30,10 @@ func TestDevicesThatOnlyRowsNameHaveStates(t *testing.T) {
 		}
 		check("from the store", map[string]device.State{"a": device.Online, "b": device.Silent})
 		for pattern, known := range map[config.Pattern]bool{"a": true, "b*": true, "once": true, "c": false, "c*": false} {
-			if unmatched, err := r.source.Unmatched(r.Context(), []config.Pattern{pattern}); err != nil || (unmatched == "") != known {
+			if unmatched, err := r.source.Unmatched(
+				r.Context(), []config.Pattern{pattern},
+			); err != nil ||
+				(unmatched == "") != known {
 				t.Errorf("%s: got %q, %v", pattern, unmatched, err)
 			}
 		}

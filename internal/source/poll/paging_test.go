@@ -43,7 +43,9 @@ func TestEveryWayPastACap(t *testing.T) {
 					for _, row := range series("a", 170, time.Minute, ago(time.Hour)) {
 						// Three rows an instant, so that pages end inside one.
 						for _, measure := range []string{"x", "y", "z"} {
-							r.Publish(sim.Row{Device: "a", Time: row.Time, Fields: row.Fields + `,"m":"` + measure + `"`})
+							r.Publish(
+								sim.Row{Device: "a", Time: row.Time, Fields: row.Fields + `,"m":"` + measure + `"`},
+							)
 						}
 					}
 					if report := r.once(); report.Requests > int64(c.most) {
@@ -70,7 +72,13 @@ func TestSplittingWhateverTheCapDrops(t *testing.T) {
 		inRig(t, paged("", fmt.Sprint("limit: ", limit)), func(r *rig) {
 			for i := range 150 {
 				spread := []int{80_000, 3000, 200}[random.IntN(3)]
-				r.Publish(sim.Row{Device: "a", Time: ago(time.Duration(10+random.IntN(spread)) * time.Second), Fields: fmt.Sprintf(`"v":%d`, i)})
+				r.Publish(
+					sim.Row{
+						Device: "a",
+						Time:   ago(time.Duration(10+random.IntN(spread)) * time.Second),
+						Fields: fmt.Sprintf(`"v":%d`, i),
+					},
+				)
 			}
 			r.SetFault(func(w http.ResponseWriter, req *http.Request) bool {
 				from, _ := time.Parse(time.RFC3339, req.FormValue("start"))
@@ -114,14 +122,20 @@ func TestACapWithOnlyAStart(t *testing.T) {
 
 func TestABatchTooFullForOneInstant(t *testing.T) {
 	names := sim.Names("d", 30)
-	inRig(t, "url: http://platform.test/readings?devices={devices}&start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station\nlimit: 10\n"+listOf(names), func(r *rig) {
-		r.Platform = sim.New(sim.Config{Limit: 10})
-		for _, name := range names {
-			r.Publish(series(name, 3, time.Hour, ago(time.Hour))...)
-		}
-		r.once()
-		r.mirrors(90)
-	})
+	inRig(
+		t,
+		"url: http://platform.test/readings?devices={devices}&start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station\nlimit: 10\n"+listOf(
+			names,
+		),
+		func(r *rig) {
+			r.Platform = sim.New(sim.Config{Limit: 10})
+			for _, name := range names {
+				r.Publish(series(name, 3, time.Hour, ago(time.Hour))...)
+			}
+			r.once()
+			r.mirrors(90)
+		},
+	)
 }
 
 func TestRowsOutOfReachAreAnError(t *testing.T) {
@@ -180,34 +194,42 @@ func TestALongQueryOutlastsThrottlingAndBlips(t *testing.T) {
 }
 
 func TestARoundNumberOfRowsIsCheckedOnce(t *testing.T) {
-	inRig(t, "url: http://platform.test/readings?start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station\npolicy: fixed\nsince: 1h\nlookback: 0", func(r *rig) {
-		for _, name := range sim.Names("d", 50) {
-			for _, row := range series(name, 12, time.Hour, time.Now().Add(11*time.Hour-time.Minute)) {
-				row.Available = row.Time
-				r.Publish(row)
+	inRig(
+		t,
+		"url: http://platform.test/readings?start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station\npolicy: fixed\nsince: 1h\nlookback: 0",
+		func(r *rig) {
+			for _, name := range sim.Names("d", 50) {
+				for _, row := range series(name, 12, time.Hour, time.Now().Add(11*time.Hour-time.Minute)) {
+					row.Available = row.Time
+					r.Publish(row)
+				}
 			}
-		}
-		r.serve(poll.Part{})
-		pass(4*time.Hour + time.Minute)
-		r.requests()
-		pass(8 * time.Hour)
-		if asked := len(r.requests()); asked != 8 {
-			t.Errorf("%d requests in 8 hours", asked)
-		}
-		r.mirrors(600)
-	})
+			r.serve(poll.Part{})
+			pass(4*time.Hour + time.Minute)
+			r.requests()
+			pass(8 * time.Hour)
+			if asked := len(r.requests()); asked != 8 {
+				t.Errorf("%d requests in 8 hours", asked)
+			}
+			r.mirrors(600)
+		},
+	)
 }
 
 func TestAnUntoldCapThatOneInstantFills(t *testing.T) {
-	inRig(t, "url: http://platform.test/readings?start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station\nsince: 5h", func(r *rig) {
-		r.Platform = sim.New(sim.Config{Limit: 50})
-		for _, name := range sim.Names("d", 50) {
-			r.Publish(series(name, 3, time.Hour, ago(time.Hour))...)
-		}
-		// Nothing could show a further device.
-		r.onceFails("stops at 50 rows")
-		r.mirrors(150)
-	})
+	inRig(
+		t,
+		"url: http://platform.test/readings?start={from}&end={to}\nrecords: .data[]\ntime: .ts\ndevice: .station\nsince: 5h",
+		func(r *rig) {
+			r.Platform = sim.New(sim.Config{Limit: 50})
+			for _, name := range sim.Names("d", 50) {
+				r.Publish(series(name, 3, time.Hour, ago(time.Hour))...)
+			}
+			// Nothing could show a further device.
+			r.onceFails("stops at 50 rows")
+			r.mirrors(150)
+		},
+	)
 }
 
 func TestACapCountsRowsAsThePlatformSentThem(t *testing.T) {

@@ -55,7 +55,9 @@ func (s *Source) loadTraits(snap *store.Snapshot) (fetch.Traits, error) {
 func (s *Source) requestDigest() string {
 	c := s.config
 	body, _ := c.Content()
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %v %q %q %t", c.URL.Reveal(), body, c.Paged, c.Records, c.TimeFormat, c.InclusiveEnd))
+	digest := sha256.Sum256(
+		fmt.Appendf(nil, "%q %q %v %q %q %t", c.URL.Reveal(), body, c.Paged, c.Records, c.TimeFormat, c.InclusiveEnd),
+	)
 	return fmt.Sprintf("%x", digest[:8])
 }
 
@@ -91,7 +93,9 @@ func (r *Runner) refetchUnproven(ctx context.Context) error {
 	if isTemporary(err) {
 		return nil // The next query tries again.
 	} else if err == nil {
-		r.log.Warn("the platform cuts its answers short, so the history that was fetched before this was known is fetched again")
+		r.log.Warn(
+			"the platform cuts its answers short, so the history that was fetched before this was known is fetched again",
+		)
 		r.fetcher.Proven()
 		r.ordered.Store(true)
 	}

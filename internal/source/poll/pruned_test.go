@@ -19,7 +19,9 @@ func (r *rig) pruneAll() int64 {
 	r.Helper()
 	cfg := &config.Config{Sources: config.Named[config.Source]{{Name: "river"}}}
 	report, err := keep.Collection{
-		Store: r.store, Name: "river", Keep: config.Keep{Size: 1},
+		Store:   r.store,
+		Name:    "river",
+		Keep:    config.Keep{Size: 1},
 		Claims:  func(context.Context) ([]store.Claim, error) { return nil, nil },
 		Dropped: func(tx *store.Tx, entries []store.Entry) error { return ingest.NotePruned(cfg, "river", tx, entries) },
 	}.Prune(r.Context())

@@ -51,7 +51,9 @@ func (r *Runner) query(ctx context.Context, q *schedule.Query, asked fetch.Query
 		return err
 	}
 	r.succeed(q, states)
-	r.log.Debug("asked", "devices", q.Devices, "lane", q.Lane, "why", q.Why, "from", q.From, "to", q.To, "requests", requests)
+	r.log.Debug(
+		"asked", "devices", q.Devices, "lane", q.Lane, "why", q.Why, "from", q.From, "to", q.To, "requests", requests,
+	)
 	return nil
 }
 

@@ -21,8 +21,9 @@ type RenameReport struct {
 // schedule too unless that name has one.
 func (s *Source) Rename(ctx context.Context, from, to string, dryRun bool) (report RenameReport, err error) {
 	if to == "" || to == from || to != strings.TrimSpace(to) {
-		return report, fmt.Errorf("%w: the new name must differ from the old, and not be empty or have spaces around it",
-			control.ErrInvalid)
+		return report, fmt.Errorf(
+			"%w: the new name must differ from the old, and not be empty or have spaces around it", control.ErrInvalid,
+		)
 	}
 	if err := s.checkDevice(ctx, from); err != nil {
 		return report, err

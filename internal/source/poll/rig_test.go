@@ -213,7 +213,11 @@ func idOf(device string, t time.Time) string { return string(reading.AppendInsta
 func series(device string, n int, period time.Duration, end time.Time) []sim.Row {
 	rows := make([]sim.Row, n)
 	for i := range rows {
-		rows[i] = sim.Row{Device: device, Time: end.Add(-time.Duration(n-1-i) * period), Fields: fmt.Sprintf(`"v":%d`, i)}
+		rows[i] = sim.Row{
+			Device: device,
+			Time:   end.Add(-time.Duration(n-1-i) * period),
+			Fields: fmt.Sprintf(`"v":%d`, i),
+		}
 	}
 	return rows
 }

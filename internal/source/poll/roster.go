@@ -36,7 +36,13 @@ func (r *roster) has(name string) bool {
 }
 
 func (r *roster) query(q *schedule.Query) fetch.Query {
-	asked := fetch.Query{From: q.From, To: q.To, Grid: q.Grid, Live: q.Resumes, Devices: make([]fetch.Device, len(q.Devices))}
+	asked := fetch.Query{
+		From:    q.From,
+		To:      q.To,
+		Grid:    q.Grid,
+		Live:    q.Resumes,
+		Devices: make([]fetch.Device, len(q.Devices)),
+	}
 	for i, name := range q.Devices {
 		asked.Devices[i] = fetch.Device{Name: name, Columns: r.devices[name]}
 	}

@@ -16,17 +16,21 @@ var openAPI []byte
 // Routes shows admins the devices and the rows set aside of the sources that find returns.
 func Routes(find func(name string) (*Source, error)) rest.Feature {
 	route := func(method, path string, handle func(*Source, *rest.Request) (any, error)) rest.Route {
-		return rest.Route{Method: method, Path: "/-/sources/{name}/" + path, Handle: func(w http.ResponseWriter, r *rest.Request) error {
-			var answer any
-			source, err := find(r.PathValue("name"))
-			if err == nil {
-				answer, err = handle(source, r)
-			}
-			if _, unknown := errors.AsType[*UnknownSourceError](err); unknown || errors.Is(err, job.ErrNotAside) {
-				return rest.Errorf(http.StatusNotFound, "%v", err)
-			}
-			return rest.Answer(w, http.StatusOK, answer, err)
-		}}
+		return rest.Route{
+			Method: method,
+			Path:   "/-/sources/{name}/" + path,
+			Handle: func(w http.ResponseWriter, r *rest.Request) error {
+				var answer any
+				source, err := find(r.PathValue("name"))
+				if err == nil {
+					answer, err = handle(source, r)
+				}
+				if _, unknown := errors.AsType[*UnknownSourceError](err); unknown || errors.Is(err, job.ErrNotAside) {
+					return rest.Errorf(http.StatusNotFound, "%v", err)
+				}
+				return rest.Answer(w, http.StatusOK, answer, err)
+			},
+		}
 	}
 	return rest.Feature{OpenAPI: openAPI, Routes: []rest.Route{
 		route(http.MethodGet, "devices", listDevices),

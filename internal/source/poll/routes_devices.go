@@ -81,7 +81,12 @@ func getSeries(s *Source, r *rest.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := series.Request{Prefix: s.Prefix, Device: query.Get("device"), Field: query.Get("field"), Points: max(points, 2)}
+	request := series.Request{
+		Prefix: s.Prefix,
+		Device: query.Get("device"),
+		Field:  query.Get("field"),
+		Points: max(points, 2),
+	}
 	if request.To, err = timeParameter(r, "to", time.Now()); err != nil {
 		return nil, err
 	}

@@ -168,24 +168,28 @@ func TestColumnsOfADeviceFile(t *testing.T) {
 		}
 	}
 	write("\ufeffOur sites\r\n\r\nID;Site Code;Period\r\n007;n&1;10m\r\n")
-	inRig(t, "url: http://platform.test/{device}?site={device.site_code}\ntime: .t\npolicy: fixed\ndevices: "+file, func(r *rig) {
-		r.answer("application/json", "[]")
-		r.serve(poll.Part{})
-		pass(25 * time.Minute)
-		if asked := r.requests(); len(asked) != 3 || asked[0].URL.RequestURI() != "/007?site=n%261" {
-			t.Fatalf("asked %d times, first for %s", len(asked), asked[0].URL)
-		}
-		write("id,site_code,period\n008,s,soon\n")
-		pass(10 * time.Minute)
-		if asked := r.requests(); len(asked) != 1 || !strings.Contains(r.status().ListError, "line 2") {
-			t.Fatalf("with a bad file: asked %d times, status %+v", len(asked), r.status())
-		}
-		write("id,site_code\n008,s\n")
-		pass(30 * time.Minute)
-		if asked := r.requests(); asked[len(asked)-1].URL.Path != "/008" {
-			t.Errorf("last asked for %s", asked[len(asked)-1].URL)
-		}
-	})
+	inRig(
+		t,
+		"url: http://platform.test/{device}?site={device.site_code}\ntime: .t\npolicy: fixed\ndevices: "+file,
+		func(r *rig) {
+			r.answer("application/json", "[]")
+			r.serve(poll.Part{})
+			pass(25 * time.Minute)
+			if asked := r.requests(); len(asked) != 3 || asked[0].URL.RequestURI() != "/007?site=n%261" {
+				t.Fatalf("asked %d times, first for %s", len(asked), asked[0].URL)
+			}
+			write("id,site_code,period\n008,s,soon\n")
+			pass(10 * time.Minute)
+			if asked := r.requests(); len(asked) != 1 || !strings.Contains(r.status().ListError, "line 2") {
+				t.Fatalf("with a bad file: asked %d times, status %+v", len(asked), r.status())
+			}
+			write("id,site_code\n008,s\n")
+			pass(30 * time.Minute)
+			if asked := r.requests(); asked[len(asked)-1].URL.Path != "/008" {
+				t.Errorf("last asked for %s", asked[len(asked)-1].URL)
+			}
+		},
+	)
 }
 
 func TestWhatARequestLooksLike(t *testing.T) {
@@ -204,7 +208,10 @@ func TestWhatARequestLooksLike(t *testing.T) {
 			r.once()
 			first := r.requests()[0]
 			body, _ := io.ReadAll(first.Body)
-			if got := fmt.Sprintf("%s %s %s %s", first.Method, first.URL.RequestURI(), first.Header.Get("Content-Type"), body); got != want {
+			got := fmt.Sprintf(
+				"%s %s %s %s", first.Method, first.URL.RequestURI(), first.Header.Get("Content-Type"), body,
+			)
+			if got != want {
 				t.Errorf("%s\n got %s\nwant %s", settings, got, want)
 			}
 		})
@@ -242,11 +249,15 @@ func TestStatusShowsAReadingOlderThanSince(t *testing.T) {
 
 func TestADiscoveredDeviceNeedsNoColumns(t *testing.T) {
 	for _, columns := range []string{`{site: .region}`, `{period: "\(.minutes)m"}`, `{site: (.region | ascii_downcase)}`, `{priority: "p\(.rank)"}`} {
-		inRig(t, byDevice+`devices: {url: "http://platform.test/devices", records: ".data[]", columns: '`+columns+`'}`, func(r *rig) {
-			r.Publish(series("a", 3, time.Hour, ago(0))...)
-			r.serve(poll.Part{})
-			pass(time.Minute)
-			r.mirrors(3)
-		})
+		inRig(
+			t,
+			byDevice+`devices: {url: "http://platform.test/devices", records: ".data[]", columns: '`+columns+`'}`,
+			func(r *rig) {
+				r.Publish(series("a", 3, time.Hour, ago(0))...)
+				r.serve(poll.Part{})
+				pass(time.Minute)
+				r.mirrors(3)
+			},
+		)
 	}
 }

@@ -69,7 +69,9 @@ type DeviceStatus struct {
 func (s *Source) Status(ctx context.Context, each func(DeviceStatus)) (Status, error) {
 	if runner := s.Running.find(s.Name); runner != nil {
 		if status, listed := runner.status(each); listed {
-			err := s.Store.View(ctx, s.Collection, func(snap *store.Snapshot) error { return s.describeStored(snap, &status) })
+			err := s.Store.View(
+				ctx, s.Collection, func(snap *store.Snapshot) error { return s.describeStored(snap, &status) },
+			)
 			return status, err
 		}
 	}

@@ -74,7 +74,14 @@ func TestStatesAreLoadedInOnePass(t *testing.T) {
 func TestADeviceThatReturnsWhileTheStoreIsAwayKeepsItsPlace(t *testing.T) {
 	inRig(t, discovered, func(r *rig) {
 		tap := r.tapStore(discovered + "since: 3h\nlookback: 1h")
-		r.Platform = sim.New(sim.Config{Devices: []string{"a", "b"}, Period: time.Hour, Start: ago(2 * time.Hour), End: time.Now().Add(day)})
+		r.Platform = sim.New(
+			sim.Config{
+				Devices: []string{"a", "b"},
+				Period:  time.Hour,
+				Start:   ago(2 * time.Hour),
+				End:     time.Now().Add(day),
+			},
+		)
 		r.once()
 		r.SetFault(func(w http.ResponseWriter, req *http.Request) bool {
 			if req.URL.Path == "/devices" {
@@ -146,7 +153,10 @@ func TestOrdersAreCheckedAgainstTheDevices(t *testing.T) {
 		r.fleet([]string{"dam-1", "dam-2"})
 		check := func(want config.Pattern) {
 			t.Helper()
-			if got, err := r.source.Unmatched(r.Context(), []config.Pattern{"dam-2", "d?m-*", "dam-3"}); got != want || err != nil {
+			if got, err := r.source.Unmatched(
+				r.Context(), []config.Pattern{"dam-2", "d?m-*", "dam-3"},
+			); got != want ||
+				err != nil {
 				t.Errorf("got %q, %v; want %q", got, err, want)
 			}
 		}

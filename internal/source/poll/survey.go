@@ -122,7 +122,11 @@ func (v *Survey) load(s *Source, snap *store.Snapshot) error {
 func (v *Survey) Device(name string) DeviceStatus {
 	if retirement, retired := v.retired[name]; retired {
 		return DeviceStatus{
-			Device: name, State: device.Retired, Newest: retirement.Newest, Why: "retired", Priority: config.PriorityNormal,
+			Device:   name,
+			State:    device.Retired,
+			Newest:   retirement.Newest,
+			Why:      "retired",
+			Priority: config.PriorityNormal,
 		}
 	}
 	activity, d, failure := v.describe(name)

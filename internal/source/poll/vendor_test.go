@@ -61,7 +61,10 @@ func (v *vendor) settings() string {
 	query := map[string]string{
 		"from to": "from={from}&to={to}", "from": "from={from}", "to": "to={to}", "day": "from={from:date}", "month": "from={from:%Y-%m}",
 	}[v.Ends]
-	keys := fmt.Sprintf("records: .data[]\ntime: .t\nkey: .s\nvalues: .v\ntimezone: %s\ntime_format: %s\n", v.zone, cmp.Or(v.Format, "rfc3339"))
+	keys := fmt.Sprintf(
+		"records: .data[]\ntime: .t\nkey: .s\nvalues: .v\ntimezone: %s\ntime_format: %s\n", v.zone,
+		cmp.Or(v.Format, "rfc3339"),
+	)
 	if v.AsksLimit {
 		query += "&limit={limit}"
 	}

@@ -153,7 +153,8 @@ func (r *rig) agreesWith(v *vendor, from, to time.Time) (problems []string) {
 			got, found := stored[id]
 			delete(stored, id)
 			named := !row.Time.Before(missing.From) && !row.Time.After(missing.To)
-			if named || row.Time.After(to) || !found && row.Time.Before(from) || got == strconv.FormatInt(row.Value, 10) {
+			if named || row.Time.After(to) || !found && row.Time.Before(from) ||
+				got == strconv.FormatInt(row.Value, 10) {
 				continue
 			}
 			wrong++

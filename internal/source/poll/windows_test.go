@@ -182,7 +182,13 @@ func TestFinishedSumsStayWhole(t *testing.T) {
 		for _, period := range []time.Duration{time.Hour, day} {
 			inRig(t, byDevice+"devices: [a]", func(r *rig) {
 				// The buckets are those of another zone, and the source is not told their length.
-				v := &vendor{Ends: "from to", Sums: sums, zone: time.UTC, period: period, rows: map[string][]vendorRow{}}
+				v := &vendor{
+					Ends:   "from to",
+					Sums:   sums,
+					zone:   time.UTC,
+					period: period,
+					rows:   map[string][]vendorRow{},
+				}
 				for t := ago(50 * day).Add(390 * time.Minute); t.Before(time.Now().Add(9 * day)); t = t.Add(period) {
 					v.rows["a"] = append(v.rows["a"], vendorRow{Time: t, Series: "x"})
 				}
@@ -294,7 +300,8 @@ func TestACapThatHidesTheNewestReadingsIsNoSilence(t *testing.T) {
 	withVendor(t, vendor{Ends: "month", RowCap: 500}, "", func(r *rig, _ *vendor) {
 		r.serve(poll.Part{})
 		pass(time.Hour)
-		if status := r.status(); status.States[device.Unreachable] != 1 || !strings.Contains(status.Missing, "500 rows") {
+		if status := r.status(); status.States[device.Unreachable] != 1 ||
+			!strings.Contains(status.Missing, "500 rows") {
 			t.Errorf("status %+v", status)
 		}
 	})
@@ -393,17 +400,22 @@ func TestRequestsThatOnlyCheckMayBeRefused(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withVendor(t, vendor{Ends: "from to", RowCap: 500, Paging: "page"}, "limit: 500\nconcurrency: 1", func(r *rig, v *vendor) {
-				r.SetFault(func(w http.ResponseWriter, req *http.Request) bool {
-					if status := refuses(v, req); status != 0 {
-						w.WriteHeader(status)
-						return true
-					}
-					return v.answer(w, req)
-				})
-				r.once()
-				r.holdsAllOf(v)
-			})
+			withVendor(
+				t,
+				vendor{Ends: "from to", RowCap: 500, Paging: "page"},
+				"limit: 500\nconcurrency: 1",
+				func(r *rig, v *vendor) {
+					r.SetFault(func(w http.ResponseWriter, req *http.Request) bool {
+						if status := refuses(v, req); status != 0 {
+							w.WriteHeader(status)
+							return true
+						}
+						return v.answer(w, req)
+					})
+					r.once()
+					r.holdsAllOf(v)
+				},
+			)
 		})
 	}
 }
@@ -428,7 +440,9 @@ func TestDaysThatCannotBeNarrowed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			withVendor(t, c.vendor, "limit: 1000", func(r *rig, v *vendor) {
-				v.rows["a"] = slices.DeleteFunc(v.rows["a"], func(row vendorRow) bool { return c.keep != nil && !c.keep(row.Time) })
+				v.rows["a"] = slices.DeleteFunc(
+					v.rows["a"], func(row vendorRow) bool { return c.keep != nil && !c.keep(row.Time) },
+				)
 				r.once()
 				if problems := r.agreesWith(v, ago(20*day), ago(day)); len(problems) > 0 != c.doubted {
 					t.Errorf("problems: %q", problems)

@@ -278,7 +278,8 @@ func (r *Replacement) countKept(ctx context.Context, name string, s *series) err
 				return err
 			}
 			place, own := r.Target.Neighbours.Cut(e.ID, s.prefix)
-			if own && e.Live() && e.Seq <= r.head && !r.isGone(e) && (r.Ledger.IsOld(e) || !s.equal.contains(place.Time)) {
+			if own && e.Live() && e.Seq <= r.head && !r.isGone(e) &&
+				(r.Ledger.IsOld(e) || !s.equal.contains(place.Time)) {
 				r.Kept++
 			}
 		}

@@ -101,7 +101,9 @@ var (
 
 // Resolve supersedes every version of a record with the chosen data. It
 // returns what the record held, and what it holds now.
-func Resolve(ctx context.Context, s *store.Store, collection string, choice Choice) (before Conflict, after store.Entry, err error) {
+func Resolve(
+	ctx context.Context, s *store.Store, collection string, choice Choice,
+) (before Conflict, after store.Entry, err error) {
 	err = s.Update(ctx, collection, func(tx *store.Tx) error {
 		entry, err := store.One(tx.Get(choice.ID))
 		if err != nil {

@@ -90,7 +90,8 @@ func TestWhatWaitReturnsFor(t *testing.T) {
 			new(under("a")): true, &restored: true, &own: false, new(under("b")): false, {Collection: "c"}: false,
 		} {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-			_, err := logwait.New(s).Wait(ctx, logwait.Interest{Collection: "other", Scope: auth.Everything()}, *interest)
+			_, err := logwait.New(s).
+				Wait(ctx, logwait.Interest{Collection: "other", Scope: auth.Everything()}, *interest)
 			cancel()
 			if (err == nil) != news {
 				t.Errorf("%+v: %v", interest, err)

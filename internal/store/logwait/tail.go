@@ -159,7 +159,9 @@ func (t *tail) join(ctx context.Context, r *reader) error {
 }
 
 func (r *reader) look(snap *store.Snapshot) (err error) {
-	r.through, err = job.ReadLog(snap, r.After, r.Scope.CommonPrefix(), func(entry *store.Entry) bool { return !r.wants(entry) })
+	r.through, err = job.ReadLog(
+		snap, r.After, r.Scope.CommonPrefix(), func(entry *store.Entry) bool { return !r.wants(entry) },
+	)
 	if errors.Is(err, job.ErrSetBack) {
 		return nil
 	}

@@ -33,7 +33,9 @@ func poolConfig(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The library's message quotes the URL, and may miss the password in a malformed one.
-		return nil, errors.New("is not a valid postgres:// URL; check its parameters, and percent-encode any of @ : / ? # % in the password")
+		return nil, errors.New(
+			"is not a valid postgres:// URL; check its parameters, and percent-encode any of @ : / ? # % in the password",
+		)
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = 8

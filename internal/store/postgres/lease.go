@@ -146,7 +146,9 @@ func (w *writer) CheckLeases(leases []store.Lease) error {
 			tokens = append(tokens, l.token)
 		}
 	}
-	standing, err := collect(w.conn, pgx.RowTo[string], `SELECT token FROM syncline_leases WHERE token = ANY($1) FOR KEY SHARE`, tokens)
+	standing, err := collect(
+		w.conn, pgx.RowTo[string], `SELECT token FROM syncline_leases WHERE token = ANY($1) FOR KEY SHARE`, tokens,
+	)
 	if err == nil && len(standing) < len(tokens) {
 		return store.ErrLeaseLost
 	}

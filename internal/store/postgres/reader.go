@@ -28,7 +28,9 @@ func newReader(c *conn, collection string) *reader {
 }
 
 func (r *reader) Load(ids []string) ([]store.Row, error) {
-	found, err := collect(r.conn, scanRow, `SELECT seq, id, meta, data FROM `+r.table+` WHERE id = ANY($1)`, asBytes(ids))
+	found, err := collect(
+		r.conn, scanRow, `SELECT seq, id, meta, data FROM `+r.table+` WHERE id = ANY($1)`, asBytes(ids),
+	)
 	byID := make(map[string]store.Row, len(found))
 	for _, row := range found {
 		byID[row.ID] = row

@@ -76,7 +76,8 @@ func (b *Backend) Collections(context.Context) ([]string, error) {
 	var names []string
 	for _, file := range files {
 		name, ok := strings.CutSuffix(file.Name(), ".db")
-		if ok && record.CheckCollection(strings.TrimPrefix(name, "_")) == nil && isOurs(filepath.Join(b.dir, file.Name())) {
+		if ok && record.CheckCollection(strings.TrimPrefix(name, "_")) == nil &&
+			isOurs(filepath.Join(b.dir, file.Name())) {
 			names = append(names, name)
 		}
 	}

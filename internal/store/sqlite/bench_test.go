@@ -22,7 +22,10 @@ func BenchmarkWrite(b *testing.B) {
 			for done := 0; done < b.N; done += shape.batch {
 				changes := make([]store.Change, min(shape.batch, b.N-done))
 				for i := range changes {
-					changes[i] = store.Change{ID: fmt.Sprintf("device-%04d/%030d", (done+i)%shape.devices, done+i), Data: data}
+					changes[i] = store.Change{
+						ID:   fmt.Sprintf("device-%04d/%030d", (done+i)%shape.devices, done+i),
+						Data: data,
+					}
 				}
 				if _, err := s.Write(b.Context(), "c", changes...); err != nil {
 					b.Fatal(err)

@@ -20,7 +20,9 @@ const (
 
 // fitCache makes room for rows, and for the gaps between ids that this transaction fills.
 func (w *writer) fitCache(rows []store.Row) error {
-	wanted := max(min(w.gaps, 2*w.saved, maxWriterCache/cachePerGap)*cachePerGap, min(2*(bytesOf(rows)>>10), maxCommitCache))
+	wanted := max(
+		min(w.gaps, 2*w.saved, maxWriterCache/cachePerGap)*cachePerGap, min(2*(bytesOf(rows)>>10), maxCommitCache),
+	)
 	if wanted <= w.conn.cacheKiB {
 		return nil
 	}

@@ -30,7 +30,9 @@ func (r *reader) Load(ids []string) ([]store.Row, error) {
 				_ = stmt.BindInt64(1, seq)
 			}
 			if !stmt.Step() || stmt.ColumnInt64(0) != seq {
-				return cmp.Or(stmt.Err(), fmt.Errorf("record %.80q is %w: only its id is left", ids[i], store.ErrDamaged))
+				return cmp.Or(
+					stmt.Err(), fmt.Errorf("record %.80q is %w: only its id is left", ids[i], store.ErrDamaged),
+				)
 			}
 			rows[i], at = scanRow(stmt), seq
 		}

@@ -37,14 +37,17 @@ func (r *reader) BySeq(after int64, ids store.Range, few bool) iter.Seq2[store.R
 }
 
 func (r *reader) Count(ids store.Range, limit int64) (count int64, err error) {
-	err = r.conn.with(`SELECT count(*) FROM (SELECT 1 FROM records WHERE id >= ?1 AND id < ?2 LIMIT ?3)`, func(stmt *sqlite3.Stmt) error {
-		bindRange(stmt, ids)
-		_ = stmt.BindInt64(3, limit)
-		if stmt.Step() {
-			count = stmt.ColumnInt64(0)
-		}
-		return stmt.Err()
-	})
+	err = r.conn.with(
+		`SELECT count(*) FROM (SELECT 1 FROM records WHERE id >= ?1 AND id < ?2 LIMIT ?3)`,
+		func(stmt *sqlite3.Stmt) error {
+			bindRange(stmt, ids)
+			_ = stmt.BindInt64(3, limit)
+			if stmt.Step() {
+				count = stmt.ColumnInt64(0)
+			}
+			return stmt.Err()
+		},
+	)
 	return count, err
 }
 

@@ -90,7 +90,8 @@ func isOurs(path string) bool {
 	defer file.Close()
 	var header [idOffset + 4]byte
 	_, err = file.ReadAt(header[:], 0)
-	return err != nil || string(header[:len(magic)]) != magic || binary.BigEndian.Uint32(header[idOffset:]) == applicationID
+	return err != nil || string(header[:len(magic)]) != magic ||
+		binary.BigEndian.Uint32(header[idOffset:]) == applicationID
 }
 
 func (c *conn) checkFormat() error {

@@ -31,7 +31,11 @@ func logLimit(space store.Space) int64 {
 
 func (c *conn) limitLog() error {
 	limit := logLimit(spaceAt(filepath.Dir(c.path)))
-	return c.describe(c.db.Exec(fmt.Sprintf("PRAGMA wal_autocheckpoint = %d; PRAGMA journal_size_limit = %d", limit/pageBytes, 2*limit)))
+	return c.describe(
+		c.db.Exec(
+			fmt.Sprintf("PRAGMA wal_autocheckpoint = %d; PRAGMA journal_size_limit = %d", limit/pageBytes, 2*limit),
+		),
+	)
 }
 
 // Reclaim implements store.Backend. It works in steps, which let writers in and

@@ -106,7 +106,10 @@ func TestOtherFormatsAreRefused(t *testing.T) {
 		must(t, err)
 		must(t, db.Exec("PRAGMA "+pragma))
 		must(t, db.Close())
-		if err := put(t, storetest.OpenDir(t, dir, store.Options{}), `{"v":2}`); err == nil || !strings.Contains(err.Error(), want) {
+		if err := put(
+			t, storetest.OpenDir(t, dir, store.Options{}), `{"v":2}`,
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", pragma, err, want)
 		}
 	}

@@ -104,7 +104,8 @@ var logCases = map[string]func(*fixture){
 					}
 					return nil
 				})
-				if cancels && (read != 1 || !errors.Is(err, errPlanned)) || !cancels && (read != len(changes) || err != nil) {
+				if cancels && (read != 1 || !errors.Is(err, errPlanned)) ||
+					!cancels && (read != len(changes) || err != nil) {
 					f.Errorf("reader %d read %d entries: %v", reader, read, err)
 				}
 			})

@@ -53,7 +53,9 @@ var pruneCases = map[string]func(*fixture){
 			same(f, "left", f.ids(snap.Scan(store.Range{})), "changed", "deleted", "disputed")
 		})
 		equal(f, "records", f.stats().Records, 2)
-		equal(f, "summary", f.stats().Pruned, store.Pruned{Records: 1, Through: entries[0].StoredAt, Seq: entries[0].Seq})
+		equal(
+			f, "summary", f.stats().Pruned, store.Pruned{Records: 1, Through: entries[0].StoredAt, Seq: entries[0].Seq},
+		)
 	},
 
 	"a pruned version stays away, and a later edit arrives": func(f *fixture) {
@@ -78,7 +80,13 @@ var pruneCases = map[string]func(*fixture){
 		var all []store.Entry
 		for _, n := range random.Perm(200) {
 			name := record.Counter{Writer: record.Writer(1 + n%2), Count: uint64(1<<16 - 50 + n/2)}
-			all = append(all, store.Entry{ID: fmt.Sprint(n), Versions: record.Set{{Vector: record.Vector{name}, Data: record.Data(`{}`)}}})
+			all = append(
+				all,
+				store.Entry{
+					ID:       fmt.Sprint(n),
+					Versions: record.Set{{Vector: record.Vector{name}, Data: record.Data(`{}`)}},
+				},
+			)
 		}
 		pruned := all[:150]
 		f.receive(pruned...)
@@ -101,7 +109,9 @@ var pruneCases = map[string]func(*fixture){
 	"a read-only collection changes only by merging": func(f *fixture) {
 		hub := f.elsewhere()
 		hub.put("a", `{"v":1}`)
-		f.Store = f.open(store.Options{Rules: func(string) store.Rules { return store.Rules{MaxData: 100, ReadOnly: true} }})
+		f.Store = f.open(
+			store.Options{Rules: func(string) store.Rules { return store.Rules{MaxData: 100, ReadOnly: true} }},
+		)
 		f.receive(hub.get("a"))
 		f.update(func(tx *store.Tx) error {
 			for _, write := range []func(...store.Change) ([]store.Outcome, error){tx.Write, tx.Observe, tx.Create} {

@@ -61,7 +61,24 @@ var recordCases = map[string]func(*fixture){
 	},
 
 	"awkward ids and data stay exact and sort by bytes": func(f *fixture) {
-		ids := []string{"a+b", "a b", "a/b", "..", "é", "e\u0301", "A", "a", "a\x00b", "a ", "007", "7", "'", "%", "😀", strings.Repeat("z", 512)}
+		ids := []string{
+			"a+b",
+			"a b",
+			"a/b",
+			"..",
+			"é",
+			"e\u0301",
+			"A",
+			"a",
+			"a\x00b",
+			"a ",
+			"007",
+			"7",
+			"'",
+			"%",
+			"😀",
+			strings.Repeat("z", 512),
+		}
 		const data = `{"n":9223372036854775807,"z":1.10,"a":"\u0000\u00e9<é>","a":1e400}`
 		at := time.Date(2099, 1, 2, 3, 4, 5, 123456789, time.UTC)
 		for _, id := range ids {
@@ -129,7 +146,10 @@ var recordCases = map[string]func(*fixture){
 		peer.put("b", `{}`)
 		f.put("a", `{"by":"us"}`)
 		f.update(func(tx *store.Tx) error {
-			_, err := tx.Merge(7, store.Incoming{ID: "a", Versions: peer.get("a").Versions}, store.Incoming{ID: "b", Versions: peer.get("b").Versions})
+			_, err := tx.Merge(
+				7, store.Incoming{ID: "a", Versions: peer.get("a").Versions},
+				store.Incoming{ID: "b", Versions: peer.get("b").Versions},
+			)
 			return err
 		})
 		equal(f, "conflicts", f.stats().Conflicts, 1)

@@ -25,7 +25,9 @@ var transactionCases = map[string]func(*fixture){
 		same(f, "cursors", f.cursors("a"))
 		equal(f, "untouched", f.get("kept").Live() && !f.get("a").Exists(), true)
 
-		f.must(f.Store.UpdateLarge(f.Context(), c, func(tx *store.Tx) error { return errors.Join(write(tx), write(tx)) }))
+		f.must(
+			f.Store.UpdateLarge(f.Context(), c, func(tx *store.Tx) error { return errors.Join(write(tx), write(tx)) }),
+		)
 		same(f, "cursors", f.cursors("a"), "at=1")
 		equal(f, "last write", string(f.get("a").Data()), `{"v":2}`)
 		equal(f, "records", f.stats().Records, 1)
@@ -55,16 +57,24 @@ var transactionCases = map[string]func(*fixture){
 			running.Go(func() {
 				for round := range rounds {
 					fails := (worker+round)%2 == 0
-					err := stores[worker%2].UpdateRecords(f.Context(), c, []string{"count", fmt.Sprint(worker, "/", round)}, func(tx *store.Tx) error {
-						value, err := tx.Cursor("count")
-						count, _ := strconv.Atoi(string(value))
-						tx.SetCursor("count", []byte(strconv.Itoa(count+1)))
-						_, writeErr := tx.Write(change("count", fmt.Sprintf(`{"n":%d}`, count+1)), change(fmt.Sprint(worker, "/", round), `{}`))
-						if fails {
-							return errPlanned
-						}
-						return errors.Join(err, writeErr)
-					})
+					err := stores[worker%2].UpdateRecords(
+						f.Context(),
+						c,
+						[]string{"count", fmt.Sprint(worker, "/", round)},
+						func(tx *store.Tx) error {
+							value, err := tx.Cursor("count")
+							count, _ := strconv.Atoi(string(value))
+							tx.SetCursor("count", []byte(strconv.Itoa(count+1)))
+							_, writeErr := tx.Write(
+								change("count", fmt.Sprintf(`{"n":%d}`, count+1)),
+								change(fmt.Sprint(worker, "/", round), `{}`),
+							)
+							if fails {
+								return errPlanned
+							}
+							return errors.Join(err, writeErr)
+						},
+					)
 					if (err != nil) != fails {
 						f.Errorf("worker %d, round %d: %v", worker, round, err)
 					}

@@ -50,7 +50,13 @@ func (n Node) create(ctx context.Context, dir string, names []string) (_ *Manife
 			err = errors.Join(err, removeIn(dir, func(string) bool { return true }))
 		}
 	}()
-	manifest := &Manifest{Format: store.FormatVersion, Node: n.Name, Version: version.String(), StartedAt: time.Now().UTC(), Lacks: map[string]string{}}
+	manifest := &Manifest{
+		Format:    store.FormatVersion,
+		Node:      n.Name,
+		Version:   version.String(),
+		StartedAt: time.Now().UTC(),
+		Lacks:     map[string]string{},
+	}
 	for _, name := range systemFirst(names) {
 		c, err := n.copyOut(ctx, dir, name)
 		if errors.Is(err, store.ErrDamaged) {
@@ -64,9 +70,12 @@ func (n Node) create(ctx context.Context, dir string, names []string) (_ *Manife
 		}
 	}
 	if len(manifest.Collections) == 0 {
-		return nil, fmt.Errorf("every collection is %w, such as %s: %s", store.ErrDamaged, names[0], manifest.Lacks[names[0]])
+		return nil, fmt.Errorf(
+			"every collection is %w, such as %s: %s", store.ErrDamaged, names[0], manifest.Lacks[names[0]],
+		)
 	}
-	if err := removeIn(dir, func(name string) bool { return name == runDir || filepath.Ext(name) == ".lock" }); err != nil {
+	err = removeIn(dir, func(name string) bool { return name == runDir || filepath.Ext(name) == ".lock" })
+	if err != nil {
 		return nil, err
 	}
 	return manifest, manifest.write(dir)
@@ -93,7 +102,9 @@ func reserve(dir string) error {
 // are never ahead of the records. A restored node then repeats work, and skips none.
 func systemFirst(names []string) []string {
 	users := slices.DeleteFunc(slices.Clone(names), record.IsSystem)
-	return append(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !record.IsSystem(name) }), users...)
+	return append(
+		slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !record.IsSystem(name) }),
+		users...)
 }
 
 func (n Node) copyOut(ctx context.Context, dir, name string) (c Collection, err error) {
@@ -117,7 +128,9 @@ func (n Node) copyOut(ctx context.Context, dir, name string) (c Collection, err 
 // file, as on a full disk, of which SQLite says nothing.
 func checkSettled(dir, name string) error {
 	if log, err := os.Stat(filepath.Join(dir, sqlite.FileName(name)+"-wal")); err == nil && log.Size() > 0 {
-		return fmt.Errorf("cannot finish %s: is the disk full, or the file in use?", filepath.Join(dir, sqlite.FileName(name)))
+		return fmt.Errorf(
+			"cannot finish %s: is the disk full, or the file in use?", filepath.Join(dir, sqlite.FileName(name)),
+		)
 	}
 	return nil
 }

@@ -67,7 +67,9 @@ func readManifest(dir string) (*Manifest, error) {
 	path := filepath.Join(dir, manifestFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is no backup, or an unfinished or %w one: it has no %s", dir, store.ErrDamaged, manifestFile)
+		return nil, fmt.Errorf(
+			"%s is no backup, or an unfinished or %w one: it has no %s", dir, store.ErrDamaged, manifestFile,
+		)
 	} else if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,9 @@ func (n Node) Restore(ctx context.Context, request Request) (*Outcome, error) {
 	}
 	present = slices.DeleteFunc(present, manifest.lacks)
 	if len(request.Collections) > 0 {
-		present = slices.DeleteFunc(present, func(name string) bool { return !slices.Contains(request.Collections, name) })
+		present = slices.DeleteFunc(
+			present, func(name string) bool { return !slices.Contains(request.Collections, name) },
+		)
 		if err := manifest.narrow(request.Collections); err != nil {
 			return nil, err
 		}
@@ -72,7 +74,8 @@ func (n Node) Restore(ctx context.Context, request Request) (*Outcome, error) {
 		return nil, err
 	}
 	outcome, names := &Outcome{Manifest: manifest}, manifest.names()
-	if len(request.Collections) == 0 && !manifest.lacks(keyring.Collection) || slices.Contains(names, keyring.Collection) {
+	if len(request.Collections) == 0 && !manifest.lacks(keyring.Collection) ||
+		slices.Contains(names, keyring.Collection) {
 		if err := n.carryTokens(ctx, staged, outcome); err != nil {
 			return nil, fmt.Errorf("carry over the tokens: %w", err)
 		}
@@ -85,7 +88,9 @@ func (n Node) Restore(ctx context.Context, request Request) (*Outcome, error) {
 	}
 	for _, name := range systemFirst(slices.Compact(slices.Sorted(slices.Values(append(names, present...))))) {
 		if err := n.replace(ctx, name, staged, cmp.Or(outcome.Replaced, filepath.Join(staged, runDir))); err != nil {
-			return nil, fmt.Errorf("restore %s: %w; the node is partly restored, so run the restore again, with --replace", name, err)
+			return nil, fmt.Errorf(
+				"restore %s: %w; the node is partly restored, so run the restore again, with --replace", name, err,
+			)
 		}
 	}
 	return outcome, nil
@@ -103,23 +108,31 @@ func (m *Manifest) lacks(name string) bool { return m.Lacks[name] != "" }
 func (m *Manifest) narrow(wanted []string) error {
 	for _, name := range wanted {
 		if m.lacks(name) {
-			return fmt.Errorf("%w in the backup: %q was damaged when it was made; use an older one", store.ErrNoCollection, name)
+			return fmt.Errorf(
+				"%w in the backup: %q was damaged when it was made; use an older one", store.ErrNoCollection, name,
+			)
 		} else if !slices.Contains(m.names(), name) {
 			return fmt.Errorf("%w in the backup: %q", store.ErrNoCollection, name)
 		}
 	}
 	m.Lacks = nil
-	m.Collections = slices.DeleteFunc(m.Collections, func(c Collection) bool { return !slices.Contains(wanted, c.Name) })
+	m.Collections = slices.DeleteFunc(
+		m.Collections, func(c Collection) bool { return !slices.Contains(wanted, c.Name) },
+	)
 	return nil
 }
 
 // stage only reads the backup, so that it may be on a read-only medium.
 func (n Node) stage(ctx context.Context, manifest *Manifest, from, staged string) error {
-	if err := cmp.Or(sqlite.Prepare(n.Data), os.RemoveAll(staged), inherit.Mkdir(staged), sqlite.Prepare(staged)); err != nil {
+	err := cmp.Or(sqlite.Prepare(n.Data), os.RemoveAll(staged), inherit.Mkdir(staged), sqlite.Prepare(staged))
+	if err != nil {
 		return err
 	}
 	for _, c := range manifest.Collections {
-		err := createDurably(filepath.Join(staged, sqlite.FileName(c.Name)), func(file io.Writer) error { return c.copyChecked(ctx, file, from) })
+		err := createDurably(
+			filepath.Join(staged, sqlite.FileName(c.Name)),
+			func(file io.Writer) error { return c.copyChecked(ctx, file, from) },
+		)
 		if err != nil {
 			return err
 		}
@@ -181,5 +194,7 @@ func (n Node) replace(ctx context.Context, name, staged, aside string) error {
 	if !n.Store.Shared() {
 		return sqlite.Replace(ctx, n.Data, name, staged, aside)
 	}
-	return withFiles(staged, func(files *store.Store) error { return files.ReplaceIn(ctx, n.Store, name, n.counter(name)) })
+	return withFiles(
+		staged, func(files *store.Store) error { return files.ReplaceIn(ctx, n.Store, name, n.counter(name)) },
+	)
 }

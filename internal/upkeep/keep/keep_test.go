@@ -35,7 +35,11 @@ type rig struct {
 func newRig(t *testing.T, limit config.Keep) *rig {
 	r := &rig{T: t, dir: t.TempDir(), now: today}
 	r.Collection = keep.Collection{
-		Store: storetest.OpenDir(t, r.dir, store.Options{Now: func() time.Time { return r.now }}), Name: "readings", Keep: limit,
+		Store: storetest.OpenDir(
+			t, r.dir, store.Options{Now: func() time.Time { return r.now }},
+		),
+		Name:   "readings",
+		Keep:   limit,
 		Claims: func(context.Context) ([]store.Claim, error) { return r.claims, nil },
 	}
 	return r

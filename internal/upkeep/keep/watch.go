@@ -28,7 +28,10 @@ func Watch(ctx context.Context, st *store.Store, tend func(), log *slog.Logger) 
 		switch {
 		case refusal != nil && !paused:
 			paused, reclaimed = true, time.Time{}
-			log.Error("intake is paused: polling, pulls and writes wait for space; pruning, pushes, flows and sinks go on", "error", refusal)
+			log.Error(
+				"intake is paused: polling, pulls and writes wait for space; pruning, pushes, flows and sinks go on",
+				"error", refusal,
+			)
 		case paused && space.Free > reserve+reserve/16:
 			paused = false
 			log.Info("the disk has space again, and intake has resumed")

@@ -16,14 +16,20 @@ func BenchmarkTransfer(b *testing.B) {
 	var table strings.Builder
 	table.WriteString("device,time,level,flow,rain,battery,signal,status,temperature,quality\n")
 	for i := range int64(rows) {
-		fmt.Fprintf(&table, "dam-%d,%s,%d.25,1234.5,0.2,12.61,-71,normal,18.25,good\n", i/1000, time.Unix(1.7e9+60*i, 0).UTC().Format(time.RFC3339), i%977)
+		fmt.Fprintf(
+			&table, "dam-%d,%s,%d.25,1234.5,0.2,12.61,-71,normal,18.25,good\n", i/1000,
+			time.Unix(1.7e9+60*i, 0).UTC().Format(time.RFC3339), i%977,
+		)
 	}
 	n := newNode(b)
 	importing := func(file string) func(*testing.B) {
 		return func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if counts, err := n.load(n.fresh(), file, transfer.ImportOptions{}); err != nil || counts.Created != rows {
+				if counts, err := n.load(
+					n.fresh(), file, transfer.ImportOptions{},
+				); err != nil ||
+					counts.Created != rows {
 					b.Fatal(counts, err)
 				}
 			}
@@ -39,7 +45,10 @@ func BenchmarkTransfer(b *testing.B) {
 		b.Run("export "+string(format), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if written, err := transfer.Export(b.Context(), n.Store, "river", io.Discard, options); err != nil || written != rows {
+				if written, err := transfer.Export(
+					b.Context(), n.Store, "river", io.Discard, options,
+				); err != nil ||
+					written != rows {
 					b.Fatal(written, err)
 				}
 			}

@@ -41,8 +41,14 @@ func newCSVRows(text io.Reader, reopen func() *bufio.Reader, options ImportOptio
 	}
 	header := table.Header()
 	r := &csvRows{
-		table: table, options: options,
-		id: table.Column(idColumn), updatedAt: table.Column(updatedAtColumn), deleted: table.Column(deletedColumn), json: table.Column(dataColumn),
+		table:   table,
+		options: options,
+		id: table.Column(
+			idColumn,
+		),
+		updatedAt: table.Column(updatedAtColumn),
+		deleted:   table.Column(deletedColumn),
+		json:      table.Column(dataColumn),
 	}
 	exported := options.Naming == (Naming{}) && r.id >= 0 && r.json >= 0 && (r.updatedAt >= 0 || len(header) == 2)
 	if options.Decimal == 0 && exported && table.Separator() == ',' {

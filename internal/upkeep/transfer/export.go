@@ -36,7 +36,9 @@ type ExportOptions struct {
 
 // Export writes the selected records of one snapshot in order of id, and
 // returns their number.
-func Export(ctx context.Context, from *store.Store, collection string, to io.Writer, options ExportOptions) (written int64, err error) {
+func Export(
+	ctx context.Context, from *store.Store, collection string, to io.Writer, options ExportOptions,
+) (written int64, err error) {
 	out := bufio.NewWriterSize(to, 256<<10)
 	err = from.View(ctx, collection, func(snap *store.Snapshot) error {
 		entries := options.entries(ctx, snap)

@@ -44,7 +44,8 @@ func (n *node) write(t fataler, collection string, changes ...store.Change) {
 }
 
 func (n *node) clear(t fataler, collection string) {
-	if err := n.Update(context.Background(), collection, func(tx *store.Tx) error { return tx.Forget(awkward...) }); err != nil {
+	err := n.Update(context.Background(), collection, func(tx *store.Tx) error { return tx.Forget(awkward...) })
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -72,7 +73,31 @@ func (n *node) contents(t fataler, collection string, selection transfer.Selecti
 }
 
 var awkward = []string{
-	"a", "b", "a.b", "id", "Time", "device", "Updated At", "data", " a", "a\r\nb", `"q"`, "=1+1", "-2", "-x", "@a", "'", "'=", "a,b", "x;=1", "#a", "007", "1.5", "TRUE", "[1]", "水",
+	"a",
+	"b",
+	"a.b",
+	"id",
+	"Time",
+	"device",
+	"Updated At",
+	"data",
+	" a",
+	"a\r\nb",
+	`"q"`,
+	"=1+1",
+	"-2",
+	"-x",
+	"@a",
+	"'",
+	"'=",
+	"a,b",
+	"x;=1",
+	"#a",
+	"007",
+	"1.5",
+	"TRUE",
+	"[1]",
+	"水",
 }
 
 var awkwardText = rapid.SampledFrom(awkward)
@@ -80,7 +105,9 @@ var awkwardText = rapid.SampledFrom(awkward)
 func drawObject(t *rapid.T, depth int) string {
 	members := make([]string, rapid.IntRange(0, 3).Draw(t, "members"))
 	for i := range members {
-		value := rapid.SampledFrom([]string{`41.030`, `2882429806056571124`, `-1`, `null`, `true`, `""`, `"\u00e9\/"`, `[1,{"a":"="}]`}).Draw(t, "value")
+		value := rapid.SampledFrom(
+			[]string{`41.030`, `2882429806056571124`, `-1`, `null`, `true`, `""`, `"\u00e9\/"`, `[1,{"a":"="}]`},
+		).Draw(t, "value")
 		if kind := rapid.IntRange(0, 2).Draw(t, "kind"); kind == 0 {
 			value = string(jq.Quote(awkwardText.Draw(t, "text")))
 		} else if kind == 1 && depth > 0 {
@@ -107,7 +134,8 @@ func TestExportsImportBackExactly(t *testing.T) {
 		if _, err := n.load(copied, file, transfer.ImportOptions{}); err != nil {
 			t.Fatal(file, err)
 		}
-		if got, want := n.export(t, copied, transfer.ExportOptions{}), n.export(t, original, transfer.ExportOptions{}); got != want {
+		got, want := n.export(t, copied, transfer.ExportOptions{}), n.export(t, original, transfer.ExportOptions{})
+		if got != want {
 			t.Fatalf("through\n%s\ngot\n%s\nwant\n%s", file, got, want)
 		}
 		if format == transfer.CSV {
@@ -123,7 +151,10 @@ func checkNoFormulas(t *rapid.T, file string) {
 	}
 	for _, cells := range rows {
 		for _, cell := range cells {
-			if _, err := strconv.ParseFloat(cell, 64); err != nil && cell != "" && strings.ContainsAny(cell[:1], "=+-@\t\r") {
+			if _, err := strconv.ParseFloat(
+				cell, 64,
+			); err != nil && cell != "" &&
+				strings.ContainsAny(cell[:1], "=+-@\t\r") {
 				t.Fatalf("cell %q would be a formula", cell)
 			}
 		}
@@ -145,7 +176,9 @@ c,2024-01-02T00:00:00Z,,,,
 	if file != want {
 		t.Fatalf("got\n%s", file)
 	}
-	counts, err := n.load("c", strings.NewReplacer(",1.5,", ",2.5,", "Z,,,,", "Z,TRUE,,,").Replace(file), transfer.ImportOptions{})
+	counts, err := n.load(
+		"c", strings.NewReplacer(",1.5,", ",2.5,", "Z,,,,", "Z,TRUE,,,").Replace(file), transfer.ImportOptions{},
+	)
 	got := n.contents(t, "c", transfer.Selection{})
 	if err != nil || counts != (transfer.Counts{Updated: 1, Deleted: 1, Unchanged: 1}) ||
 		got != `a {"name":"x","values":{"level":41.030}}; b {"name":"12","values":{"level":"2.5"}}` {
@@ -156,7 +189,10 @@ c,2024-01-02T00:00:00Z,,,,
 	}
 	tombstones := n.export(t, "c", transfer.ExportOptions{Selection: transfer.Selection{Prefix: "c", Deleted: true}})
 	n.write(t, "other", store.Change{ID: "c", Data: record.Data(`{}`)})
-	if counts, err := n.load("other", tombstones, transfer.ImportOptions{}); err != nil || counts != (transfer.Counts{Deleted: 1}) {
+	if counts, err := n.load(
+		"other", tombstones, transfer.ImportOptions{},
+	); err != nil ||
+		counts != (transfer.Counts{Deleted: 1}) {
 		t.Errorf("%s: %+v, %v", tombstones, counts, err)
 	}
 }
@@ -173,7 +209,12 @@ func TestSelectionAgreesWithAFilter(t *testing.T) {
 			}
 		}
 	}
-	n.write(t, "c", append(changes, store.Change{ID: "d/note", Data: record.Data(`{"device":"d","time":"2024-01-01T00:00:00Z"}`)})...)
+	n.write(
+		t,
+		"c",
+		append(
+			changes, store.Change{ID: "d/note", Data: record.Data(`{"device":"d","time":"2024-01-01T00:00:00Z"}`)},
+		)...)
 	all := n.export(t, "c", transfer.ExportOptions{})
 	rapid.Check(t, func(t *rapid.T) {
 		bound := rapid.Map(rapid.IntRange(-1, 10), func(halfDays int) time.Time {
@@ -195,7 +236,8 @@ func TestSelectionAgreesWithAFilter(t *testing.T) {
 			for _, device := range s.Devices {
 				picked = picked || strings.Contains(line, `"device":"`+device+`"`)
 			}
-			if picked && strings.HasPrefix(line, `{"id":"`+s.Prefix) && !at.Before(s.From) && (s.To.IsZero() || at.Before(s.To)) {
+			if picked && strings.HasPrefix(line, `{"id":"`+s.Prefix) && !at.Before(s.From) &&
+				(s.To.IsZero() || at.Before(s.To)) {
 				want.WriteString(line)
 			}
 		}

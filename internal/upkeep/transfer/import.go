@@ -74,7 +74,9 @@ func (e *rowError) Error() string { return e.err.Error() }
 
 // Import stores all of a file's rows in one transaction, or none of them. It
 // holds the collection's write lock meanwhile, so the file must not be slow to read.
-func Import(ctx context.Context, to *store.Store, collection string, file io.ReaderAt, options ImportOptions) (Counts, error) {
+func Import(
+	ctx context.Context, to *store.Store, collection string, file io.ReaderAt, options ImportOptions,
+) (Counts, error) {
 	rules := to.Rules(collection)
 	open := func() (batcher, error) {
 		rows, err := openRows(file, options, rules.MaxData)

@@ -82,7 +82,10 @@ func TestABadFileStoresNothing(t *testing.T) {
 	} {
 		collection := n.fresh()
 		_, err := n.load(collection, c.file, transfer.ImportOptions{})
-		if stored := n.contents(t, collection, transfer.Selection{}); err == nil || !strings.Contains(err.Error(), c.want) || stored != "" {
+		if stored := n.contents(
+			t, collection, transfer.Selection{},
+		); err == nil || !strings.Contains(err.Error(), c.want) ||
+			stored != "" {
 			t.Errorf("%.60q: got %v, want %q; stored %.60s", c.file, err, c.want, stored)
 		}
 	}
@@ -97,7 +100,10 @@ func TestARowDoesNotReplaceAnUnchangedOneUnseen(t *testing.T) {
 	if _, err := n.load("c", table, transfer.ImportOptions{}); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := n.load("c", table+"7,2\n", transfer.ImportOptions{}); err == nil || !strings.Contains(err.Error(), `line 9: a later row has the same id, "7"`) {
+	if _, err := n.load(
+		"c", table+"7,2\n", transfer.ImportOptions{},
+	); err == nil ||
+		!strings.Contains(err.Error(), `line 9: a later row has the same id, "7"`) {
 		t.Errorf("got %v", err)
 	}
 	counts, err := n.load("c", strings.Replace(table, "\n7,1", "\n7,2", 1), transfer.ImportOptions{})

@@ -30,7 +30,12 @@ type jsonRows struct {
 
 func newJSONRows(text io.Reader, reopen func() *bufio.Reader, options ImportOptions, maxData int) *jsonRows {
 	// The room beyond the record's limit is for indentation and reading ahead.
-	r := &jsonRows{budget: &io.LimitedReader{R: text}, maxRow: 4*int64(maxData) + 1<<20, reopen: reopen, options: options}
+	r := &jsonRows{
+		budget:  &io.LimitedReader{R: text},
+		maxRow:  4*int64(maxData) + 1<<20,
+		reopen:  reopen,
+		options: options,
+	}
 	r.decoder = jsontext.NewDecoder(r.budget, jsontext.AllowDuplicateNames(true))
 	return r
 }
@@ -78,7 +83,10 @@ func (r *jsonRows) nextObject() (object []byte, place int64, err error) {
 	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case err != nil && r.budget.N == 0:
-		err = fmt.Errorf("the row is longer than the limit of %d MiB; if the rows are inside this value, take them out first", r.maxRow>>20)
+		err = fmt.Errorf(
+			"the row is longer than the limit of %d MiB; if the rows are inside this value, take them out first",
+			r.maxRow>>20,
+		)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the file ends in the middle of its JSON")
 	case malformed:
@@ -93,7 +101,8 @@ func (r *jsonRows) nextObject() (object []byte, place int64, err error) {
 // an export is an error and not a record of another shape.
 func (r *jsonRows) chooseForm(first []byte) (err error) {
 	var fields []string
-	exported := r.options.Naming == Naming{} && (jq.Member(first, dataColumn) != nil || string(jq.Member(first, deletedColumn)) == "true")
+	exported := r.options.Naming == Naming{} &&
+		(jq.Member(first, dataColumn) != nil || string(jq.Member(first, deletedColumn)) == "true")
 	for name := range jq.Members(first) {
 		fields, exported = append(fields, string(name)), exported && inExport(name)
 	}

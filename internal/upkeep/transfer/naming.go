@@ -69,8 +69,10 @@ func newNamer(n Naming, times timetext.Parser, fields []string) (*namer, error) 
 		n.Device = find("device")
 	}
 	if n.ID == "" && (n.Time == "" || n.Device == "") {
-		return nil, fmt.Errorf("the rows have no id, only %.300s: name its column with --id, or those of a reading with --device and --time",
-			fmt.Sprintf("%q", fields))
+		return nil, fmt.Errorf(
+			"the rows have no id, only %.300s: name its column with --id, or those of a reading with --device and --time",
+			fmt.Sprintf("%q", fields),
+		)
 	}
 	m := &namer{times: times}
 	for into, part := range map[**jq.Expr]string{&m.id: n.ID, &m.device: n.Device, &m.time: n.Time, &m.key: n.Key} {

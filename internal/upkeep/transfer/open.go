@@ -16,7 +16,10 @@ import (
 func openRows(file io.ReaderAt, options ImportOptions, maxData int) (rowReader, error) {
 	open := func() *bufio.Reader {
 		toUTF8 := unicode.BOMOverride(cmp.Or(options.Encoding, encoding.Nop).NewDecoder())
-		return bufio.NewReaderSize(transform.NewReader(bufio.NewReaderSize(io.NewSectionReader(file, 0, math.MaxInt64), 256<<10), toUTF8), 64<<10)
+		return bufio.NewReaderSize(
+			transform.NewReader(bufio.NewReaderSize(io.NewSectionReader(file, 0, math.MaxInt64), 256<<10), toUTF8),
+			64<<10,
+		)
 	}
 	text := open()
 	start, err := text.Peek(4096)

@@ -34,7 +34,9 @@ func planSheet(entries entrySeq, tombstones bool) (*sheet, error) {
 		}
 		columns += s.data.learn(entry.Data())
 		if columns > maxColumns {
-			return nil, fmt.Errorf("the records have more than %d different fields, too many for CSV: export them as NDJSON", maxColumns)
+			return nil, fmt.Errorf(
+				"the records have more than %d different fields, too many for CSV: export them as NDJSON", maxColumns,
+			)
 		}
 	}
 	s.titles = s.data.number(nil, "")

@@ -18,7 +18,9 @@ func TestConflictsAndResolve(t *testing.T) {
 	const loser = `{"v":"<loser>","n":9223372036854775807}`
 	n := e2e.NewNode(t, "")
 	s := storetest.OpenDir(t, filepath.Join(n.Dir, "syncline-data"), store.Options{})
-	rival := record.Set{{Vector: record.Vector{{Writer: 2, Count: 1}}, UpdatedAt: time.Unix(1, 0), Data: record.Data(loser)}}
+	rival := record.Set{
+		{Vector: record.Vector{{Writer: 2, Count: 1}}, UpdatedAt: time.Unix(1, 0), Data: record.Data(loser)},
+	}
 	for _, id := range []string{"a", "b", "c", "d"} {
 		n.Run("put", "c", id, `{"v":"mine"}`)
 		if err := s.Update(t.Context(), "c", func(tx *store.Tx) error {

@@ -74,7 +74,8 @@ func TestTokenMadeBeforeServeWorksUntilRevoked(t *testing.T) {
 
 func TestAcceptedBatchSurvivesAKill(t *testing.T) {
 	n := e2e.NewNode(t, "")
-	release, err := storetest.OpenDir(t, filepath.Join(n.Dir, "syncline-data"), store.Options{}).ReadLock(t.Context(), "c")
+	release, err := storetest.OpenDir(t, filepath.Join(n.Dir, "syncline-data"), store.Options{}).
+		ReadLock(t.Context(), "c")
 	if err != nil {
 		t.Fatal(err)
 	}

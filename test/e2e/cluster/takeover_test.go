@@ -85,7 +85,9 @@ func TestNodesDivideTheWorkAndTakeOverFromOneKilledAndOnePaused(t *testing.T) {
 	}
 
 	database := servers.Postgres(t)
-	hub := e2e.NewNode(t, onPostgres(database)+fmt.Sprintf(sharedWork, server.URL, strings.Join(devices, ", "), database))
+	hub := e2e.NewNode(
+		t, onPostgres(database)+fmt.Sprintf(sharedWork, server.URL, strings.Join(devices, ", "), database),
+	)
 	nodes := map[string]*proc.Process{}
 	for _, name := range []string{"a", "b", "c"} {
 		hub.Env = []string{"NODE=" + name}
@@ -122,9 +124,13 @@ func TestNodesDivideTheWorkAndTakeOverFromOneKilledAndOnePaused(t *testing.T) {
 			_, _ = fmt.Sscanf(rest, "%d", &n)
 			counted += n
 		}
-		return conn.QueryRow(t.Context(), `SELECT count(*) FROM readings`).Scan(&delivered) == nil && min(counted, delivered) >= published
+		return conn.QueryRow(t.Context(), `SELECT count(*) FROM readings`).Scan(&delivered) == nil &&
+			min(counted, delivered) >= published
 	})
-	if stored := lines(hub.Run("export", "river")); stored != published || counted != published || delivered != published {
+	if stored := lines(
+		hub.Run("export", "river"),
+	); stored != published || counted != published ||
+		delivered != published {
 		t.Errorf("published %d, stored %d, counted %d, delivered %d", published, stored, counted, delivered)
 	}
 }

@@ -71,7 +71,9 @@ func TestConfigImportsOnlyWhatChecksAValue(t *testing.T) {
 
 // importsInProject names packages as the table does.
 func importsInProject(t *testing.T) map[string][]string {
-	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./internal/...", "./client", "./filelock")
+	list := exec.Command(
+		"go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./internal/...", "./client", "./filelock",
+	)
 	list.Dir = e2e.Root
 	output, err := list.Output()
 	if err != nil {

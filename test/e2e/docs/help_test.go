@@ -34,7 +34,8 @@ func TestEveryCommandExplainsItself(t *testing.T) {
 		if strings.Contains(help, "(default 0s)") {
 			t.Errorf("%s shows a default that means none:\n%s", words, help)
 		}
-		if required := regexp.MustCompile(`Usage:\n  syncline ` + words + ` ([A-Z]+)`).FindStringSubmatch(help); required != nil {
+		required := regexp.MustCompile(`Usage:\n  syncline ` + words + ` ([A-Z]+)`).FindStringSubmatch(help)
+		if required != nil {
 			n.Fail("missing "+required[1], strings.Fields(words)...)
 		}
 	}
@@ -84,7 +85,11 @@ func TestADraftStartsAtTheURLsTimeInTheZoneThatIsFilledIn(t *testing.T) {
 	n := e2e.NewNode(t, "")
 	draft := n.Run("init", platform.URL+"/?start=2020-01-01T00:00:00")
 	n.WriteFile("syncline.yaml", strings.Replace(draft, "FILL_IN", "Asia/Shanghai", 1))
-	if asked := n.Try("", "poll", "--dry-run"); !strings.Contains(asked.Stderr, "start=2019-12-31T23%3A00%3A00") { // with a period's margin
+	if asked := n.Try(
+		"", "poll", "--dry-run",
+	); !strings.Contains(
+		asked.Stderr, "start=2019-12-31T23%3A00%3A00",
+	) { // with a period's margin
 		t.Errorf("%s\n%s", draft, asked)
 	}
 }

@@ -72,7 +72,9 @@ func linksIn(t *testing.T, page string) (targets []string) {
 func anchorsIn(t *testing.T, page string) (anchors []string) {
 	t.Helper()
 	for _, match := range heading.FindAllStringSubmatch(e2e.ReadPage(t, page).Prose(), -1) {
-		anchors = append(anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+		anchors = append(
+			anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"),
+		)
 	}
 	return anchors
 }

@@ -43,7 +43,8 @@ func TestTheSourceInTheReadmeStoresNumbersAndAllowsForDailyUploads(t *testing.T)
 			t.Errorf("want numbers, got:\n%.300s", readings)
 		}
 		status := fmt.Sprint(n.Try("", "status"))
-		if strings.Contains(status, "silent") != silent || strings.Contains(status, "nothing needs attention") == silent {
+		if strings.Contains(status, "silent") != silent ||
+			strings.Contains(status, "nothing needs attention") == silent {
 			t.Errorf("%s after an upload: %s", age, status)
 		}
 	}

@@ -25,7 +25,10 @@ func serveWithClock(t *testing.T, dir string, now func() time.Time) *node.Node {
 	cfg := must(config.Parse(filepath.Join(dir, "syncline.yaml"), []byte(example("gateway.yaml"))))
 	cfg.Data, cfg.Listen.Address = config.Path(filepath.Join(dir, config.DefaultData)), "127.0.0.1:0"
 	n := must(node.Open(cfg, slog.New(slog.DiscardHandler)))
-	n.Store = store.New(sqlite.New(string(cfg.Data)), store.Options{Rules: func(collection string) store.Rules { return node.Rules(cfg, collection) }, Now: now})
+	n.Store = store.New(
+		sqlite.New(string(cfg.Data)),
+		store.Options{Rules: func(collection string) store.Rules { return node.Rules(cfg, collection) }, Now: now},
+	)
 	n.Tokens, n.Waiter = keyring.New(n.Store), logwait.New(n.Store)
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error)
@@ -58,16 +61,25 @@ func TestAGatewayBootsAt1970(t *testing.T) {
 
 	// Sync works both ways, and a write dated 1970 replaces the earlier one.
 	awaitRecord(t, files, "setpoints", "gw-1/expired", f.hub.Run("get", "setpoints", "gw-1/expired"))
-	must(gateway.Store.Write(t.Context(), "acks", store.Change{ID: "gw-1/note", Data: record.Data(`{"written":"in 1970"}`)}))
+	must(
+		gateway.Store.Write(
+			t.Context(), "acks", store.Change{ID: "gw-1/note", Data: record.Data(`{"written":"in 1970"}`)},
+		),
+	)
 	awaitRecord(t, f.hub, "acks", "gw-1/note", `{"written":"in 1970"}`)
-	if !slices.ContainsFunc(must(gateway.Status(t.Context())).Problems, func(p node.Problem) bool { return p.Subject == "clock" }) {
+	if !slices.ContainsFunc(
+		must(gateway.Status(t.Context())).Problems, func(p node.Problem) bool { return p.Subject == "clock" },
+	) {
 		t.Error("status does not mention the clock")
 	}
 
 	behind.Store(0)
 	f.hub.Run("put", "setpoints", "gw-1/after", `{"limitKW":4}`)
 	f.awaitSQL(`SELECT group_concat(id ORDER BY id) FROM acks`, "gw-1/after,gw-1/note,gw-1/now")
-	e2e.Eventually(t, "the acknowledgements are sent", func() bool { return must(gateway.Status(t.Context())).Peers[0].Records == 0 })
+	e2e.Eventually(
+		t, "the acknowledgements are sent",
+		func() bool { return must(gateway.Status(t.Context())).Peers[0].Records == 0 },
+	)
 	for _, kept := range must(gateway.Kept(t.Context())) {
 		if report := must(kept.Prune(t.Context())); report.Dropped > 0 {
 			t.Errorf("setting the clock aged the records: %+v", report)

@@ -44,7 +44,8 @@ func statusOf(n *e2e.Node) (status node.Status) {
 
 func recordsOf(n *e2e.Node, collection string) int64 {
 	collections := statusOf(n).Collections
-	if at := slices.IndexFunc(collections, func(c node.CollectionStatus) bool { return c.Name == collection }); at >= 0 {
+	at := slices.IndexFunc(collections, func(c node.CollectionStatus) bool { return c.Name == collection })
+	if at >= 0 {
 		return collections[at].Records
 	}
 	return 0
@@ -54,7 +55,12 @@ func recordsOf(n *e2e.Node, collection string) int64 {
 func backfill(t *testing.T, readings int) string {
 	end := time.Now().Add(-time.Hour).Truncate(time.Minute)
 	platform := httptest.NewServer(sim.New(sim.Config{
-		Devices: []string{"dam"}, Period: time.Minute, Start: end.Add(-time.Duration(readings) * time.Minute), End: end.Add(-time.Second),
+		Devices: []string{
+			"dam",
+		},
+		Period: time.Minute,
+		Start:  end.Add(-time.Duration(readings) * time.Minute),
+		End:    end.Add(-time.Second),
 	}))
 	t.Cleanup(platform.Close)
 	return fmt.Sprintf(`
@@ -96,12 +102,18 @@ peers: {hub: {url: "http://%s", token: %s}}`, link.Addr(), hub.Run("token", "cre
 		text := gateway.Try("", "status").Stdout
 		return strings.Contains(text, "intake is paused") && strings.Contains(text, "pruning waits for peer hub")
 	})
-	e2e.Eventually(t, "the API refuses writes", func() bool { return strings.HasPrefix(put(t, url+"/notes/records/a", admin, `{}`, ""), "507") })
+	e2e.Eventually(
+		t, "the API refuses writes",
+		func() bool { return strings.HasPrefix(put(t, url+"/notes/records/a", admin, `{}`, ""), "507") },
+	)
 
 	edge := e2e.NewNode(t, "")
 	edge.Env = []string{"SYNCLINE_TOKEN=" + admin}
 	edge.Run("put", "notes", "b", `{}`)
-	e2e.Eventually(t, "an edge's push is refused", func() bool { return strings.Contains(edge.Try("", "sync", url, "notes").Stderr, "disk is full") })
+	e2e.Eventually(
+		t, "an edge's push is refused",
+		func() bool { return strings.Contains(edge.Try("", "sync", url, "notes").Stderr, "disk is full") },
+	)
 
 	link.Mend()
 	await(t, serve, "intake has resumed")

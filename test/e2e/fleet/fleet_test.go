@@ -48,7 +48,12 @@ func newFleet(t *testing.T) *fleet {
 	_, f.url = f.hub.Serve()
 	platform := sim.New(sim.Config{Devices: []string{"meter-2"}})
 	for i := range readingsADay {
-		platform.Publish(sim.Row{Device: "meter-1", Time: time.Now().Truncate(time.Second).Add(-time.Duration(i) * 15 * time.Minute)})
+		platform.Publish(
+			sim.Row{
+				Device: "meter-1",
+				Time:   time.Now().Truncate(time.Second).Add(-time.Duration(i) * 15 * time.Minute),
+			},
+		)
 	}
 	server := httptest.NewServer(platform)
 	t.Cleanup(server.Close)
@@ -86,7 +91,10 @@ func (f *fleet) awaitSQL(query, want string) {
 
 func awaitRecord(t testing.TB, n *e2e.Node, collection, id, want string) {
 	t.Helper()
-	e2e.Eventually(t, collection+" "+id+" is "+want, func() bool { return strings.TrimSpace(n.Try("", "get", collection, id).Stdout) == want })
+	e2e.Eventually(
+		t, collection+" "+id+" is "+want,
+		func() bool { return strings.TrimSpace(n.Try("", "get", collection, id).Stdout) == want },
+	)
 }
 
 func TestReadingsGoUpAndOrdersComeDown(t *testing.T) {
@@ -101,14 +109,22 @@ func TestReadingsGoUpAndOrdersComeDown(t *testing.T) {
 	f.hub.Run("put", "tariffs", "winter", `{"price":31}`)
 	f.hub.Run("put", "setpoints", "gw-17/limit", `{"limitKW":40}`)
 
-	f.awaitSQL(`SELECT group_concat(n) FROM (SELECT gateway || ':' || count(*) n FROM readings GROUP BY gateway)`, "gw-1:10,gw-17:10")
-	f.awaitSQL(`SELECT group_concat(data->>'node' || ' ' || (data->>'device') || ' ' || (data->>'state') ORDER BY data->>'node') FROM alerts`,
-		"gw-1 meter-2 silent,gw-17 meter-2 silent")
+	f.awaitSQL(
+		`SELECT group_concat(n) FROM (SELECT gateway || ':' || count(*) n FROM readings GROUP BY gateway)`,
+		"gw-1:10,gw-17:10",
+	)
+	f.awaitSQL(
+		`SELECT group_concat(data->>'node' || ' ' || (data->>'device') || ' ' || (data->>'state') ORDER BY data->>'node') FROM alerts`,
+		"gw-1 meter-2 silent,gw-17 meter-2 silent",
+	)
 	f.awaitSQL(`SELECT group_concat(id || ' ' || data) FROM acks`, `gw-17/limit {"applied":40}`)
 	for _, gateway := range []*e2e.Node{one, other} {
 		awaitRecord(t, gateway, "tariffs", "winter", `{"price":31}`)
 	}
-	if got := one.Run("export", "readings"); strings.Contains(got, "gw-17") || one.Try("", "export", "setpoints").Stdout != "" {
+	if got := one.Run(
+		"export", "readings",
+	); strings.Contains(got, "gw-17") ||
+		one.Try("", "export", "setpoints").Stdout != "" {
 		t.Fatal("a gateway holds another's records")
 	}
 	f.hub.Run("delete", "tariffs", "winter")
@@ -130,7 +146,10 @@ func TestAGatewayCannotWriteWhatComesDown(t *testing.T) {
 	gateway.Fail(refusal, "import", "tariffs", "rows.ndjson")
 	gateway.WriteFile("rogue.yaml", strings.Replace(example("gateway.yaml"), "flows:\n",
 		"flows:\n  rogue: {services: {s: {class: control, writes: tariffs, jq: '{id: \"winter\", data: {}}'}}}\n", 1))
-	if result := gateway.Try("", "--config", "rogue.yaml", "flow", "run", "rogue"); result.Code == 0 || !strings.Contains(result.String(), refusal) {
+	if result := gateway.Try(
+		"", "--config", "rogue.yaml", "flow", "run", "rogue",
+	); result.Code == 0 ||
+		!strings.Contains(result.String(), refusal) {
 		t.Fatalf("a flow's output: %s", result)
 	}
 
@@ -141,7 +160,10 @@ func TestAGatewayCannotWriteWhatComesDown(t *testing.T) {
 		{"/tariffs/transactions", `{"entries":[{"itemId":"new","data":{}}]}`},
 		{"/tariffs/transactions", `{"entries":[{"itemId":"new","data":{}}]}`, "respond-async"},
 	} {
-		if answer := put(t, url+write[0], admin, write[1], write[2]); !strings.HasPrefix(answer, "403") || !strings.Contains(answer, refusal) {
+		if answer := put(
+			t, url+write[0], admin, write[1], write[2],
+		); !strings.HasPrefix(answer, "403") ||
+			!strings.Contains(answer, refusal) {
 			t.Errorf("PUT %s: %s", write, answer)
 		}
 	}
@@ -151,7 +173,11 @@ func TestAGatewayCannotWriteWhatComesDown(t *testing.T) {
 // put returns the status and the body of the answer.
 func put(t *testing.T, url, token, body, prefer string) string {
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodPut, url, strings.NewReader(body)))
-	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, "Prefer": {prefer}}
+	request.Header = http.Header{
+		"Authorization": {"Bearer " + token},
+		"Content-Type":  {"application/json"},
+		"Prefer":        {prefer},
+	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		t.Fatal(err)

@@ -51,7 +51,9 @@ peers:
 sinks:
   readings: {sql: {url: "sqlite:out.sqlite"}}`, server.URL, url, hub.Run("token", "create", "gw", "--allow", "*:rw")))
 	gateway.Serve()
-	e2e.Eventually(t, "the flow's output is on the hub", func() bool { return hub.Try("", "export", "copy-collect").Stdout != "" })
+	e2e.Eventually(
+		t, "the flow's output is on the hub", func() bool { return hub.Try("", "export", "copy-collect").Stdout != "" },
+	)
 
 	last, since := "", platform.Requests()
 	e2e.Eventually(t, "30 queries pass without a write", func() bool {

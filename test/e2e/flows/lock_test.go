@@ -23,7 +23,9 @@ func TestAHolderIsNamedAndOutlivesItsWrapper(t *testing.T) {
 	n := e2e.NewNode(t, "")
 	// The command ends when the test's directory is removed, at the latest.
 	n.WriteFile("hold", "")
-	wrapper := n.Start("lock", "--write", "c", "--", "sh", "-c", "exec > pid 2>&1; echo $$; while test -e hold; do sleep 0.05; done")
+	wrapper := n.Start(
+		"lock", "--write", "c", "--", "sh", "-c", "exec > pid 2>&1; echo $$; while test -e hold; do sleep 0.05; done",
+	)
 	e2e.Eventually(t, "the lock is held", func() bool { return strings.HasSuffix(read(n, "pid"), "\n") })
 	holder := fmt.Sprintf("sh (pid %s, write)", strings.TrimSpace(read(n, "pid")))
 	wrapper.Kill()
@@ -33,7 +35,8 @@ func TestAHolderIsNamedAndOutlivesItsWrapper(t *testing.T) {
 	put := n.Start("put", "c", "a", "{}")
 	e2e.Eventually(t, "status shows the holder and the waiter", func() bool {
 		status := n.Try("", "status").Stdout
-		return strings.Contains(status, holder) && strings.Contains(status, fmt.Sprintf("syncline (pid %d, write)", put.Cmd.Process.Pid))
+		return strings.Contains(status, holder) &&
+			strings.Contains(status, fmt.Sprintf("syncline (pid %d, write)", put.Cmd.Process.Pid))
 	})
 	n.Run("lock", "--write", "other", "rm", "hold")
 	<-put.Done
@@ -44,8 +47,10 @@ func TestAHolderIsNamedAndOutlivesItsWrapper(t *testing.T) {
 
 func TestCommandsInsideTheLock(t *testing.T) {
 	n := e2e.NewNode(t, "")
-	contains(t, n.Run("--data", "elsewhere", "lock", "--write", "c,d", "--", "sh", "-c",
-		`cd / && syncline put c a '{"n":1}' && syncline lock --write d -- syncline put d a '{}' && syncline get c a`), `{"n":1}`)
+	contains(t, n.Run(
+		"--data", "elsewhere", "lock", "--write", "c,d", "--", "sh", "-c",
+		`cd / && syncline put c a '{"n":1}' && syncline lock --write d -- syncline put d a '{}' && syncline get c a`,
+	), `{"n":1}`)
 	n.Run("--data", "elsewhere", "get", "d", "a")
 	n.Fail("cannot write", "lock", "--read", "c", "--", "syncline", "put", "c", "a", "{}")
 	for script, want := range map[string]int{"exit 7": 7, "kill $$": 143} {
@@ -86,7 +91,9 @@ func deposits(t *testing.T, workers [][]string, enough func(total, receipts int)
 	n.WriteFile("lines.sh", `n=$(sed 's/.*"n"://; s/}*$//')
 test -n "$n" || exit 1
 printf '{"id":"total","data":{"n":%d}}\n{"id":"receipt/%s","data":{}}\n' $((n + 1)) "$(cat /proc/sys/kernel/random/uuid)"`)
-	n.WriteFile("deposit.sh", `lines=$(syncline get ledger total | sh lines.sh) && echo "$lines" | syncline import ledger -`)
+	n.WriteFile(
+		"deposit.sh", `lines=$(syncline get ledger total | sh lines.sh) && echo "$lines" | syncline import ledger -`,
+	)
 	n.Run("put", "ledger", "total", `{"n":0}`)
 
 	ctx, stop := context.WithCancel(t.Context())
@@ -127,7 +134,10 @@ printf '{"id":"total","data":{"n":%d}}\n{"id":"receipt/%s","data":{}}\n' $((n + 
 
 func TestKilledProgramsAndFlowsLoseNoWrite(t *testing.T) {
 	locked, flow := []string{"lock", "--write", "ledger", "sh", "deposit.sh"}, []string{"flow", "run", "f"}
-	total, receipts := deposits(t, [][]string{locked, locked, locked, locked, flow, flow}, func(total, receipts int) bool { return total != receipts || total >= 30 })
+	total, receipts := deposits(
+		t, [][]string{locked, locked, locked, locked, flow, flow},
+		func(total, receipts int) bool { return total != receipts || total >= 30 },
+	)
 	if total != receipts {
 		t.Errorf("a total of %d from %d deposits", total, receipts)
 	}
@@ -135,5 +145,8 @@ func TestKilledProgramsAndFlowsLoseNoWrite(t *testing.T) {
 
 func TestTheSameProgramsLoseWritesWithoutTheLock(t *testing.T) {
 	unlocked := []string{"lock", "--read", "unrelated", "sh", "deposit.sh"}
-	deposits(t, [][]string{unlocked, unlocked, unlocked, unlocked}, func(total, receipts int) bool { return total < receipts })
+	deposits(
+		t, [][]string{unlocked, unlocked, unlocked, unlocked},
+		func(total, receipts int) bool { return total < receipts },
+	)
 }

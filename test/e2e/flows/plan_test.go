@@ -63,5 +63,8 @@ func TestMistakesOnTheCommandLine(t *testing.T) {
 	n.Fail("unknown mechanism", "flow", "plan", "serial", "--mechanism", "fast")
 	n.Fail("has not run yet", "flow", "show", "serial")
 	n.WriteFile("syncline.yaml", strings.Replace(published, "load: {", "load: {after: [forecast], ", 1))
-	n.Fail("syncline.yaml:7: flows.serial.services.load.after: services wait for each other in a cycle: load -> forecast -> load", "check")
+	n.Fail(
+		"syncline.yaml:7: flows.serial.services.load.after: services wait for each other in a cycle: load -> forecast -> load",
+		"check",
+	)
 }

@@ -41,14 +41,18 @@ cat`)
 	var run report
 	n.JSON(&run, "flow", "run", "f")
 	keys := strings.Fields(read(n, "keys"))
-	if run.Run != 1 || run.Resumed != 1 || run.Status != "succeeded" || read(n, "measured") != "ran\n" || len(keys) != 2 || keys[0] != keys[1] {
+	if run.Run != 1 || run.Resumed != 1 || run.Status != "succeeded" || read(n, "measured") != "ran\n" ||
+		len(keys) != 2 ||
+		keys[0] != keys[1] {
 		t.Errorf("run %+v, with keys %v, after measuring %q", run, keys, read(n, "measured"))
 	}
 	contains(t, n.Run("get", "f-control", "act/a"), `{"n":1}`)
 }
 
 func TestRunsInSeveralProcessesTakeTurns(t *testing.T) {
-	n := e2e.NewNode(t, `flows: {f: {services: {s: {class: collect, run: [sh, -c, 'mkdir busy && sleep 0.1 && rmdir busy']}}}}`)
+	n := e2e.NewNode(
+		t, `flows: {f: {services: {s: {class: collect, run: [sh, -c, 'mkdir busy && sleep 0.1 && rmdir busy']}}}}`,
+	)
 	var runners []*proc.Process
 	for range 4 {
 		runners = append(runners, n.Start("flow", "run", "f"))
@@ -65,7 +69,10 @@ func TestRunsInSeveralProcessesTakeTurns(t *testing.T) {
 }
 
 func TestAFailureIsReportedWithItsLineAndLog(t *testing.T) {
-	n := e2e.NewNode(t, `flows: {f: {services: {s: {class: collect, run: [sh, -c, 'printf "sensor \033[2J offline" >&2; echo; echo oops']}}}}`)
+	n := e2e.NewNode(
+		t,
+		`flows: {f: {services: {s: {class: collect, run: [sh, -c, 'printf "sensor \033[2J offline" >&2; echo; echo oops']}}}}`,
+	)
 	contains(t, n.Fail("output line 2", "flow", "run", "f").Stderr, "the line starts: oops", "| sensor [2J offline")
 	contains(t, n.Try("", "status").Stdout, "flow f: run 1 failed: service s: output line 2")
 }
@@ -129,7 +136,10 @@ flows:
 	n.Serve()
 	for i, want := range []string{`{"n":2}`, `{"n":6}`, `{"n":12}`} {
 		n.Run("put", "in", fmt.Sprint(i), fmt.Sprintf(`{"n":%d}`, i+1))
-		e2e.Eventually(t, "the sum is "+want, func() bool { return strings.TrimSpace(n.Try("", "get", "counts", "sum").Stdout) == want })
+		e2e.Eventually(
+			t, "the sum is "+want,
+			func() bool { return strings.TrimSpace(n.Try("", "get", "counts", "sum").Stdout) == want },
+		)
 	}
 	n.Run("flow", "run", "f")
 	contains(t, n.Run("get", "counts", "sum"), `{"n":12}`)

@@ -81,7 +81,11 @@ func TestABackupOfARunningNodeRestoresElsewhere(t *testing.T) {
 func TestARestoredHubIsRefilledAndKeepsItsTokens(t *testing.T) {
 	onEachStore(t, func(t *testing.T, newNode func() *e2e.Node) {
 		hub, edge := newNode(), e2e.NewNode(t, "")
-		stolen, renewed := hub.Run("token", "create", "stolen", "--admin"), hub.Run("token", "create", "renewed", "--admin")
+		stolen, renewed := hub.Run(
+			"token", "create", "stolen", "--admin",
+		), hub.Run(
+			"token", "create", "renewed", "--admin",
+		)
 		hub.Run("put", "notes", "a", `{"v":1}`)
 		dir := backUp(t, hub)
 
@@ -107,7 +111,8 @@ func TestARestoredHubIsRefilledAndKeepsItsTokens(t *testing.T) {
 			t.Errorf("the restore reports %+v", outcome)
 		}
 		hub.Fail("", "get", "later", "c")
-		if got := e2e.NewNode(t, "").Run("--data", filepath.Join(hub.Dir, outcome.Replaced), "get", "later", "c"); got != `{"v":3}` {
+		got := e2e.NewNode(t, "").Run("--data", filepath.Join(hub.Dir, outcome.Replaced), "get", "later", "c")
+		if got != `{"v":3}` {
 			t.Errorf("what was replaced holds %s", got)
 		}
 

@@ -66,7 +66,10 @@ func TestTheServiceUnitIsValid(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "syncline.service")
 	must(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(unit), "/usr/bin/syncline", e2e.Binary)), 0o644))
 	for _, args := range [][]string{{"verify"}, {"security", "--offline=true", "--threshold=20"}} {
-		if output, err := exec.Command(analyze, append(args, path)...).CombinedOutput(); err != nil || strings.Contains(string(output), path+":") {
+		if output, err := exec.Command(
+			analyze,
+			append(args, path)...).CombinedOutput(); err != nil ||
+			strings.Contains(string(output), path+":") {
 			t.Errorf("%v: %v\n%s", args, err, output)
 		}
 	}
@@ -83,7 +86,13 @@ func TestARMv7BackfillsAndSyncs(t *testing.T) {
 	const readings = 2 * 24 * 6
 	end := time.Now().Add(-time.Hour).Truncate(10 * time.Minute)
 	platform := httptest.NewServer(sim.New(sim.Config{
-		Devices: []string{"dam-1", "dam-2"}, Period: 10 * time.Minute, Start: end.Add(-24 * time.Hour), End: end.Add(-time.Second),
+		Devices: []string{
+			"dam-1",
+			"dam-2",
+		},
+		Period: 10 * time.Minute,
+		Start:  end.Add(-24 * time.Hour),
+		End:    end.Add(-time.Second),
 	}))
 	defer platform.Close()
 	hub, gateway := e2e.NewNode(t, "listen: {tls: true}"), e2e.NewNode(t, source(platform.URL))
@@ -106,7 +115,10 @@ func TestARMv7BackfillsAndSyncs(t *testing.T) {
 	emulate("poll", "--once")
 	emulate("sync", url)
 	wantIn(t, emulate("get", "tariffs", "day"), "9007199254740993")
-	if got := hub.Run("export", "river"); strings.Count(got, `"id"`) != readings || got != gateway.Run("export", "river") {
+	if got := hub.Run(
+		"export", "river",
+	); strings.Count(got, `"id"`) != readings ||
+		got != gateway.Run("export", "river") {
 		t.Errorf("the hub has %d readings, want the gateway's %d", strings.Count(got, `"id"`), readings)
 	}
 }

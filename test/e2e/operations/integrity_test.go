@@ -54,7 +54,8 @@ func TestIntegrityFindsDamageAndItsAdviceMendsIt(t *testing.T) {
 	} {
 		must(t, damage(inData(n, "readings.db")))
 		result := n.Try("", "integrity")
-		if result.Code != 4 || !strings.Contains(result.Stdout, "restore --replace BACKUP readings") || !strings.Contains(result.Stdout, "Sound: notes") {
+		if result.Code != 4 || !strings.Contains(result.Stdout, "restore --replace BACKUP readings") ||
+			!strings.Contains(result.Stdout, "Sound: notes") {
 			t.Errorf("%s: %s", name, result)
 		}
 		wantIn(t, n.Run("restore", "--replace", dir, "readings"), "2,000 records")

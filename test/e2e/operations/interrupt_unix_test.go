@@ -23,7 +23,13 @@ func TestOneSignalEndsAWaitForInput(t *testing.T) {
 		must(t, err)
 		must(t, cmd.Start())
 		// More than a pipe holds, so the command is reading once this returns.
-		_, err = input.Write([]byte("device,measured_at,available_at\n" + strings.Repeat("a,2026-01-02T03:00:00Z,2026-01-02T03:00:00Z\n", 10_000)))
+		_, err = input.Write(
+			[]byte(
+				"device,measured_at,available_at\n" + strings.Repeat(
+					"a,2026-01-02T03:00:00Z,2026-01-02T03:00:00Z\n", 10_000,
+				),
+			),
+		)
 		must(t, err)
 		must(t, cmd.Process.Signal(os.Interrupt))
 		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {

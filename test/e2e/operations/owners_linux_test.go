@@ -53,7 +53,8 @@ func TestOperatorsLeaveTheDataWritableByTheService(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		if owner := info.Sys().(*syscall.Stat_t); info.Mode()&0o667 != 0o660 || root && (owner.Uid == 0 || owner.Gid != group) {
+		if owner := info.Sys().(*syscall.Stat_t); info.Mode()&0o667 != 0o660 ||
+			root && (owner.Uid == 0 || owner.Gid != group) {
 			t.Errorf("%s is %v, of %d:%d", path, info.Mode(), owner.Uid, owner.Gid)
 		}
 		return nil

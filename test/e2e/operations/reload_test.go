@@ -63,26 +63,45 @@ func (s *served) wantStatus(want int, method, path, body string) {
 }
 
 func flow(name, jq string) string {
-	return fmt.Sprintf("  %s:\n    trigger: {change: in}\n    services:\n      copy: {class: collect, reads: [in], writes: %[1]s, jq: '%s'}\n", name, jq)
+	return fmt.Sprintf(
+		"  %s:\n    trigger: {change: in}\n    services:\n      copy: {class: collect, reads: [in], writes: %[1]s, jq: '%s'}\n",
+		name,
+		jq,
+	)
 }
 
 func TestReloadRestartsOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
 	const copyAll = "{id, data}"
-	s := serve(t, e2e.NewNode(t, anyPort+"flows:\n"+flow("same", copyAll)+flow("edited", copyAll)+flow("removed", copyAll)))
+	s := serve(
+		t, e2e.NewNode(t, anyPort+"flows:\n"+flow("same", copyAll)+flow("edited", copyAll)+flow("removed", copyAll)),
+	)
 	connection, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
 	must(t, err)
 	defer connection.Close()
-	fmt.Fprintf(connection, "GET /added/transactions?wait=60 HTTP/1.1\r\nHost: node\r\nAuthorization: Bearer %s\r\n\r\n", s.token)
+	fmt.Fprintf(
+		connection, "GET /added/transactions?wait=60 HTTP/1.1\r\nHost: node\r\nAuthorization: Bearer %s\r\n\r\n",
+		s.token,
+	)
 
-	outcome := s.reload(anyPort + "flows:\n  # moved down a line\n" + flow("same", copyAll) + flow("edited", "{id, data: {edited: true}}") + flow("added", copyAll))
+	outcome := s.reload(
+		anyPort + "flows:\n  # moved down a line\n" + flow(
+			"same", copyAll,
+		) + flow(
+			"edited", "{id, data: {edited: true}}",
+		) + flow(
+			"added", copyAll,
+		),
+	)
 	wantIn(t, outcome, "flow/edited", "flow/removed", "flow/added")
 	if strings.Contains(outcome, "flow/same") {
 		t.Errorf("an unchanged flow was restarted: %s", outcome)
 	}
 	s.Run("put", "in", "a", `{"n":1}`)
 	for collection, want := range map[string]string{"same": `{"n":1}`, "added": `{"n":1}`, "edited": `{"edited":true}`} {
-		e2e.Eventually(t, collection+" has run", func() bool { return strings.Contains(s.Run("export", collection), want) })
+		e2e.Eventually(
+			t, collection+" has run", func() bool { return strings.Contains(s.Run("export", collection), want) },
+		)
 	}
 	answer, err := http.ReadResponse(bufio.NewReader(connection), nil)
 	must(t, err)
@@ -90,7 +109,10 @@ func TestReloadRestartsOnlyWhatChanged(t *testing.T) {
 	if answer.StatusCode != http.StatusOK {
 		t.Errorf("a request that was open across the reload got %s", answer.Status)
 	}
-	if _, flows := request(http.MethodGet, s.url+"/-/flows", s.token, ""); !strings.Contains(flows, `"added"`) || strings.Contains(flows, `"removed"`) {
+	if _, flows := request(
+		http.MethodGet, s.url+"/-/flows", s.token, "",
+	); !strings.Contains(flows, `"added"`) ||
+		strings.Contains(flows, `"removed"`) {
 		t.Errorf("the API has the old flows: %s", flows)
 	}
 	s.Fail("", "get", "removed", "a")

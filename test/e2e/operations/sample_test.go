@@ -27,7 +27,9 @@ func TestEverySampleOpens(t *testing.T) {
 			hub, edge := e2e.NewNode(t, ""), e2e.NewNode(t, "")
 			must(t, os.CopyFS(hub.Dir, os.DirFS(sample+"/hub")))
 			must(t, os.CopyFS(edge.Dir, os.DirFS(sample+"/edge")))
-			platform := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "[]") }))
+			platform := httptest.NewServer(
+				http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "[]") }),
+			)
 			defer platform.Close()
 			wantIn(t, hub.Try("", "status").Stdout, "EDGE", "\nedge ")
 			_, url := hub.Serve()
@@ -78,7 +80,10 @@ func checkSampleRecords(t *testing.T, hub, edge *e2e.Node) {
 func checkSampleRevocation(t *testing.T, hub *e2e.Node, url string) {
 	revoked, err := os.ReadFile(filepath.Join(hub.Dir, "revoked-token"))
 	must(t, err)
-	if result := syncWith(e2e.NewNode(t, ""), url, strings.TrimSpace(string(revoked))); result.Code == 0 || !strings.Contains(result.Stderr, "revoked") {
+	if result := syncWith(
+		e2e.NewNode(t, ""), url, strings.TrimSpace(string(revoked)),
+	); result.Code == 0 ||
+		!strings.Contains(result.Stderr, "revoked") {
 		t.Errorf("with the revoked token: %s", result)
 	}
 }

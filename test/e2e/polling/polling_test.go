@@ -23,7 +23,10 @@ func river(t *testing.T, keys string) (*e2e.Node, *sim.Platform) {
 	platform := sim.New(sim.Config{})
 	server := httptest.NewServer(platform)
 	t.Cleanup(server.Close)
-	platform.Publish(sim.Row{Device: "dam-1", Time: time.Now().Add(-time.Hour)}, sim.Row{Device: "well-1", Time: time.Now().Add(-time.Hour)})
+	platform.Publish(
+		sim.Row{Device: "dam-1", Time: time.Now().Add(-time.Hour)},
+		sim.Row{Device: "well-1", Time: time.Now().Add(-time.Hour)},
+	)
 	return e2e.NewNode(t, fmt.Sprintf(`
 sources:
   river:
@@ -38,7 +41,10 @@ sources:
 
 func awaitReadings(t *testing.T, n *e2e.Node, count int) {
 	t.Helper()
-	e2e.Eventually(t, fmt.Sprint(count, " readings"), func() bool { return strings.Count(n.Try("", "export", "river").Stdout, "\n") == count })
+	e2e.Eventually(
+		t, fmt.Sprint(count, " readings"),
+		func() bool { return strings.Count(n.Try("", "export", "river").Stdout, "\n") == count },
+	)
 }
 
 func TestOrdersFromTheCommandLineReachARunningNode(t *testing.T) {
@@ -85,7 +91,11 @@ func TestAnOrderWaitsForTheNextRunAndIsCarriedOutOnce(t *testing.T) {
 func TestOrdersOverHTTP(t *testing.T) {
 	t.Parallel()
 	n, platform := river(t, "")
-	admin, reader := n.Run("token", "create", "ops", "--admin"), n.Run("token", "create", "reader", "--allow", "river:rw")
+	admin, reader := n.Run(
+		"token", "create", "ops", "--admin",
+	), n.Run(
+		"token", "create", "reader", "--allow", "river:rw",
+	)
 	_, url := n.Serve()
 	call := func(token, method, path, body string, status int, want string) {
 		t.Helper()
@@ -96,7 +106,10 @@ func TestOrdersOverHTTP(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer response.Body.Close()
-		if text, _ := io.ReadAll(response.Body); response.StatusCode != status || !strings.Contains(string(text), want) {
+		if text, _ := io.ReadAll(
+			response.Body,
+		); response.StatusCode != status ||
+			!strings.Contains(string(text), want) {
 			t.Errorf("%s %s: %d %s", method, path, response.StatusCode, text)
 		}
 	}
@@ -105,7 +118,10 @@ func TestOrdersOverHTTP(t *testing.T) {
 	platform.Publish(sim.Row{Device: "dam-1", Time: time.Now().Add(-time.Minute)}, sim.Row{Device: "dam-1", Time: old})
 	call(admin, "POST", "river/poll", "", 202, "")
 	awaitReadings(t, n, 3)
-	call(admin, "POST", "river/refetch", fmt.Sprintf(`{"devices":["dam-1"],"from":%q}`, old.Add(-time.Hour).Format(time.RFC3339)), 202, "")
+	call(
+		admin, "POST", "river/refetch",
+		fmt.Sprintf(`{"devices":["dam-1"],"from":%q}`, old.Add(-time.Hour).Format(time.RFC3339)), 202, "",
+	)
 	awaitReadings(t, n, 4)
 
 	call(admin, "POST", "river/priorities", `{"devices":"dam-*","priority":"high"}`, 204, "")
@@ -124,7 +140,11 @@ func TestCheckAndStatusSayWhenTheBudgetCannotMeetMaxLag(t *testing.T) {
 	t.Parallel()
 	n, _ := river(t, "max_lag: 1m\n    budget: 100/h")
 	for _, command := range []string{"check", "status"} {
-		if got := n.Try("", command); !strings.Contains(got.Stdout, "cannot meet max_lag for 2 devices: raise it to 127/h") {
+		if got := n.Try(
+			"", command,
+		); !strings.Contains(
+			got.Stdout, "cannot meet max_lag for 2 devices: raise it to 127/h",
+		) {
 			t.Errorf("%s: %s", command, got)
 		}
 	}
@@ -138,7 +158,9 @@ func TestSimulate(t *testing.T) {
 		trace += fmt.Sprintf("dam-1,2026-03-02T%02d:00:00Z,2026-03-02T%02[1]d:01:00Z\n", hour)
 	}
 	n.WriteFile("trace.csv", trace)
-	table := n.Run("simulate", "--trace", "trace.csv", "--polls", "polls.csv", "--svg", "curves.svg", "--lookback", "1h")
+	table := n.Run(
+		"simulate", "--trace", "trace.csv", "--polls", "polls.csv", "--svg", "curves.svg", "--lookback", "1h",
+	)
 	if !regexp.MustCompile(`(?s)adaptive .*slots .* 11m0? .*fixed +25 `).MatchString(table) {
 		t.Errorf("printed:\n%s", table)
 	}

@@ -39,10 +39,13 @@ var examples = map[string]struct {
 		`10048/2024-03-01T05:00:00.000Z/Level {"value":0.700,"unit":"m"}`,
 		`10048/2024-03-01T05:15:00.000Z/Level {"value":null,"unit":"m"}`,
 	}},
-	"octopus-energy": {"electricity", []string{
-		`meter-1/2024-06-01T05:00:00.000Z {"consumption":0.2,"interval_start":"2024-06-01T06:00:00+0100","interval_end":"2024-06-01T06:30:00+0100"}`,
-		`meter-1/2024-06-01T05:30:00.000Z {"consumption":0.120,"interval_start":"2024-06-01T06:30:00+0100","interval_end":"2024-06-01T07:00:00+0100"}`,
-	}},
+	"octopus-energy": {
+		"electricity",
+		[]string{
+			`meter-1/2024-06-01T05:00:00.000Z {"consumption":0.2,"interval_start":"2024-06-01T06:00:00+0100","interval_end":"2024-06-01T06:30:00+0100"}`,
+			`meter-1/2024-06-01T05:30:00.000Z {"consumption":0.120,"interval_start":"2024-06-01T06:30:00+0100","interval_end":"2024-06-01T07:00:00+0100"}`,
+		},
+	},
 	"openaq": {"air", []string{`3917/2024-03-01T05:00:00.000Z {"value":9.5,"parameter":"pm25","unit":"µg/m³"}`}},
 	"rivermap": {"rivermap", []string{
 		`0a1b-0001/2024-03-01T05:00:00.000Z/cm {"value":40.0,"unit":"cm"}`,
@@ -57,7 +60,9 @@ func platform(t *testing.T, example string) string {
 	if len(files) != 1 {
 		t.Fatalf("%s needs one response in testdata", example)
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, files[0]) }))
+	server := httptest.NewServer(
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, files[0]) }),
+	)
 	t.Cleanup(server.Close)
 	return server.URL
 }
@@ -91,9 +96,19 @@ func TestExampleSources(t *testing.T) {
 			}
 			local := regexp.MustCompile(`https://[^/]+`).ReplaceAllString(string(text), platform(t, name))
 			n := e2e.NewNode(t, regexp.MustCompile(`rate: .*`).ReplaceAllString(local, "rate: 1000/s"))
-			n.Env = []string{"OCTOPUS_API_KEY=k1", "OCTOPUS_MPAN=1", "OCTOPUS_SERIAL=meter-1", "OPENAQ_API_KEY=k2", "RIVERMAP_API_KEY=k3"}
+			n.Env = []string{
+				"OCTOPUS_API_KEY=k1",
+				"OCTOPUS_MPAN=1",
+				"OCTOPUS_SERIAL=meter-1",
+				"OPENAQ_API_KEY=k2",
+				"RIVERMAP_API_KEY=k3",
+			}
 			n.Run("poll", "--once")
-			if got := strings.Join(storedReadings(t, n, want.collection), "\n"); got != strings.Join(want.readings, "\n") {
+			if got := strings.Join(
+				storedReadings(t, n, want.collection), "\n",
+			); got != strings.Join(
+				want.readings, "\n",
+			) {
 				t.Errorf("stored\n%s", got)
 			}
 		})

@@ -28,12 +28,20 @@ func TestAnExportPipesIntoAnotherNode(t *testing.T) {
 		t.Error(got)
 	}
 
-	sheet := from.Run("export", "river", "--device", "s7", "--from", "2024-02-03", "--to", "2024-02-04", "--format", "csv")
-	if lines := strings.Split(sheet, "\n"); len(lines) != 2 || !strings.HasSuffix(lines[1], ",s7,2024-02-03T00:00:00Z,s7,03/02/2024 08:00,2.50,") {
+	sheet := from.Run(
+		"export", "river", "--device", "s7", "--from", "2024-02-03", "--to", "2024-02-04", "--format", "csv",
+	)
+	if lines := strings.Split(
+		sheet, "\n",
+	); len(lines) != 2 ||
+		!strings.HasSuffix(lines[1], ",s7,2024-02-03T00:00:00Z,s7,03/02/2024 08:00,2.50,") {
 		t.Error(sheet)
 	}
 	whole := from.Run("export", "river")
-	if result := to.Try(whole, "import", "river", "-"); result.Code != 0 || len(whole) < 1<<20 || to.Run("export", "river") != whole {
+	if result := to.Try(
+		whole, "import", "river", "-",
+	); result.Code != 0 || len(whole) < 1<<20 ||
+		to.Run("export", "river") != whole {
 		t.Errorf("the copy of %d bytes differs: %s", len(whole), result)
 	}
 }

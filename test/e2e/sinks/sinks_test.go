@@ -52,18 +52,34 @@ func TestGrafanaRecipe(t *testing.T) {
 	}))
 	defer platform.Close()
 	recipes := manual(t).Code("yaml")
-	sinks := strings.NewReplacer("postgres://syncline@db.example/monitoring", database).Replace(recipes[0] + strings.TrimPrefix(recipes[1], "sinks:\n"))
+	sinks := strings.NewReplacer("postgres://syncline@db.example/monitoring", database).
+		Replace(recipes[0] + strings.TrimPrefix(recipes[1], "sinks:\n"))
 	n := e2e.NewNode(t, sinks+fmt.Sprintf("sources: {readings: {url: %q, time: .at, device: .site}}", platform.URL))
 	n.Env = []string{"DB_PASSWORD="}
 	n.Run("poll", "--once")
-	sinktest.Equal(t, n.Run("sink", "deliver"), "grafana: 3 records delivered, 0 waiting, 0 set aside.\nmeasures: 3 records delivered, 0 waiting, 0 set aside.")
+	sinktest.Equal(
+		t, n.Run("sink", "deliver"),
+		"grafana: 3 records delivered, 0 waiting, 0 set aside.\nmeasures: 3 records delivered, 0 waiting, 0 set aside.",
+	)
 
 	// Grafana expands its macro to a range of this form.
-	panel := strings.ReplaceAll(manual(t).Code("sql")[0], "$__timeFilter(time)", "time BETWEEN '2026-01-01T00:00:00Z' AND '2026-01-03T00:00:00Z'")
+	panel := strings.ReplaceAll(
+		manual(t).Code("sql")[0], "$__timeFilter(time)",
+		"time BETWEEN '2026-01-01T00:00:00Z' AND '2026-01-03T00:00:00Z'",
+	)
 	sinktest.Equal(t, query(t, database, panel), "[2026-01-02 02:00:00+00 dam-2 1]\n[2026-01-02 03:00:00+00 dam-1 3.2]")
-	sinktest.Equal(t, query(t, database, "SELECT DISTINCT pg_typeof(time), pg_typeof(level) FROM readings"), "[timestamp with time zone double precision]")
-	sinktest.Contains(t, query(t, database, "SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid = 'readings'::regclass"), `(device, "time")`)
-	sinktest.Equal(t, query(t, database, "SELECT measure, value FROM measures WHERE device = 'dam-1' ORDER BY 1"), "[flow 7]\n[level 3.2]")
+	sinktest.Equal(
+		t, query(t, database, "SELECT DISTINCT pg_typeof(time), pg_typeof(level) FROM readings"),
+		"[timestamp with time zone double precision]",
+	)
+	sinktest.Contains(
+		t, query(t, database, "SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid = 'readings'::regclass"),
+		`(device, "time")`,
+	)
+	sinktest.Equal(
+		t, query(t, database, "SELECT measure, value FROM measures WHERE device = 'dam-1' ORDER BY 1"),
+		"[flow 7]\n[level 3.2]",
+	)
 }
 
 func TestOperatingASinkWhileServeRuns(t *testing.T) {
@@ -77,7 +93,13 @@ func TestOperatingASinkWhileServeRuns(t *testing.T) {
 		w.WriteHeader(int(answer))
 	}))
 	defer hook.Close()
-	n := e2e.NewNode(t, fmt.Sprintf(`sinks: {hook: {collection: c, http: {url: %q}}, file: {collection: c, sql: {url: "sqlite:out.db"}}}`, hook.URL))
+	n := e2e.NewNode(
+		t,
+		fmt.Sprintf(
+			`sinks: {hook: {collection: c, http: {url: %q}}, file: {collection: c, sql: {url: "sqlite:out.db"}}}`,
+			hook.URL,
+		),
+	)
 	_, url := n.Serve()
 	report := func() (status node.Status) {
 		n.JSON(&status, "status")
@@ -116,7 +138,9 @@ func TestOperatingASinkWhileServeRuns(t *testing.T) {
 	status.Store(http.StatusOK)
 	sinktest.Contains(t, call(admin, "POST", "hook/retry?id=a"), `202 {"count":1}`)
 	e2e.Eventually(t, "the retry succeeds", func() bool { return len(report().Problems) == 0 })
-	sinktest.Equal(t, n.Run("sink", "replay", "hook", "--since", "1h"), "hook: 1 record delivered, 0 waiting, 0 set aside.")
+	sinktest.Equal(
+		t, n.Run("sink", "replay", "hook", "--since", "1h"), "hook: 1 record delivered, 0 waiting, 0 set aside.",
+	)
 	sinktest.Equal(t, accepted.Load(), 2)
 
 	status.Store(http.StatusBadRequest)

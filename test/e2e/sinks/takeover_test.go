@@ -26,7 +26,12 @@ func TestKilledAndPausedNodesDeliverNothingTwice(t *testing.T) {
 	const records = 300
 	database := servers.Postgres(t)
 	query(t, database, auditedTable)
-	n := e2e.NewNode(t, fmt.Sprintf("store: %q\nsinks: {readings: {batch: 10, sql: {url: %q, columns: {v: }}}}", servers.Postgres(t), database))
+	n := e2e.NewNode(
+		t,
+		fmt.Sprintf(
+			"store: %q\nsinks: {readings: {batch: 10, sql: {url: %q, columns: {v: }}}}", servers.Postgres(t), database,
+		),
+	)
 	write := func(v int) {
 		var lines strings.Builder
 		for id := range records {
@@ -53,6 +58,11 @@ func TestKilledAndPausedNodesDeliverNothingTwice(t *testing.T) {
 
 	n.Run("put", "readings", "0", `{"v":4}`)
 	e2e.Eventually(t, "the second node has the sink again", started(4))
-	sinktest.Equal(t, query(t, database, "SELECT v, count(*) FROM readings GROUP BY v ORDER BY v"), fmt.Sprintf("[3 %d]\n[4 1]", records-1))
-	sinktest.Equal(t, query(t, database, "SELECT a.id FROM audit a JOIN audit b ON a.id = b.id AND a.n < b.n AND a.v >= b.v"), "")
+	sinktest.Equal(
+		t, query(t, database, "SELECT v, count(*) FROM readings GROUP BY v ORDER BY v"),
+		fmt.Sprintf("[3 %d]\n[4 1]", records-1),
+	)
+	sinktest.Equal(
+		t, query(t, database, "SELECT a.id FROM audit a JOIN audit b ON a.id = b.id AND a.n < b.n AND a.v >= b.v"), "",
+	)
 }

@@ -92,7 +92,9 @@ func records(n *e2e.Node) (count int64) {
 func TestACrashBehindASilentCap(t *testing.T) {
 	// The crash comes after each request in turn, until one has come after a commit.
 	for answered, stored := 1, int64(0); stored == 0; answered++ {
-		platform := stopped(sim.Config{Devices: []string{"a"}, Period: 10 * time.Second, Limit: 1000, NewestFirst: true}, 2500)
+		platform := stopped(
+			sim.Config{Devices: []string{"a"}, Period: 10 * time.Second, Limit: 1000, NewestFirst: true}, 2500,
+		)
 		n := e2e.NewNode(t, river(t, platform, "limit: 1000"))
 		platform.SetFault(func(_ http.ResponseWriter, r *http.Request) bool {
 			if platform.Requests() > answered {
@@ -174,8 +176,11 @@ sources:
 	if err := p.Stop(); err != nil {
 		t.Fatal(err)
 	}
-	shown := fmt.Sprint(p.Output(), n.Try("", "status"), n.Run("devices", "river"), n.Try("", "poll", "--dry-run", "--device", "e*"))
-	if strings.Contains(shown, "s3cret") || !strings.Contains(shown, "another host") || !strings.Contains(shown, "HTML") {
+	shown := fmt.Sprint(
+		p.Output(), n.Try("", "status"), n.Run("devices", "river"), n.Try("", "poll", "--dry-run", "--device", "e*"),
+	)
+	if strings.Contains(shown, "s3cret") || !strings.Contains(shown, "another host") ||
+		!strings.Contains(shown, "HTML") {
 		t.Error(shown)
 	}
 }
@@ -184,7 +189,8 @@ func TestADryRunStoresNothing(t *testing.T) {
 	platform := stopped(sim.Config{Devices: sim.Names("d", 5), Period: time.Hour}, 4)
 	n := e2e.NewNode(t, river(t, platform, "since: 10h"))
 	sample := n.Try("", "poll", "--dry-run")
-	if strings.Count(sample.Stdout, "\n") != 12 || !strings.Contains(sample.Stderr, "/devices/d1/readings?start=2") || !strings.Contains(sample.Stderr, "3 of 5 devices") {
+	if strings.Count(sample.Stdout, "\n") != 12 || !strings.Contains(sample.Stderr, "/devices/d1/readings?start=2") ||
+		!strings.Contains(sample.Stderr, "3 of 5 devices") {
 		t.Error(sample)
 	}
 	mirrors(t, n.Run("poll", "--once", "--dry-run"), platform, 20)
@@ -202,7 +208,12 @@ func TestRowsAsideAreShownAndRetried(t *testing.T) {
 	config := "sources:\n  river:\n    time: .t\n    url: " + url
 	n := e2e.NewNode(t, config)
 	n.Run("poll", "--once")
-	if status, aside := n.Try("", "status"), n.Run("aside", "river"); !strings.Contains(status.Stdout, "1 row is set aside") || !strings.Contains(aside, "timezone") {
+	if status, aside := n.Try(
+		"", "status",
+	), n.Run(
+		"aside", "river",
+	); !strings.Contains(status.Stdout, "1 row is set aside") ||
+		!strings.Contains(aside, "timezone") {
 		t.Fatal(status, aside)
 	}
 	n.WriteFile("syncline.yaml", config+"\n    timezone: Asia/Shanghai")
@@ -211,7 +222,9 @@ func TestRowsAsideAreShownAndRetried(t *testing.T) {
 }
 
 func TestCheckReadsTheDeviceList(t *testing.T) {
-	n := e2e.NewNode(t, "sources:\n  river:\n    url: http://platform.test/{device}\n    time: .t\n    devices: sites.csv")
+	n := e2e.NewNode(
+		t, "sources:\n  river:\n    url: http://platform.test/{device}\n    time: .t\n    devices: sites.csv",
+	)
 	n.WriteFile("sites.csv", "id,period\na,10m\nb,often\n")
 	n.Fail("syncline.yaml:5: sources.river.devices: sites.csv: line 3: device \"b\": period", "check")
 }

@@ -44,9 +44,15 @@ func TestOneURLAndOneTokenJoinAnEdgeOverTLS(t *testing.T) {
 	hub.Run("put", "prices", "peak", `{"eur":0.31}`)
 	edge.Run("put", "readings", "gw-1/a", `{"level":2}`)
 	match(t, hub.Run("status"), `gw-1 +not connected +never +- +1 of prices`)
-	match(t, edge.Fail("2 records differ", "verify", url).Stdout, `(?s)prices "peak": only on the peer.*readings "gw-1/a": only here`)
+	match(
+		t, edge.Fail("2 records differ", "verify", url).Stdout,
+		`(?s)prices "peak": only on the peer.*readings "gw-1/a": only here`,
+	)
 
-	match(t, edge.Run("sync", url), `(?s)prices +0 +1 +nothing +all.*readings +1 +0 +gw-1/\* +gw-1/\*.*Synced with https://`)
+	match(
+		t, edge.Run("sync", url),
+		`(?s)prices +0 +1 +nothing +all.*readings +1 +0 +gw-1/\* +gw-1/\*.*Synced with https://`,
+	)
 	match(t, edge.Run("verify", url), "Equal to https://")
 	match(t, hub.Run("status"), `gw-1 +not connected .* nothing`)
 	if onHub, onEdge := hub.Run("export", "readings"), edge.Run("export", "readings"); onHub != onEdge {
@@ -105,7 +111,10 @@ peers:
 
 	hubProcess.Kill()
 	edge.Run("put", "readings", "while-down", `{}`)
-	e2e.Eventually(t, "status tells of the outage", func() bool { return strings.Contains(fmt.Sprint(status(edge).Problems), "peer hub cannot sync") })
+	e2e.Eventually(
+		t, "status tells of the outage",
+		func() bool { return strings.Contains(fmt.Sprint(status(edge).Problems), "peer hub cannot sync") },
+	)
 	edgeProcess.Kill()
 	edge.Serve()
 	_, url = hub.Serve()

@@ -39,7 +39,8 @@ func newTab(t *testing.T) *tab {
 			if err != nil {
 				return
 			}
-			if message.IsException() || message.Type == chromedp.ConsoleError && !strings.HasPrefix(message.Text, "Failed to load resource") {
+			if message.IsException() ||
+				message.Type == chromedp.ConsoleError && !strings.HasPrefix(message.Text, "Failed to load resource") {
 				t.Errorf("the page reports: %s", message)
 			}
 		}
@@ -58,8 +59,13 @@ const desktop, phone = 1200, 360
 func (b *tab) resemble(width int64, scheme string) {
 	b.t.Helper()
 	b.do(chromedp.EmulateViewport(width, 740))
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
-		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+	_, err := chromedp.Call(
+		b.ctx,
+		emulation.SetEmulatedMedia,
+		emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		},
+	)
 	must(b.t, err)
 }
 
@@ -109,7 +115,10 @@ func (b *tab) counts(selector string, want int) {
 // click presses the first link or button within a selector that has a text.
 func (b *tab) click(within, text string) {
 	b.t.Helper()
-	b.until(`(e => e && (e.click(), true))([...document.querySelectorAll(%v)].find(e => e.textContent.includes(%v)))`, within+" :is(a, button)", text)
+	b.until(
+		`(e => e && (e.click(), true))([...document.querySelectorAll(%v)].find(e => e.textContent.includes(%v)))`,
+		within+" :is(a, button)", text,
+	)
 }
 
 func (b *tab) types(selector, text string) {
@@ -126,11 +135,16 @@ func (b *tab) fits(name string) {
 		scheme string
 	}{{phone, "dark"}, {desktop, "light"}} {
 		b.resemble(screen.width, screen.scheme)
-		b.until(`[document.documentElement, ...document.querySelectorAll(".card")].every(e => e.scrollWidth <= e.clientWidth)`)
+		b.until(
+			`[document.documentElement, ...document.querySelectorAll(".card")].every(e => e.scrollWidth <= e.clientWidth)`,
+		)
 		if *screenshots != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			must(b.t, err)
-			must(b.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, screen.width)), picture, 0o600))
+			must(
+				b.t,
+				os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, screen.width)), picture, 0o600),
+			)
 		}
 	}
 }

@@ -33,7 +33,10 @@ func TestPage(t *testing.T) {
 }
 
 func visitOverview(_ *site, b *tab) {
-	b.sees(".problems li", "2 devices are silent", "unknown station", "1 record is in conflict", "1 row is set aside", "no such gate")
+	b.sees(
+		".problems li", "2 devices are silent", "unknown station", "1 record is in conflict", "1 row is set aside",
+		"no such gate",
+	)
 	b.sees(".problems code", "syncline conflicts settings")
 	b.sees(".verdict", "serve is running")
 	b.until(`location.hash === "#/"`)
@@ -44,7 +47,11 @@ func visitDevices(s *site, b *tab) {
 	want(b.t, "lines on silent devices", strings.Count(s.Run("devices", "river", "--state", "silent"), "\n"), 2)
 	b.click("header", "Devices")
 	for device, state := range map[string]string{"dam": "online", "ford": "late", "mill": "silent", "never": "silent", "broken": "unreachable"} {
-		b.until(`[...document.querySelectorAll("tbody tr")].some(r => r.querySelector("bdi").textContent === %v && r.cells[1].textContent === %v)`, device, state)
+		b.until(
+			`[...document.querySelectorAll("tbody tr")].some(r => r.querySelector("bdi").textContent === %v && r.cells[1].textContent === %v)`,
+			device,
+			state,
+		)
 	}
 	b.fits("devices")
 	b.click(".chips", "2 silent")
@@ -134,7 +141,9 @@ func loseNode(s *site, b *tab) {
 // It also shows that the page works under a proxy's path.
 func TestTenThousandDevices(t *testing.T) {
 	names := sim.Names("gauge-", 10_000)
-	platform := httptest.NewServer(sim.New(sim.Config{Devices: names, Period: time.Hour, Start: time.Now().Add(-2 * time.Hour)}))
+	platform := httptest.NewServer(
+		sim.New(sim.Config{Devices: names, Period: time.Hour, Start: time.Now().Add(-2 * time.Hour)}),
+	)
 	t.Cleanup(platform.Close)
 	n := e2e.NewNode(t, `
 sources:

@@ -74,8 +74,13 @@ func newSite(t *testing.T) *site {
 	_, hubURL := hub.Serve()
 	devices, err := json.Marshal([]string{"dam", "weir", "ford", "mill", "never", "broken", hostile})
 	must(t, err)
-	s.Node = e2e.NewNode(t, strings.NewReplacer("$PLATFORM", startRiver(t), "$DEVICES", string(devices), "$HOOK", hook.URL,
-		"$HUB", hubURL, "$TOKEN", hub.Run("token", "create", "gauge-house", "--allow", "readings:rw")).Replace(siteConfig))
+	s.Node = e2e.NewNode(
+		t,
+		strings.NewReplacer(
+			"$PLATFORM", startRiver(t), "$DEVICES", string(devices), "$HOOK", hook.URL, "$HUB", hubURL, "$TOKEN",
+			hub.Run("token", "create", "gauge-house", "--allow", "readings:rw"),
+		).Replace(siteConfig),
+	)
 	s.Run("token", "create", "outpost", "--allow", "settings:r")
 	s.Run("put", "settings", "gate", `{"open":true}`)
 	s.Run("put", "settings", "pump", `{"on":true}`)
@@ -88,7 +93,9 @@ func newSite(t *testing.T) *site {
 		var status node.Status
 		s.JSON(&status, "status")
 		river := status.Sources[0]
-		return river.States[device.Online] == 3 && river.States[device.Silent] == 2 && river.Failing == 1 && river.Aside == 1 && status.Sinks[0].SetAside == 1
+		return river.States[device.Online] == 3 && river.States[device.Silent] == 2 && river.Failing == 1 &&
+			river.Aside == 1 &&
+			status.Sinks[0].SetAside == 1
 	})
 	return s
 }
@@ -105,7 +112,9 @@ func startRiver(t *testing.T) (url string) {
 		}
 	}
 	// A second member of the same name gives the row a time that is none.
-	platform.Publish(sim.Row{Device: "weir", Time: now.Add(-5 * time.Minute), Fields: `"ts":"<script>window.hit=1</script>"`})
+	platform.Publish(
+		sim.Row{Device: "weir", Time: now.Add(-5 * time.Minute), Fields: `"ts":"<script>window.hit=1</script>"`},
+	)
 	platform.SetFault(func(w http.ResponseWriter, r *http.Request) bool {
 		broken := strings.Contains(r.URL.Path, "/broken/")
 		if broken {
@@ -121,11 +130,26 @@ func startRiver(t *testing.T) (url string) {
 // quarrel puts a record of settings in conflict.
 func (s *site) quarrel(t *testing.T, id, shown, losing string) {
 	s.Run("put", "settings", id, shown)
-	rival := record.Set{{Vector: record.Vector{{Writer: 2, Count: 1}}, UpdatedAt: time.Now().Add(-time.Hour), Data: record.Data(losing)}}
-	must(t, storetest.OpenDir(t, filepath.Join(s.Dir, "syncline-data"), store.Options{}).Update(t.Context(), "settings", func(tx *store.Tx) error {
-		_, err := tx.Merge(0, store.Incoming{ID: id, Versions: rival})
-		return err
-	}))
+	rival := record.Set{
+		{
+			Vector:    record.Vector{{Writer: 2, Count: 1}},
+			UpdatedAt: time.Now().Add(-time.Hour),
+			Data:      record.Data(losing),
+		},
+	}
+	must(
+		t,
+		storetest.OpenDir(
+			t, filepath.Join(s.Dir, "syncline-data"), store.Options{},
+		).Update(
+			t.Context(),
+			"settings",
+			func(tx *store.Tx) error {
+				_, err := tx.Merge(0, store.Incoming{ID: id, Versions: rival})
+				return err
+			},
+		),
+	)
 }
 
 // request returns the status and the body of an answer.

@@ -88,7 +88,9 @@ func (s Source) overrides() job.Orders[overrides] {
 }
 
 func (o overrides) inForce(now time.Time) []schedule.Override {
-	return slices.DeleteFunc(append([]schedule.Override{}, o.Overrides...), func(o schedule.Override) bool { return o.Ended(now) })
+	return slices.DeleteFunc(
+		append([]schedule.Override{}, o.Overrides...), func(o schedule.Override) bool { return o.Ended(now) },
+	)
 }
 
 // Priorities returns the overrides in force, in the order in which they apply.
@@ -111,7 +113,10 @@ func (s Source) SetPriority(ctx context.Context, set schedule.Override) error {
 	return s.changePriorities(ctx, func(all []schedule.Override) ([]schedule.Override, error) {
 		all = slices.DeleteFunc(all, func(o schedule.Override) bool { return o.Devices == set.Devices })
 		if len(all) >= MaxOverrides {
-			return nil, fmt.Errorf("%w: the source has the limit of %d set priorities; clear some, or use a pattern", ErrInvalid, MaxOverrides)
+			return nil, fmt.Errorf(
+				"%w: the source has the limit of %d set priorities; clear some, or use a pattern", ErrInvalid,
+				MaxOverrides,
+			)
 		}
 		return slices.Insert(all, 0, set), nil
 	})
@@ -160,7 +165,9 @@ func (s Source) AcceptMissing(ctx context.Context, rows int) error {
 	})
 }
 
-func (s Source) changePriorities(ctx context.Context, change func([]schedule.Override) ([]schedule.Override, error)) error {
+func (s Source) changePriorities(
+	ctx context.Context, change func([]schedule.Override) ([]schedule.Override, error),
+) error {
 	return s.overrides().Give(ctx, func(tx *store.Tx, stored *overrides) (err error) {
 		stored.Overrides, err = change(stored.inForce(tx.Now()))
 		return err
@@ -177,7 +184,10 @@ func (s Source) order(ctx context.Context, c Command) error {
 	return s.Orders().Give(ctx, func(tx *store.Tx, o *Orders) error {
 		o.add(c, tx.Now())
 		if len(o.Commands) > maxCommands {
-			return fmt.Errorf("%w: the limit of %d orders are waiting; let serve or poll --once carry them out", ErrInvalid, maxCommands)
+			return fmt.Errorf(
+				"%w: the limit of %d orders are waiting; let serve or poll --once carry them out", ErrInvalid,
+				maxCommands,
+			)
 		}
 		return nil
 	})
@@ -190,7 +200,9 @@ func CheckPatterns(patterns ...config.Pattern) error {
 	}
 	for _, pattern := range patterns {
 		if pattern == "" || len(pattern) > maxPattern {
-			return fmt.Errorf("%w: devices: give a name or a pattern, such as dam-*, of up to %d bytes", ErrInvalid, maxPattern)
+			return fmt.Errorf(
+				"%w: devices: give a name or a pattern, such as dam-*, of up to %d bytes", ErrInvalid, maxPattern,
+			)
 		}
 	}
 	return nil

@@ -25,16 +25,21 @@ type Find func(ctx context.Context, source string, history bool, devices ...conf
 func Routes(find Find) rest.Feature {
 	const path = "/-/sources/{name}/"
 	route := func(method, name string, handle func(Find, http.ResponseWriter, *rest.Request) error) rest.Route {
-		return rest.Route{Method: method, Path: path + name, Access: rest.Admin, Handle: func(w http.ResponseWriter, r *rest.Request) error {
-			switch err := handle(find, w, r); {
-			case errors.Is(err, ErrInvalid):
-				return rest.BadRequest("%v", err)
-			case errors.Is(err, ErrNotFound), errors.Is(err, ErrNoOverride):
-				return rest.Errorf(http.StatusNotFound, "%v", err)
-			default:
-				return err
-			}
-		}}
+		return rest.Route{
+			Method: method,
+			Path:   path + name,
+			Access: rest.Admin,
+			Handle: func(w http.ResponseWriter, r *rest.Request) error {
+				switch err := handle(find, w, r); {
+				case errors.Is(err, ErrInvalid):
+					return rest.BadRequest("%v", err)
+				case errors.Is(err, ErrNotFound), errors.Is(err, ErrNoOverride):
+					return rest.Errorf(http.StatusNotFound, "%v", err)
+				default:
+					return err
+				}
+			},
+		}
 	}
 	return rest.Feature{OpenAPI: openAPI, Routes: []rest.Route{
 		route(http.MethodGet, "priorities", listPriorities),

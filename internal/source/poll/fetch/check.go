@@ -85,7 +85,10 @@ func (r *run) check(a *answer) (verdict, error) {
 func isRefusal(err error) bool {
 	status, ok := errors.AsType[*outbound.StatusError](err)
 	return ok && slices.Contains([]int{
-		http.StatusBadRequest, http.StatusNotFound, http.StatusRequestedRangeNotSatisfiable, http.StatusUnprocessableEntity,
+		http.StatusBadRequest,
+		http.StatusNotFound,
+		http.StatusRequestedRangeNotSatisfiable,
+		http.StatusUnprocessableEntity,
 	}, status.Status) && !errors.Is(err, outbound.ErrLogin)
 }
 
@@ -148,7 +151,8 @@ func (r *run) holdsWholeUnits(a *answer) bool {
 		return false
 	}
 	rows := a.extent()
-	return rows.from.Sub(r.scale.floor(rows.from)) <= r.grid.Period && r.scale.ceil(rows.to).Sub(rows.to) <= r.grid.Period
+	return rows.from.Sub(r.scale.floor(rows.from)) <= r.grid.Period &&
+		r.scale.ceil(rows.to).Sub(rows.to) <= r.grid.Period
 }
 
 // findInclusiveEnd reports whether it has just found out that the platform includes

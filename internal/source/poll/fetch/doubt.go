@@ -28,7 +28,10 @@ func (r *run) noteDoubts(a *answer, fringes []fringe, blurred bool) {
 	case blurred:
 		for _, fringe := range fringes {
 			if fringe.atStart || !a.newestFirst && fringe.length() > r.grid.Overhead() {
-				doubt(fringe.span, "it sends the same rows whatever the window: check {from}, {to}, time_format and timezone")
+				doubt(
+					fringe.span,
+					"it sends the same rows whatever the window: check {from}, {to}, time_format and timezone",
+				)
 			}
 		}
 	case len(a.times) == 0:

@@ -21,7 +21,9 @@ func (r *run) advance(w *walk, a *answer, last bool) (done bool, err error) {
 		return r.skip(w, a, a.window.to, last) // The day that {to} names has filled the answer.
 	}
 	if r.ends == (ends{}) || len(inside) == 0 {
-		cause := errors.New(stops + "the request has no {from} and {to} to ask for the rest with: add them, or configure paging")
+		cause := errors.New(
+			stops + "the request has no {from} and {to} to ask for the rest with: add them, or configure paging",
+		)
 		return true, errors.Join(r.flush(a, true), cmp.Or(a.stuckErr, cause))
 	}
 	furthest := time.UnixMilli(inside[len(inside)-1])
@@ -78,7 +80,9 @@ func (r *run) skip(w *walk, a *answer, at time.Time, last bool) (done bool, err 
 		return done, r.emitReply(a, Page{Closes: true, Last: last && done})
 	}
 	r.miss(a.devices, passed, 0, fmt.Sprintf(
-		"the platform stops at %d rows, and the request cannot ask for fewer: configure paging, or a finer time_format", a.rows))
+		"the platform stops at %d rows, and the request cannot ask for fewer: configure paging, or a finer time_format",
+		a.rows,
+	))
 	return done, r.keepCut(a, last && done)
 }
 

@@ -43,7 +43,9 @@ func (p *pager) pages(got *reply) bool {
 
 // after returns the position that follows the reply to at, if there is one.
 // A reply may be full although it is shorter than the limit, if no page was ever longer.
-func (p *pager) after(ctx context.Context, at position, got *reply, mayBeFull bool) (next position, more bool, err error) {
+func (p *pager) after(
+	ctx context.Context, at position, got *reply, mayBeFull bool,
+) (next position, more bool, err error) {
 	if got.Response == nil {
 		return next, false, nil // Its status meant no data.
 	}
@@ -66,7 +68,10 @@ func (p *pager) after(ctx context.Context, at position, got *reply, mayBeFull bo
 	}
 	switch {
 	case p.cursor != nil:
-		if next.cursor, next.quoted, err = marker(ctx, "paging.cursor", p.cursor, got); err == nil && more && next.cursor == "" {
+		if next.cursor, next.quoted, err = marker(
+			ctx, "paging.cursor", p.cursor, got,
+		); err == nil && more &&
+			next.cursor == "" {
 			err = errors.New("paging.more says that pages follow, but paging.cursor gives nothing")
 		}
 		// Some platforms hand back the same cursor to say that nothing follows yet.

@@ -34,7 +34,10 @@ type reply struct {
 func (r *run) get(devices []Device, window span, at position) (*reply, error) {
 	r.requests++
 	if r.requests > r.config.Paging.MaxPages {
-		return nil, fmt.Errorf("the query is not complete after %d requests: check paging, or raise paging.max_pages", r.config.Paging.MaxPages)
+		return nil, fmt.Errorf(
+			"the query is not complete after %d requests: check paging, or raise paging.max_pages",
+			r.config.Paging.MaxPages,
+		)
 	}
 	req, err := r.blueprint.render(request{devices, window, at, r.inclusiveEnd})
 	if err != nil {

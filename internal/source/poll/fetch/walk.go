@@ -124,7 +124,9 @@ func (r *run) walk(devices []Device, piece span, last bool) (reached time.Time, 
 		case found == outdated:
 			failures++
 			if failures == mostOutdated {
-				return reached, errors.New("the platform leaves out other rows each time that it is asked for the same window")
+				return reached, errors.New(
+					"the platform leaves out other rows each time that it is asked for the same window",
+				)
 			}
 		case found == tooLong && a.window.length() > r.unit+r.unit/24:
 			return reached, r.cover(devices, w.left, last)
@@ -168,7 +170,9 @@ func (r *run) nextLength(w *walk, a *answer) time.Duration {
 	if w.backward {
 		covered = time.UnixMilli(inside[len(inside)-1]).Sub(a.window.from)
 	}
-	window := min(float64(covered)*fill*float64(limit)/float64(len(inside)), float64(2*w.left.length()+a.window.length()))
+	window := min(
+		float64(covered)*fill*float64(limit)/float64(len(inside)), float64(2*w.left.length()+a.window.length()),
+	)
 	if r.fit != padded {
 		return max(time.Duration(window).Truncate(r.cell())-r.cell()/2, time.Millisecond)
 	}

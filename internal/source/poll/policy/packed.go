@@ -27,7 +27,14 @@ type Packed struct {
 func (d *Device) Pack() Packed { return d.packedAs(statecodec.Pack(d.fields)) }
 
 func (d *Device) packedAs(data []byte) Packed {
-	return Packed{Asked: d.Asked, Newest: d.Newest, Cadence: d.cadence(), Settled: d.settled(), period: d.period.value, data: data}
+	return Packed{
+		Asked:   d.Asked,
+		Newest:  d.Newest,
+		Cadence: d.cadence(),
+		Settled: d.settled(),
+		period:  d.period.value,
+		data:    data,
+	}
 }
 
 // Unpack overwrites d.

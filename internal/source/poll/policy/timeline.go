@@ -111,7 +111,12 @@ func (t *timeline) collect() []stop {
 	var sum stop
 	for i := range t.cells {
 		if c := &t.cells[i]; c.last > 0 {
-			sum = stop{at: c.last, left: sum.left - c.chance, readings: sum.readings + c.readings, moment: sum.moment + c.moment}
+			sum = stop{
+				at:       c.last,
+				left:     sum.left - c.chance,
+				readings: sum.readings + c.readings,
+				moment:   sum.moment + c.moment,
+			}
 			t.stops = append(t.stops, sum)
 		}
 	}

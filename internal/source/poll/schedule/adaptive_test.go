@@ -152,7 +152,10 @@ func TestAdaptiveLearnsQuietHours(t *testing.T) {
 	night := w.runUntil(14*day + 7*time.Hour)
 	w.runUntil(15 * day)
 	if lag := w.worstLag("a", 14*day, 15*day); 2*len(night) > len(firstNight) || lag > 2*time.Minute {
-		t.Errorf("%d queries in the first night and %d in a late one; a reading of the next day waited %s", len(firstNight), len(night), lag)
+		t.Errorf(
+			"%d queries in the first night and %d in a late one; a reading of the next day waited %s", len(firstNight),
+			len(night), lag,
+		)
 	}
 }
 

@@ -71,7 +71,9 @@ func (s *Scheduler) Refetch(now time.Time, devices []string, from, to time.Time)
 			d.history.leave()
 		default:
 			d.awaitsRefetch = false
-			d.backlog = d.backlog.with(span{seconds(from), max(min(seconds(to), seconds(now)), seconds(from)+policy.Tick)}, 0)
+			d.backlog = d.backlog.with(
+				span{seconds(from), max(min(seconds(to), seconds(now)), seconds(from)+policy.Tick)}, 0,
+			)
 			s.plan(d, seconds(now))
 			states = append(states, d.stored(true))
 		}

@@ -132,7 +132,9 @@ func (g *gaps) look(now, period, lookback float64, seen func(gap) bool) {
 	var open []gap
 	for _, one := range g.open {
 		if seen(one) {
-			g.exposure += float32(math.Log((max(now, one.looked) - one.found + period) / (one.looked - one.found + period)))
+			g.exposure += float32(
+				math.Log((max(now, one.looked) - one.found + period) / (one.looked - one.found + period)),
+			)
 			one.looked = max(now, one.looked)
 		}
 		if one.looked-one.found < lookback {

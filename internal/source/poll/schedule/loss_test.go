@@ -204,7 +204,10 @@ func TestNoReadingIsLost(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			upTo := func(d time.Duration) time.Duration { return time.Duration(random.Int64N(int64(d))).Round(time.Second) }
 			pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-			keys := fmt.Sprint("since: 3d, lookback: 1d, policy: ", config.Policies[seed%3], pick("", ", window: 5h"), pick("", "", ", budget: 20/h"))
+			keys := fmt.Sprint(
+				"since: 3d, lookback: 1d, policy: ", config.Policies[seed%3], pick("", ", window: 5h"),
+				pick("", "", ", budget: 20/h"),
+			)
 			w := newWorld(t, keys, "a", "b", "c")
 			for _, d := range w.devices {
 				period := 30*time.Minute + upTo(2*time.Hour)
@@ -242,7 +245,8 @@ func TestNoReadingIsLost(t *testing.T) {
 			}
 			w.wantAllStored()
 			for _, q := range w.queries {
-				if limit := w.options.Settings.Window.Std(); limit > 0 && w.options.Bounds == schedule.FromAndTo && q.To.Sub(q.From) > limit {
+				if limit := w.options.Settings.Window.Std(); limit > 0 && w.options.Bounds == schedule.FromAndTo &&
+					q.To.Sub(q.From) > limit {
 					t.Fatalf("asked for %s at once", q.To.Sub(q.From))
 				}
 			}

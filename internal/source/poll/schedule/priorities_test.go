@@ -65,7 +65,10 @@ func TestRulesChooseByDeviceColumnAndTime(t *testing.T) {
 func TestAnOverrideTakesEffectAtOnceAndEnds(t *testing.T) {
 	w := newWorld(t, "policy: fixed", "a")
 	w.runUntil(10 * time.Minute)
-	w.SetOverrides(w.clock(), []schedule.Override{{Devices: "*", Priority: config.PriorityCritical, Until: monday.Add(50 * time.Minute)}})
+	w.SetOverrides(
+		w.clock(),
+		[]schedule.Override{{Devices: "*", Priority: config.PriorityCritical, Until: monday.Add(50 * time.Minute)}},
+	)
 	if got, want := liveTimes(w.runUntil(2*time.Hour), "a"), minutes(15, 30, 45, 60, 120); !slices.Equal(got, want) {
 		t.Errorf("asked at %v, want %v", got, want)
 	}
@@ -89,7 +92,10 @@ func TestPollNowAndRefetch(t *testing.T) {
 }
 
 func TestABindingBudgetIsKeptAndStarvesNobody(t *testing.T) {
-	w := newWorld(t, "policy: fixed, interval: 1m, since: 3d, budget: 60/h, priorities: [{devices: d000, priority: high}, {devices: d001, priority: low}]", names(10)...)
+	w := newWorld(
+		t,
+		"policy: fixed, interval: 1m, since: 3d, budget: 60/h, priorities: [{devices: d000, priority: high}, {devices: d001, priority: low}]",
+		names(10)...)
 	w.add("d005", -60*time.Hour, 0)
 	for w.now < day {
 		w.runUntil(w.now + 4*time.Hour)
@@ -103,7 +109,13 @@ func TestABindingBudgetIsKeptAndStarvesNobody(t *testing.T) {
 	if len(w.queries) < 24*55 {
 		t.Errorf("used only %d requests of the budget", len(w.queries))
 	}
-	high, low, normal := len(liveTimes(w.queries, "d000")), len(liveTimes(w.queries, "d001")), len(liveTimes(w.queries, "d002"))
+	high, low, normal := len(
+		liveTimes(w.queries, "d000"),
+	), len(
+		liveTimes(w.queries, "d001"),
+	), len(
+		liveTimes(w.queries, "d002"),
+	)
 	if high < 2*normal || normal < 2*low || low < 6 {
 		t.Errorf("queries at high, normal and low priority: %d, %d, %d", high, normal, low)
 	}

@@ -119,7 +119,12 @@ func New(options Options, stored []byte) (*Scheduler, error) {
 	switch settings.Policy {
 	case config.PolicySlots:
 		periods := func(span config.Span) float64 { return span.Seconds(s.period) / s.period }
-		s.policy = policy.Slots{T: periods(settings.T), X: periods(settings.X), M: periods(settings.M), N: periods(settings.N)}
+		s.policy = policy.Slots{
+			T: periods(settings.T),
+			X: periods(settings.X),
+			M: periods(settings.M),
+			N: periods(settings.N),
+		}
 	case config.PolicyFixed:
 		s.policy = policy.Fixed{Interval: settings.Interval.Std().Seconds()}
 	default:

@@ -166,7 +166,10 @@ func TestTheFirstStoredFormatStillOpens(t *testing.T) {
 	}
 	w.now = 2 * day
 	w.restart()
-	if d, _ := w.Describe("a", w.clock()); d.Period != time.Hour || !d.Newest.Equal(monday.Add(47*time.Hour)) || d.Gaps != 2 || w.Delay() == 0 {
+	if d, _ := w.Describe(
+		"a", w.clock(),
+	); d.Period != time.Hour || !d.Newest.Equal(monday.Add(47*time.Hour)) || d.Gaps != 2 ||
+		w.Delay() == 0 {
 		t.Errorf("described as %+v, with a delay of %s", d, w.Delay())
 	}
 }

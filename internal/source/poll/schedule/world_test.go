@@ -48,7 +48,10 @@ type world struct {
 // settings reads the keys of a source that concern its schedule.
 func settings(t testing.TB, keys string) config.Schedule {
 	t.Helper()
-	cfg, err := config.Parse("test.yaml", []byte("sources: {s: {url: 'http://platform.test/', time: .t, "+strings.ReplaceAll(keys, "\n", " ")+"}}"))
+	cfg, err := config.Parse(
+		"test.yaml",
+		[]byte("sources: {s: {url: 'http://platform.test/', time: .t, "+strings.ReplaceAll(keys, "\n", " ")+"}}"),
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,7 +141,8 @@ func (w *world) serve(q *schedule.Query) {
 	from, to := q.From.Sub(monday), q.To.Sub(monday)
 	var returned []*row
 	for _, r := range w.rows {
-		inside := (r.measured >= from || w.options.Bounds == schedule.NoBounds) && (r.measured <= to || w.options.Bounds != schedule.FromAndTo)
+		inside := (r.measured >= from || w.options.Bounds == schedule.NoBounds) &&
+			(r.measured <= to || w.options.Bounds != schedule.FromAndTo)
 		if inside && r.available <= w.now && (q.Devices[0] == "" || slices.Contains(q.Devices, r.device)) {
 			returned = append(returned, r)
 		}

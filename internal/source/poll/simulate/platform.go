@@ -20,8 +20,15 @@ type feed struct {
 }
 
 func newFeed(name string, readings []Reading, lookback time.Duration) *feed {
-	future := slices.SortedFunc(slices.Values(readings), func(a, b Reading) int { return cmp.Compare(a.Available, b.Available) })
-	return &feed{name: name, future: future, start: future[0].Available, end: future[len(future)-1].Available + lookback.Milliseconds()}
+	future := slices.SortedFunc(
+		slices.Values(readings), func(a, b Reading) int { return cmp.Compare(a.Available, b.Available) },
+	)
+	return &feed{
+		name:   name,
+		future: future,
+		start:  future[0].Available,
+		end:    future[len(future)-1].Available + lookback.Milliseconds(),
+	}
 }
 
 // oldestAtStart is how far back the platform's readings go when polling starts.

@@ -60,7 +60,12 @@ type run struct {
 // median period; adaptive is told nothing about the trace.
 func Run(ctx context.Context, trace Trace, options Options) (Result, error) {
 	settings := options.Settings.WithDefaults()
-	r := run{options: options, trace: trace, feeds: map[string]*feed{}, result: Result{Policy: settings.Policy, Readings: trace.Readings()}}
+	r := run{
+		options: options,
+		trace:   trace,
+		feeds:   map[string]*feed{},
+		result:  Result{Policy: settings.Policy, Readings: trace.Readings()},
+	}
 	for name, readings := range trace {
 		r.feeds[name] = newFeed(name, readings, settings.Lookback.Std())
 	}
@@ -123,7 +128,10 @@ func (r *run) query(at time.Time) error {
 	for _, name := range q.Devices {
 		f, first := r.feeds[name], len(r.times)
 		open := !f.done()
-		r.times = f.answer(r.times, at.UnixMilli(), q.From.UnixMilli(), q.To.UnixMilli(), func(lag int64) { r.lags = append(r.lags, lag) })
+		r.times = f.answer(
+			r.times, at.UnixMilli(), q.From.UnixMilli(), q.To.UnixMilli(),
+			func(lag int64) { r.lags = append(r.lags, lag) },
+		)
 		reply.Times[name] = r.times[first:]
 		if open {
 			counts = true

@@ -19,7 +19,9 @@ import (
 	"github.com/syncline/syncline/internal/testkit/traces"
 )
 
-func run(t *testing.T, trace simulate.Trace, policy config.Policy, onQuery func(time.Time, *schedule.Query) error) simulate.Result {
+func run(
+	t *testing.T, trace simulate.Trace, policy config.Policy, onQuery func(time.Time, *schedule.Query) error,
+) simulate.Result {
 	t.Helper()
 	options := simulate.Options{OnQuery: onQuery}
 	options.Settings = config.Schedule{Policy: policy, Lookback: new(config.Duration(3 * 24 * time.Hour))}
@@ -35,7 +37,9 @@ func TestThePolicyCannotSeeTheFuture(t *testing.T) {
 		whole, short := character.Generate(1, 2, 150*character.Period), simulate.Trace{}
 		cut := whole["device-1"][len(whole["device-1"])/2].Available
 		for name, readings := range whole {
-			short[name] = slices.DeleteFunc(slices.Clone(readings), func(r simulate.Reading) bool { return r.Available > cut })
+			short[name] = slices.DeleteFunc(
+				slices.Clone(readings), func(r simulate.Reading) bool { return r.Available > cut },
+			)
 		}
 		queries := func(trace simulate.Trace) (log []string) {
 			run(t, trace, config.PolicyAdaptive, func(at time.Time, q *schedule.Query) error {
@@ -47,7 +51,10 @@ func TestThePolicyCannotSeeTheFuture(t *testing.T) {
 			return log
 		}
 		if all, early := queries(whole), queries(short); len(all) < 20 || !slices.Equal(all, early) {
-			t.Errorf("%s: %d queries before the cut, and %d others in the trace cut short", character.Name, len(all), len(early))
+			t.Errorf(
+				"%s: %d queries before the cut, and %d others in the trace cut short", character.Name, len(all),
+				len(early),
+			)
 		}
 	}
 }
@@ -63,7 +70,9 @@ func TestAdaptiveBeatsSlotsWhereverThereIsAPattern(t *testing.T) {
 			}
 			gain := float64(slots.Requests) * slots.MeanLag / (float64(adaptive.Requests) * adaptive.MeanLag)
 			if !character.Random && gain < 2 {
-				t.Errorf("requests times lag is only %.1f times lower\nadaptive: %+v\nslots: %+v", gain, adaptive, slots)
+				t.Errorf(
+					"requests times lag is only %.1f times lower\nadaptive: %+v\nslots: %+v", gain, adaptive, slots,
+				)
 			}
 		})
 	}
@@ -123,7 +132,15 @@ func TestResultsAndLogOfASmallTrace(t *testing.T) {
 	log := simulate.NewLog(&text)
 	got := run(t, read(t, smallTrace), config.PolicySlots, log.Write)
 	// The first query, its backfill, then 0:36, 0:48, 1:00, 1:12, 1:36, 1:48 and 2:00.
-	want := simulate.Result{Policy: config.PolicySlots, Readings: 3, Requests: 9, Rows: 13, MeanLag: 200, P95Lag: 600, WorstLag: 600}
+	want := simulate.Result{
+		Policy:   config.PolicySlots,
+		Readings: 3,
+		Requests: 9,
+		Rows:     13,
+		MeanLag:  200,
+		P95Lag:   600,
+		WorstLag: 600,
+	}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -131,7 +148,8 @@ func TestResultsAndLogOfASmallTrace(t *testing.T) {
 		t.Fatal(err)
 	}
 	lines := strings.Split(strings.TrimSpace(text.String()), "\n")
-	if lines[0] != "device,at,from,to" || lines[1] != "a,2026-03-02T00:01:00Z,2026-02-28T23:00:00Z,2026-03-02T00:01:00Z" ||
+	if lines[0] != "device,at,from,to" ||
+		lines[1] != "a,2026-03-02T00:01:00Z,2026-02-28T23:00:00Z,2026-03-02T00:01:00Z" ||
 		!strings.HasPrefix(lines[len(lines)-1], "a,2026-03-05T02:00:00Z,") {
 		t.Errorf("the log runs from %q to %q", lines[:2], lines[len(lines)-1])
 	}
@@ -147,7 +165,8 @@ func TestTheLogHoldsNoFormula(t *testing.T) {
 }
 
 func TestAFirstUploadIsFetchedHoweverOldItIs(t *testing.T) {
-	if got := run(t, read(t, smallTrace+"a,2025-12-01T00:00:00Z,2026-03-02T00:01:00Z\n"), config.PolicyAdaptive, nil); got.Lost != 0 {
+	got := run(t, read(t, smallTrace+"a,2025-12-01T00:00:00Z,2026-03-02T00:01:00Z\n"), config.PolicyAdaptive, nil)
+	if got.Lost != 0 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -168,7 +187,10 @@ func TestABadTraceNamesItsMistake(t *testing.T) {
 		smallTrace + "a,2026-03-02 03:00,2026-03-02 03:00\n":  "zone",
 		smallTrace + ",2026-03-02T03:00Z,2026-03-02T03:00Z\n": "line 5: the device is empty",
 	} {
-		if _, err := simulate.ReadTrace(strings.NewReader(text), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := simulate.ReadTrace(
+			strings.NewReader(text), nil,
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -177,15 +199,23 @@ func TestABadTraceNamesItsMistake(t *testing.T) {
 func TestATraceFromACollection(t *testing.T) {
 	data := storetest.Open(t)
 	measured := time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
-	_, err := data.Write(t.Context(), "river",
-		store.Change{ID: "a/1", Data: []byte(`{"device":"a","time":"2026-03-02T00:00:00Z","values":{}}`), UpdatedAt: measured.Add(time.Minute)},
-		store.Change{ID: "note", Data: []byte(`{"text":"no reading"}`)})
+	_, err := data.Write(
+		t.Context(),
+		"river",
+		store.Change{
+			ID:        "a/1",
+			Data:      []byte(`{"device":"a","time":"2026-03-02T00:00:00Z","values":{}}`),
+			UpdatedAt: measured.Add(time.Minute),
+		},
+		store.Change{ID: "note", Data: []byte(`{"text":"no reading"}`)},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for want, delay := range map[time.Duration]*time.Duration{time.Minute: nil, time.Second: new(time.Second)} {
 		trace, err := simulate.FromCollection(t.Context(), data, "river", delay)
-		if want := (simulate.Trace{"a": {{measured.UnixMilli(), measured.Add(want).UnixMilli()}}}); err != nil || !reflect.DeepEqual(trace, want) {
+		if want := (simulate.Trace{"a": {{measured.UnixMilli(), measured.Add(want).UnixMilli()}}}); err != nil ||
+			!reflect.DeepEqual(trace, want) {
 			t.Errorf("got %v, %v; want %v", trace, err, want)
 		}
 	}

@@ -12,7 +12,11 @@ import (
 )
 
 // The colours stay apart for colour-blind readers.
-var colours = map[config.Policy]string{config.PolicyAdaptive: "#0072b2", config.PolicySlots: "#d55e00", config.PolicyFixed: "#666666"}
+var colours = map[config.Policy]string{
+	config.PolicyAdaptive: "#0072b2",
+	config.PolicySlots:    "#d55e00",
+	config.PolicyFixed:    "#666666",
+}
 
 // axis maps values to pixels on a logarithmic scale.
 type axis struct {
@@ -57,7 +61,11 @@ func WriteSVG(w io.Writer, title string, curves []Curve) error {
 		var points, marks []byte
 		for _, p := range curve.Points {
 			px, py := x.pixel(max(p.MeanLag, least)), y.pixel(max(p.RequestsPerReading(), least))
-			points, marks = fmt.Appendf(points, "%d,%d ", px, py), fmt.Appendf(marks, mark, px, py, html.EscapeString(p.Setting))
+			points, marks = fmt.Appendf(
+				points, "%d,%d ", px, py,
+			), fmt.Appendf(
+				marks, mark, px, py, html.EscapeString(p.Setting),
+			)
 		}
 		fmt.Fprintf(&svg, line, colours[curve.Policy], 70+110*i, curve.Policy, points, marks)
 	}

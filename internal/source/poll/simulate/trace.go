@@ -47,7 +47,9 @@ func (c *collector) add(device string, measured, available time.Time) error {
 		return fmt.Errorf("the trace has more than the limit of %d readings", MaxReadings)
 	}
 	// Rounding up keeps a query from seeing a reading before it is there.
-	c.trace[device] = append(c.trace[device], Reading{measured.UnixMilli(), available.Add(time.Millisecond - 1).UnixMilli()})
+	c.trace[device] = append(
+		c.trace[device], Reading{measured.UnixMilli(), available.Add(time.Millisecond - 1).UnixMilli()},
+	)
 	return nil
 }
 

@@ -74,7 +74,10 @@ func Decode(data []byte, fields func(*Codec)) error {
 		return ErrDamaged
 	}
 	if data[0] > Format {
-		return fmt.Errorf("stored polling state has format %d and this release reads format %d: run the release that wrote it", data[0], Format)
+		return fmt.Errorf(
+			"stored polling state has format %d and this release reads format %d: run the release that wrote it",
+			data[0], Format,
+		)
 	}
 	c := Codec{data: data[1:], reading: true}
 	if data[0] < Format {
