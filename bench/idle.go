@@ -30,11 +30,8 @@ func benchIdle(t *trial) error {
 	}
 	// A held request is renewed each hour: two packets, each in a TLS record.
 	const day, tlsRecord = 24 * time.Hour, 22
-	daily := (beat+packetHeaders)*float64(
-		day/config.DefaultHeartbeat.Std(),
-	) + float64(
-		day/wire.MaxWait,
-	)*(request+2*(packetHeaders+tlsRecord))
+	daily := (beat+packetHeaders)*float64(day/config.DefaultHeartbeat.Std()) +
+		float64(day/wire.MaxWait)*(request+2*(packetHeaders+tlsRecord))
 	note("a heartbeat, with TLS", "%.0f B, and %d B of TCP and IP", beat, packetHeaders)
 	atMost("an idle link for a day, worked out from those", daily/1000, 300, " KB")
 	return idleCouch(t)

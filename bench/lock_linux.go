@@ -104,11 +104,8 @@ func contend(t *trial, lock string, seconds int, contenders []contender) ([]turn
 	var started []*exec.Cmd
 	outputs := make([]bytes.Buffer, len(contenders))
 	for i, c := range contenders {
-		c.Lock, c.Path, c.From, c.Until = lock, filepath.Join(
-			t.dir, "lock",
-		), from, from+time.Duration(
-			t.scaled(1000*seconds),
-		)*time.Millisecond
+		c.Lock, c.Path, c.From, c.Until = lock, filepath.Join(t.dir, "lock"), from,
+			from+time.Duration(t.scaled(1000*seconds))*time.Millisecond
 		orders, err := json.Marshal(c)
 		cmd := exec.Command("/proc/self/exe")
 		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), contenderEnv+"="+string(orders)), &outputs[i], os.Stderr

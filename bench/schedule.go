@@ -74,9 +74,7 @@ func lossyReadings(times []int64, q *schedule.Query, period time.Duration) []int
 	phase := time.Duration(seed>>32%uint64(period/time.Second)) * time.Second
 	for at := q.From.Add(-phase).Truncate(period).Add(phase); !at.After(q.To); at = at.Add(period) {
 		luck := (seed ^ uint64(at.Unix())) * golden >> 32
-		if delay := time.Duration(
-			20+luck/10%50,
-		) * time.Second; luck%10 != 0 && !at.Before(q.From) &&
+		if delay := time.Duration(20+luck/10%50) * time.Second; luck%10 != 0 && !at.Before(q.From) &&
 			!at.Add(delay).After(q.To) {
 			times = append(times, at.UnixMilli())
 		}
@@ -111,11 +109,7 @@ func benchPolicies(t *trial) error {
 		note(
 			character.Name,
 			"%.2fx fewer requests than slots, %.2fx fresher, %.1f rows a reading",
-			float64(
-				slots.Requests,
-			)/float64(
-				adaptive.Requests,
-			),
+			float64(slots.Requests)/float64(adaptive.Requests),
 			slots.MeanLag/adaptive.MeanLag,
 			adaptive.RowsPerReading(),
 		)

@@ -46,9 +46,8 @@ func sweepAPI(s *sweep) {
 		},
 		{
 			flat,
-			"PUT /river/transactions +Prefer:respond-async " + string(
-				logBatch(sampleReadings(1000, true)),
-			) + " # 1,000",
+			"PUT /river/transactions +Prefer:respond-async " + string(logBatch(sampleReadings(1000, true))) +
+				" # 1,000",
 			"202 Accepted",
 			1,
 		},

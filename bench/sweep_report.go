@@ -70,11 +70,8 @@ func (j workload) judge(usual, tenfold cost) string {
 	check("wall", int64(usual.wall), int64(tenfold.wall), int64(timeNoise))
 	check("CPU", int64(usual.cpu), int64(tenfold.cpu), int64(timeNoise))
 	check("memory", max(usual.peak, 1<<20), tenfold.peak, memoryNoise)
-	return map[workload]string{flat: "flat: ", linear: "linear: "}[j] + verdict(
-		outgrown == nil,
-	) + strings.Join(
-		outgrown, ",",
-	)
+	return map[workload]string{flat: "flat: ", linear: "linear: "}[j] + verdict(outgrown == nil) +
+		strings.Join(outgrown, ",")
 }
 
 // cpuSoFar adds up a running program's threads, to the nanosecond. It needs Linux.

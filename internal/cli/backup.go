@@ -148,9 +148,8 @@ func (a *app) backupNode(n *node.Node) (_ backup.Node, stop func()) {
 
 func describeLacks(manifest *backup.Manifest) (lines string) {
 	for _, name := range slices.Sorted(maps.Keys(manifest.Lacks)) {
-		lines += printable(
-			fmt.Sprintf("The backup lacks %s, which could not be read: %s", name, manifest.Lacks[name]),
-		) + "\n"
+		line := fmt.Sprintf("The backup lacks %s, which could not be read: %s", name, manifest.Lacks[name])
+		lines += printable(line) + "\n"
 	}
 	return lines
 }

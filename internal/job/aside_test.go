@@ -92,11 +92,8 @@ func TestALongListIsPagedAndDismissedWhole(t *testing.T) {
 	items[0].Note = make([]byte, asidePageBytes+1)
 	_, err := set(t, l, items...)
 	must(t, err)
-	if page := view(
-		t, l.Store, func(snap *store.Snapshot) ([]Aside, error) { return l.Page(snap, "", 9) },
-	); len(
-		page,
-	) != 1 {
+	page := view(t, l.Store, func(snap *store.Snapshot) ([]Aside, error) { return l.Page(snap, "", 9) })
+	if len(page) != 1 {
 		t.Errorf("a page has %d items, though its first fills it", len(page))
 	}
 	expectItems(t, l, ids...)

@@ -78,10 +78,8 @@ func TestWhatATokenDeniesIsReported(t *testing.T) {
 		{Collection: "secrets"},
 	}
 	report := edge.syncMoving(toHub, 1, 0)
-	if want := `[token "edge" may not write collection "prices" token "edge" may not read or write collection "secrets"]`; fmt.Sprint(
-		report.Denied,
-	) != want ||
-		report.Complete() {
+	want := `[token "edge" may not write collection "prices" token "edge" may not read or write collection "secrets"]`
+	if fmt.Sprint(report.Denied) != want || report.Complete() {
 		t.Errorf("denied %q", report.Denied)
 	}
 	if withheld := edge.peerStatus().Collections[0].Withheld; withheld.Count != 1 || withheld.Last != "gw-17/a" {

@@ -88,11 +88,8 @@ func history(t *rapid.T) []record.Set {
 				0, float64(rapid.IntRange(0, 6).Draw(t, "clock")), int32(at%3)-1,
 				rapid.SampledFrom([]string{"", `{}`, `{"v":1}`}).Draw(t, "data"),
 			)
-			v.Vector, v.Basis, v.Tie = nodes[at].Next(
-				record.Counter{Writer: record.Writer(at), Count: uint64(step + 1)},
-			), nodes[at].Basis(), time.Duration(
-				at,
-			)*time.Second
+			v.Vector, v.Basis,
+				v.Tie = nodes[at].Next(record.Counter{Writer: record.Writer(at), Count: uint64(step + 1)}), nodes[at].Basis(), time.Duration(at)*time.Second
 			if after := record.Merge(nodes[at], record.Set{v}); len(after) != 1 || !after[0].Equal(v) {
 				t.Fatalf("a write left %v", after)
 			}

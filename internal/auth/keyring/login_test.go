@@ -75,11 +75,8 @@ func TestLoginsExpireAndLeaveNothingBehind(t *testing.T) {
 		for range 2 * maxLogins {
 			issue(t, l)
 		}
-		if logins, err := job.Fetch[[]login](
-			t.Context(), l.keyring.store, Collection, loginsCursor,
-		); len(
-			logins,
-		) != maxLogins {
+		if logins, err := job.Fetch[[]login](t.Context(), l.keyring.store, Collection, loginsCursor); len(logins) !=
+			maxLogins {
 			t.Errorf("%d logins are stored: %v", len(logins), err)
 		}
 	})

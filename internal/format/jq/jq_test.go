@@ -126,11 +126,13 @@ func drawJSON(t *rapid.T, depth int) string {
 	for i := range parts {
 		parts[i] = space + drawJSON(t, depth-1) + space
 		if shape > 1 {
-			parts[i] = space + rapid.SampledFrom(
-				[]string{`"a"`, `"b"`, `"\u0061"`, `"a.\""`, `""`},
-			).Draw(
-				t, "name",
-			) + space + ":" + parts[i]
+			parts[i] = space +
+				rapid.SampledFrom(
+					[]string{`"a"`, `"b"`, `"\u0061"`, `"a.\""`, `""`},
+				).Draw(
+					t,
+					"name",
+				) + space + ":" + parts[i]
 		}
 	}
 	if shape == 1 {
@@ -222,13 +224,8 @@ func TestSkippingUnreadMembersChangesNoAnswer(t *testing.T) {
 		`1`,
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		input := `{"a":1,"rows":"` + strings.Repeat(
-			"x", 600,
-		) + `","b":` + drawJSON(
-			t, 2,
-		) + `,"a":` + drawJSON(
-			t, 2,
-		) + `}`
+		input := `{"a":1,"rows":"` + strings.Repeat("x", 600) + `","b":` + drawJSON(t, 2) + `,"a":` +
+			drawJSON(t, 2) + `}`
 		agreeWithJQ(t, rapid.SampledFrom(sources).Draw(t, "source"), input)
 	})
 }

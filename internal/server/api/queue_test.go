@@ -81,13 +81,8 @@ func TestQueueAndOutcomesAreBounded(t *testing.T) {
 	c.do("GET "+oldest, "").want(404)
 
 	setBacklog(backlog{Bytes: maxQueuedBytes})
-	if r := c.do(
-		"PUT /c/transactions", entries(), "Prefer: respond-async",
-	).want(
-		429,
-	); r.header.Get(
-		"Retry-After",
-	) == "" {
+	if r := c.do("PUT /c/transactions", entries(), "Prefer: respond-async").want(429); r.header.Get("Retry-After") ==
+		"" {
 		t.Error("429 has no Retry-After")
 	}
 	must(t, c.server.store.View(t.Context(), queueCollection, func(snap *store.Snapshot) error {

@@ -103,13 +103,8 @@ func (d *dialect) createTable(table definition, idType string) string {
 	for _, c := range table.columns[1:] {
 		parts = append(parts, d.quote(c.name)+" "+d.types[c.kind])
 	}
-	return "CREATE TABLE " + d.table(
-		table.name,
-	) + " (" + strings.Join(
-		parts, ", ",
-	) + ", PRIMARY KEY (" + d.list(
-		table.key,
-	) + ")"
+	return "CREATE TABLE " + d.table(table.name) + " (" + strings.Join(parts, ", ") + ", PRIMARY KEY (" +
+		d.list(table.key) + ")"
 }
 
 func namesOf(columns []column) []string {

@@ -187,9 +187,8 @@ func TestOwnTableKeepsItsOtherColumns(t *testing.T) {
 func TestFoldingCollationOverwritesNothing(t *testing.T) {
 	each(t, []string{"mysql", "sqlite"}, func(t *testing.T, d *database) {
 		d.exec(
-			"CREATE TABLE readings (id varchar(20) COLLATE " + d.pick(
-				"", "utf8mb4_general_ci", "NOCASE",
-			) + " PRIMARY KEY, v integer)",
+			"CREATE TABLE readings (id varchar(20) COLLATE " + d.pick("", "utf8mb4_general_ci", "NOCASE") +
+				" PRIMARY KEY, v integer)",
 		)
 		r := sinktest.New(t, d.keys(oneNumber))
 		r.Put("a", `{"v":1}`, "A", `{"v":2}`, "b", `{"v":3}`)

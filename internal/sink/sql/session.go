@@ -80,11 +80,8 @@ func (s *session) prepareTables(ctx context.Context) error {
 	wanted.key, wanted.columns = namesOf(wanted.columns), append(wanted.columns, s.columns...)
 	present, err := s.ensure(ctx, wanted, func() error {
 		// Whatever any node delivered is gone with the table.
-		forget := "DELETE FROM " + s.dialect.table(
-			s.checkpoints,
-		) + " WHERE " + s.dialect.equate(
-			[]column{targetColumn}, 0, "",
-		)
+		forget := "DELETE FROM " + s.dialect.table(s.checkpoints) + " WHERE " +
+			s.dialect.equate([]column{targetColumn}, 0, "")
 		return s.conn.each(ctx, forget, []column{targetColumn}, []sink.Row{{[]byte(s.name.name)}})
 	})
 	if err != nil {

@@ -186,13 +186,8 @@ func (c *sqliteConn) create(ctx context.Context, table definition) error {
 	if len(table.index) > 0 {
 		// An index keeps its name when its table is renamed.
 		name := fmt.Sprintf("%s_%s_%d", table.name.name, strings.Join(table.index, "_"), time.Now().UnixMilli())
-		statements += "CREATE INDEX " + d.quote(
-			name,
-		) + " ON " + d.table(
-			table.name,
-		) + " (" + d.list(
-			table.index,
-		) + "); "
+		statements += "CREATE INDEX " + d.quote(name) + " ON " + d.table(table.name) + " (" + d.list(table.index) +
+			"); "
 	}
 	err := c.exec(ctx, statements+"COMMIT")
 	if !c.db.GetAutocommit() {

@@ -66,9 +66,8 @@ func TestShapes(t *testing.T) {
 func TestTheURLBecomesATemplateWithoutSecrets(t *testing.T) {
 	base := serve(t, `{"next":"/more?page=2","rows":[{"ts":"2024-01-01T00:00:00Z"}]}`)
 	d, err := draft.From(t.Context(), draft.Request{
-		URL: strings.Replace(
-			base, "//", "//ann:hunter2@", 1,
-		) + "/stations/007/readings?start=2024-01-01&end=1704153600&api_key=hunter3&limit=50&unit=m",
+		URL: strings.Replace(base, "//", "//ann:hunter2@", 1) +
+			"/stations/007/readings?start=2024-01-01&end=1704153600&api_key=hunter3&limit=50&unit=m",
 		Headers: config.Headers{"Authorization": "Bearer hunter4", "Accept": "*/*"},
 		Name:    "river",
 	})

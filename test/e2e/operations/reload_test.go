@@ -85,13 +85,8 @@ func TestReloadRestartsOnlyWhatChanged(t *testing.T) {
 	)
 
 	outcome := s.reload(
-		anyPort + "flows:\n  # moved down a line\n" + flow(
-			"same", copyAll,
-		) + flow(
-			"edited", "{id, data: {edited: true}}",
-		) + flow(
-			"added", copyAll,
-		),
+		anyPort + "flows:\n  # moved down a line\n" + flow("same", copyAll) +
+			flow("edited", "{id, data: {edited: true}}") + flow("added", copyAll),
 	)
 	wantIn(t, outcome, "flow/edited", "flow/removed", "flow/added")
 	if strings.Contains(outcome, "flow/same") {
