@@ -135,19 +135,27 @@ func (r *Runner) eachRun(ctx context.Context, f *Flow, number int64, want detail
 		}
 		number--
 	}
-	cursor := f.runCursor
-	if want == whole {
-		cursor = f.wholeRunCursor
-	}
 	return r.store.View(ctx, systemCollection, func(snap *store.Snapshot) error {
 		for ; number > st.Forgotten; number-- {
-			run, err := job.Load[Run](snap, cursor(number))
+			run, err := loadRun(snap, f, number, want)
 			if err != nil || run.Number == 0 || !yield(&run) {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// loadRun returns the zero Run for one that is not kept. In format 1 a run may be
+// stored only once, whole, under its runCursor.
+func loadRun(snap *store.Snapshot, f *Flow, number int64, want detail) (Run, error) {
+	if want == whole {
+		run, err := job.Load[Run](snap, f.wholeRunCursor(number))
+		if err != nil || run.Number != 0 {
+			return run, err
+		}
+	}
+	return job.Load[Run](snap, f.runCursor(number))
 }
 
 // observeState is loadState for reports. It tells a run that is under way from

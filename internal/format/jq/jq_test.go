@@ -126,13 +126,8 @@ func drawJSON(t *rapid.T, depth int) string {
 	for i := range parts {
 		parts[i] = space + drawJSON(t, depth-1) + space
 		if shape > 1 {
-			parts[i] = space +
-				rapid.SampledFrom(
-					[]string{`"a"`, `"b"`, `"\u0061"`, `"a.\""`, `""`},
-				).Draw(
-					t,
-					"name",
-				) + space + ":" + parts[i]
+			name := rapid.SampledFrom([]string{`"a"`, `"b"`, `"\u0061"`, `"a.\""`, `""`}).Draw(t, "name")
+			parts[i] = space + name + space + ":" + parts[i]
 		}
 	}
 	if shape == 1 {
