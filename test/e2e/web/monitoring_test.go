@@ -71,7 +71,7 @@ func TestMetrics(t *testing.T) {
 }
 
 func readFile(t *testing.T, path string) string {
-	content, err := os.ReadFile(filepath.Join("..", "..", path))
+	content, err := os.ReadFile(filepath.Join(e2e.Root, path))
 	must(t, err)
 	return string(content)
 }

@@ -182,7 +182,7 @@ sources:
 	b.until(`document.activeElement.value === "GE-999"`)
 
 	b.click(".chips", "pooled")
-	b.click("tbody", "All devices")
-	b.sees("select", "gauge-1", "gauge-2")
+	b.sees("tbody", "gauge-1", "gauge-2")
+	b.click("tbody", "gauge-2")
 	b.counts("reading-plot canvas", 1)
 }
