@@ -25,6 +25,9 @@ func Sleep(ctx context.Context, d time.Duration) error { return SleepUnless(ctx,
 
 // SleepUnless is Sleep, except that it also stops waiting when woken receives.
 func SleepUnless(ctx context.Context, d time.Duration, woken <-chan struct{}) error {
+	if d <= 0 {
+		return context.Cause(ctx) // See Saver.Within for why no timer is made.
+	}
 	select {
 	case <-time.After(d):
 	case <-woken:

@@ -45,9 +45,16 @@ func (s *Saver) Within(d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	d = max(d, time.Until(s.notBefore))
-	if due := time.Now().Add(d); s.due.IsZero() || due.Before(s.due) {
-		s.due = due
+	due := time.Now().Add(d)
+	if !s.due.IsZero() && !due.Before(s.due) {
+		return
+	}
+	s.due = due
+	if d > 0 {
 		s.timer.Reset(d)
+	} else {
+		// On a virtual clock, timers that are due at once crash the race detector (go.dev/issue/78156).
+		go s.saveDue()
 	}
 }
 

@@ -3,6 +3,7 @@ package poll_test
 import (
 	"fmt"
 	"path"
+	"strings"
 	"testing"
 	"time"
 
@@ -68,6 +69,35 @@ func TestCommandsOfFormat1AreCarriedOutOnce(t *testing.T) {
 		r.once()
 		if second := r.refetched(); len(first) != 1 || !first["b"] || len(second) > 0 {
 			t.Errorf("fetched %v again, and then %v", first, second)
+		}
+	})
+}
+
+func TestACommandOfFormat1WaitsForTheSharesThatLackIt(t *testing.T) {
+	const ahead = job.Share(0x555555)
+	names := sim.Names("d", 12)
+	inRig(t, byDevice+"devices: ["+strings.Join(names, ",")+"]\nsince: 3h", func(r *rig) {
+		err := r.store.Update(r.Context(), "_polling", func(tx *store.Tx) error {
+			_, err := tx.Write(store.Change{
+				ID:   "river/commands/1",
+				Data: []byte(`{"devices":["*"],"from":"1999-12-01T00:00:00Z","to":"1999-12-02T00:00:00Z"}`),
+			})
+			tx.SetCursor("river/"+ahead.String(), []byte(tx.Head().String()))
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, share := range []job.Share{ahead, job.Whole &^ ahead} {
+			stop := r.serve(poll.Part{Share: share})
+			pass(time.Minute)
+			stop()
+		}
+		refetched := r.refetched()
+		for _, name := range names {
+			if refetched[name] == ahead.Owns(name) {
+				t.Errorf("%s was fetched again: %t", name, refetched[name])
+			}
 		}
 	})
 }

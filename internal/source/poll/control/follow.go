@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/syncline/syncline/internal/job"
@@ -86,19 +87,23 @@ func (c *Command) carryOut(ctx context.Context, steer Steer) error {
 	return err
 }
 
-// adoptFormat1 moves the commands of format 1 that nothing has carried out among the orders.
-// Each was a record, and each share had a cursor with its position in their log.
+// adoptFormat1 moves the commands of format 1 among the orders, unless every share has carried them out.
+// Each was a record, and each share had a cursor, named for it, with its position in their log.
 func (s Source) adoptFormat1(ctx context.Context) error {
 	var ids []string
 	var waiting []Command
 	err := s.Store.View(ctx, collection, func(snap *store.Snapshot) error {
-		var done int64
+		reached := map[job.Share]int64{}
 		for cursor, err := range snap.Cursors(store.Range{Prefix: s.Name + "/"}) {
 			if err != nil {
 				return err
 			}
 			position, _ := store.ParsePosition(string(cursor.Value)) // A damaged one repeats commands.
-			done = max(done, position.Seq)
+			share, err := strconv.ParseUint(cursor.Name[len(s.Name)+1:], 16, 32)
+			if err != nil {
+				share = uint64(job.Whole) // Its cursor has no name.
+			}
+			reached[job.Share(share)] = max(reached[job.Share(share)], position.Seq)
 		}
 		for entry, err := range snap.Log(0, s.Name+"/commands/") {
 			var c Command
@@ -109,7 +114,12 @@ func (s Source) adoptFormat1(ctx context.Context) error {
 				return err
 			}
 			ids = append(ids, entry.ID)
-			if entry.Seq > done {
+			for share, seq := range reached {
+				if seq >= entry.Seq {
+					c.Done |= share
+				}
+			}
+			if c.Done != job.Whole {
 				waiting = append(waiting, c)
 			}
 		}
